@@ -1,0 +1,1 @@
+"""Questions beyond the score: errors, slices, thresholds and significance."""

@@ -1,0 +1,79 @@
+"""What a corpus holds, in counts that add, and the warnings that follow from them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spaneval.core.exceptions import closest
+from spaneval.core.spans import Spans
+from spaneval.options import Options
+
+# A type is frequent on its side from this many spans and this share of them.
+FREQUENT_COUNT, FREQUENT_SHARE = 3, 0.05
+
+
+@dataclass(frozen=True)
+class Census:
+    """The numbers of documents, of entities by type, and of things that were not as they should be."""
+
+    n_docs: int = 0
+    true_types: Mapping[str, int] = field(default_factory=dict)
+    pred_types: Mapping[str, int] = field(default_factory=dict)
+    given_types: frozenset[str] = frozenset()  # before label maps and filters
+    repairs: int = 0
+    discarded_gold: int = 0
+    unplaced: int = 0
+
+    def __add__(self, other: "Census") -> "Census":
+        return Census(
+            self.n_docs + other.n_docs,
+            _added(self.true_types, other.true_types),
+            _added(self.pred_types, other.pred_types),
+            self.given_types | other.given_types,
+            self.repairs + other.repairs,
+            self.discarded_gold + other.discarded_gold,
+            self.unplaced + other.unplaced,
+        )
+
+    def concerns(self, options: Options) -> Iterator[str]:
+        """Reasons to doubt any score of this corpus."""
+        if self.discarded_gold:
+            yield f"repair='discard' dropped {self.discarded_gold:,} true entities whose tags break the scheme."
+        true_only, pred_only = (
+            _frequent_in_one(self.true_types, self.pred_types),
+            _frequent_in_one(self.pred_types, self.true_types),
+        )
+        if true_only and pred_only:
+            guess = {name: closest(name, true_only) for name in pred_only}
+            example = {old: new for old, new in guess.items() if new} or {pred_only[0]: true_only[0]}
+            yield (
+                f"only the gold has the types {true_only}, and only the predictions have {pred_only}. "
+                f"If some mean the same, rename them with a `label_map` such as {example}."
+            )
+        yield from self._unknown_names(options)
+
+    def _unknown_names(self, options: Options) -> Iterator[str]:
+        maps = {**(options.label_map or {})}, {**(options.true_label_map or {})}
+        named = {*(options.ignore_types or ()), *(options.ignore_all_types_but or ()), *maps[0], *maps[1]}
+        known = self.given_types | {name for label_map in maps for name in label_map.values() if name}
+        for name in sorted(named - known):
+            if meant := closest(name, self.given_types - named):
+                yield f"a filter or label map names the type {name!r}, which neither side has. Did you mean {meant!r}?"
+                return
+        if options.ignore_all_types_but and self.given_types and not (self.true_types or self.pred_types):
+            yield f"the filter leaves nothing to score. The types present are {sorted(self.given_types)}."
+
+
+def type_counts(spans: Spans) -> dict[str, int]:
+    """The number of spans of each type that has any."""
+    return {name: count for name, count in zip(spans.types, np.bincount(spans.type).tolist(), strict=False) if count}
+
+
+def _added(ours: Mapping[str, int], theirs: Mapping[str, int]) -> dict[str, int]:
+    return {**ours, **{name: ours.get(name, 0) + count for name, count in theirs.items()}}
+
+
+def _frequent_in_one(ours: Mapping[str, int], theirs: Mapping[str, int]) -> list[str]:
+    enough = max(FREQUENT_COUNT, FREQUENT_SHARE * sum(ours.values()))
+    return [name for name, count in ours.items() if count >= enough and name not in theirs]

@@ -1,0 +1,1 @@
+"""Span columns, pairing and counts. NumPy only, no I/O."""

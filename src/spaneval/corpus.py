@@ -1,0 +1,102 @@
+"""From a user's two sides and options to one checked, aligned corpus."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from spaneval.adapters.alignment import GOLD, PREDICTIONS, align
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.inputs import as_documents, as_texts
+from spaneval.adapters.offsets import check_against_texts
+from spaneval.census import Census, type_counts
+from spaneval.core.exceptions import SpanEvalError
+from spaneval.core.pairs import Pairs, join
+from spaneval.core.peer_matching import without_overlaps
+from spaneval.core.spans import Spans
+from spaneval.options import Options
+
+
+@dataclass
+class Corpus:
+    """The aligned sides as they were given, and the pairs of the spans that are left after label maps and filters."""
+
+    true: Documents
+    pred: Documents
+    pairs: Pairs
+    options: Options
+
+    @property
+    def input_settings(self) -> dict[str, str]:
+        """The unit, and the choices that moved spans while the sides were converted."""
+        true, pred = self.true.settings, self.pred.settings
+        unit = self.true.unit or self.pred.unit
+        of_gold = {f"true_{name}": value for name, value in true.items() if pred.get(name) != value}
+        return ({"unit": unit} if unit else {}) | of_gold | dict(pred)
+
+    @cached_property
+    def census(self) -> Census:
+        true, pred = self.pairs.true, self.pairs.pred
+        return Census(
+            n_docs=true.n_docs,
+            true_types=type_counts(true),
+            pred_types=type_counts(pred),
+            given_types=frozenset(self.true.spans.types + self.pred.spans.types),
+            repairs=self.true.repairs + self.pred.repairs,
+            discarded_gold=self.true.repairs if self.true.settings.get("repair") == "discard" else 0,
+            unplaced=int(np.count_nonzero(pred.start < 0)),
+        )
+
+
+def prepare(true_side: Any, pred_side: Any, texts: Any, options: Options, *, many: bool = False) -> Corpus:
+    """Convert, check and align both sides, apply the label maps and filters, and join them."""
+    true = read_gold(true_side, texts, options, many=many)
+    try:
+        pred = as_documents(pred_side, options.labels, options.decoding, true, many=many)
+    except SpanEvalError as error:
+        raise _located(error, pred_side, PREDICTIONS) from None
+    true, pred = align(true, pred, options.pair_by, options.common_only)
+
+    true_names = _scored_names(true.spans, options.true_label_map, options)
+    pred_names = _scored_names(pred.spans, options.label_map, options)
+    types = tuple(sorted({name for name in (*true_names, *pred_names) if name is not None}))
+    true_spans, pred_spans = true.spans.recoded(true_names, types), pred.spans.recoded(pred_names, types)
+    try:
+        if options.matching == "spaneval-0.2":
+            pred_spans = without_overlaps(true_spans, pred_spans, options.warn_on_overlapping_preds)
+        return Corpus(true, pred, join(true_spans, pred_spans, true.texts), options)
+    except SpanEvalError as error:
+        raise true.located(error) from None
+
+
+def read_gold(side: Any, texts: Any, options: Options, *, many: bool = False) -> Documents:
+    """The gold side, checked, with its texts."""
+    true = side
+    try:
+        true = as_documents(side, options.labels, options.decoding, many=many)
+        if texts is not None:
+            given = as_texts(texts, true)
+            if true.texts is not None and list(true.texts) != given:
+                raise SpanEvalError("these documents have texts of their own, which differ. Leave `texts` out.")
+            true = replace(true, texts=given)
+            check_against_texts(true.spans, given)
+        if true.spans.quote is not None and true.spans.unplaced.any():
+            problem = "this true mention is not in its text, so nothing could match it. Correct or remove it."
+            raise true.spans.error_at(int(true.spans.unplaced.argmax()), problem)
+    except SpanEvalError as error:
+        raise _located(error, true, GOLD) from None
+    return true
+
+
+def _scored_names(spans: Spans, label_map: Mapping[str, str | None] | None, options: Options) -> list[str | None]:
+    # A list of labels may name types that no span has.
+    counts = np.bincount(spans.type, minlength=len(spans.types)).tolist()
+    return [options.scored_name(name, label_map) if n else None for name, n in zip(spans.types, counts, strict=True)]
+
+
+def _located(error: SpanEvalError, given: Any, side: str) -> SpanEvalError:
+    if isinstance(given, Documents):
+        return given.located(error, side)
+    return SpanEvalError(error.problem, error.side or side, error.document, error.entity)

@@ -1,0 +1,95 @@
+"""The options of an evaluation, which have the same names wherever scores are computed."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+from spaneval.adapters.alignment import PAIR_BY
+from spaneval.adapters.inputs import LENIENT
+from spaneval.adapters.tag_decoder import Decoding
+from spaneval.core.exceptions import SpanEvalError, check_choice, shown
+from spaneval.core.matching import MATCHINGS
+
+
+@dataclass
+class Options:
+    """Checked options. `spaneval.evaluate` says what each means."""
+
+    ignore_types: Any = None
+    ignore_all_types_but: Any = None
+    warn_on_overlapping_preds: bool = True
+    label_map: Mapping[str, str | None] | None = None
+    true_label_map: Mapping[str, str | None] | None = None
+    matching: str | None = None
+    labels: Any = None
+    scheme: str | None = None
+    repair: str = "conlleval"
+    pair_by: str | None = None
+    common_only: bool = False
+
+    def __post_init__(self) -> None:
+        if self.ignore_types is not None:
+            if self.ignore_all_types_but is not None:
+                raise SpanEvalError("`ignore_types` and `ignore_all_types_but` are both set. Give one of them.")
+            self.ignore_types = _type_names("ignore_types", self.ignore_types)
+        if self.ignore_all_types_but is not None:
+            self.ignore_all_types_but = _type_names("ignore_all_types_but", self.ignore_all_types_but)
+            if not self.ignore_all_types_but:
+                raise SpanEvalError("`ignore_all_types_but` is empty, which leaves nothing to score. Name a type.")
+        if self.label_map is not None:
+            _check_map("label_map", self.label_map)
+        if self.true_label_map is not None:
+            _check_map("true_label_map", self.true_label_map)
+        if self.matching is not None:
+            check_choice("matching", self.matching, MATCHINGS)
+        if self.pair_by is not None:
+            check_choice("pair_by", self.pair_by, PAIR_BY)
+        is_lenient = self.scheme is None and self.repair == "conlleval"
+        self.decoding = LENIENT if is_lenient else Decoding(self.scheme, self.repair)
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> "Options":
+        """From keyword arguments, naming the nearest option for one that is mistyped."""
+        for name in keywords:
+            check_choice("option", name, (field.name for field in fields(cls)))
+        return cls(**keywords)
+
+    def scored_name(self, name: str, label_map: Mapping[str, str | None] | None) -> str | None:
+        """What a type is scored as, after its side's map and the filters; None where it is dropped."""
+        mapped = label_map.get(name, name) if label_map else name
+        if self.ignore_all_types_but is not None:
+            return mapped if mapped in self.ignore_all_types_but else None
+        return None if self.ignore_types and mapped in self.ignore_types else mapped
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """The options that move a score, for the signature."""
+        maps = {"label_map": self.label_map, "true_label_map": self.true_label_map}
+        parts = {
+            "matching": self.matching,
+            "ignore": ",".join(sorted(self.ignore_types or ())),
+            "only": ",".join(sorted(self.ignore_all_types_but or ())),
+            **{
+                name: ",".join(f"{a}={b or ''}" for a, b in sorted((pairs or {}).items()))
+                for name, pairs in maps.items()
+            },
+            "pair_by": self.pair_by,
+            "documents": "common" if self.common_only else None,
+        }
+        return {name: value for name, value in parts.items() if value}
+
+
+def _type_names(option: str, names: Any) -> frozenset[str]:
+    listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+    if not all(isinstance(name, str) for name in listed):
+        raise SpanEvalError(f"{option}={shown(names)} must be a list of type names.")
+    return frozenset(name.strip() for name in listed)
+
+
+def _check_map(option: str, label_map: Any) -> None:
+    if not isinstance(label_map, Mapping) or not all(
+        isinstance(old, str) and (new is None or (isinstance(new, str) and new.strip()))
+        for old, new in label_map.items()
+    ):
+        raise SpanEvalError(f"{option}={shown(label_map)} must map type names to new names, or to None to drop them.")

@@ -1,0 +1,1 @@
+"""Rendering: tables as text, Markdown, HTML, LaTeX and CSV."""

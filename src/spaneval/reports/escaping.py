@@ -1,0 +1,52 @@
+"""Keeping users' text as text, in the terminal and in each markup."""
+
+import html
+import re
+import unicodedata
+
+# Control characters, line separators, lone surrogates, and the marks that reorder the text around them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# An underscore inside a word has no meaning in Markdown, and type names are full of them.
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{character: "{" + character + "}" for character in "[]*"},  # after a line's end they would be its options
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "←": r"$\leftarrow$",
+}
+
+
+def for_terminal(text: str) -> str:
+    """One line that cannot move the cursor or change colours."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def for_markdown(text: str) -> str:
+    return html.escape(_MARKDOWN.sub(r"\\\g<0>", for_terminal(text)), quote=False)
+
+
+def for_html(text: str) -> str:
+    return html.escape(for_terminal(text))
+
+
+def for_latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in for_terminal(text))
+
+
+def for_csv(text: str) -> str:
+    """A cell that a spreadsheet does not run as a formula."""
+    return "'" + text if text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def display_width(text: str) -> int:
+    """The number of terminal columns that a line takes."""
+    if text.isascii():
+        return len(text)
+    visible = (character for character in text if unicodedata.category(character) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in visible)

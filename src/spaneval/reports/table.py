@@ -1,0 +1,101 @@
+"""The one table printer."""
+
+import csv
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from spaneval.core.exceptions import check_choice
+from spaneval.reports.escaping import display_width, for_csv, for_html, for_latex, for_markdown, for_terminal
+
+Cell: TypeAlias = str | int | float | None
+FORMATS = ("text", "markdown", "csv", "html", "latex")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows under headings. The first `text_columns` are aligned left and the rest right. All text is escaped."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    title: str = ""
+    notes: Sequence[str] = ()
+    text_columns: int = 1
+
+    def render(self, format: str = "text") -> str:
+        """The table in one of `FORMATS`, with no line end after it. CSV has neither title nor notes."""
+        check_choice("format", format, FORMATS)
+        return getattr(self, f"_{format}")()
+
+    def _text(self) -> str:
+        lines = ["  ".join(cells).rstrip() for cells in self._padded(for_terminal)]
+        lines.insert(1, "-" * max(map(display_width, lines)))
+        return _paragraphs(for_terminal(self.title), "\n".join(lines), "\n".join(map(for_terminal, self.notes)))
+
+    def _markdown(self) -> str:
+        headings, *rows = self._padded(for_markdown)
+        dashes = ["-" * max(display_width(heading) - 1, 1) for heading in headings]
+        rule = [f":{line}" if column < self.text_columns else f"{line}:" for column, line in enumerate(dashes)]
+        body = "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows))
+        return _paragraphs(for_markdown(self.title), body, *map(for_markdown, self.notes))
+
+    def _csv(self) -> str:
+        buffer = io.StringIO()
+        rows = (
+            [for_csv(cell) if isinstance(cell, str) else cell for cell in row] for row in (self.headings, *self.rows)
+        )
+        csv.writer(buffer, lineterminator="\n").writerows(rows)
+        return buffer.getvalue().removesuffix("\n")
+
+    def _html(self) -> str:
+        def row(tag: str, cells: Sequence[str]) -> str:
+            sides = ("left" if column < self.text_columns else "right" for column in range(len(cells)))
+            inner = (
+                f'<{tag} style="text-align:{side}">{cell}</{tag}>' for side, cell in zip(sides, cells, strict=True)
+            )
+            return f"<tr>{''.join(inner)}</tr>"
+
+        headings, *rows = self._cells(for_html)
+        caption = f"<caption>{for_html(self.title)}</caption>" if self.title else ""
+        body = "\n".join(row("td", cells) for cells in rows)
+        notes = "".join(f"\n<p><small>{for_html(note)}</small></p>" for note in self.notes)
+        return f"<table>{caption}\n<thead>{row('th', headings)}</thead>\n<tbody>\n{body}\n</tbody></table>{notes}"
+
+    def _latex(self) -> str:
+        headings, *rows = (" & ".join(cells) + r" \\" for cells in self._padded(for_latex))
+        alignment = "l" * self.text_columns + "r" * (len(self.headings) - self.text_columns)
+        comments = [f"% {for_terminal(line)}" for line in (self.title, *self.notes) if line]
+        table = [
+            rf"\begin{{tabular}}{{{alignment}}}",
+            r"\hline",
+            headings,
+            r"\hline",
+            *rows,
+            r"\hline",
+            r"\end{tabular}",
+        ]
+        return "\n".join(comments + table)
+
+    def _cells(self, escape: Callable[[str], str]) -> list[list[str]]:
+        return [[escape(_shown(cell)) for cell in row] for row in (self.headings, *self.rows)]
+
+    def _padded(self, escape: Callable[[str], str]) -> list[list[str]]:
+        rows = self._cells(escape)
+        widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
+
+        def padded(column: int, cell: str) -> str:
+            gap = " " * (widths[column] - display_width(cell))
+            return cell + gap if column < self.text_columns else gap + cell
+
+        return [[padded(column, cell) for column, cell in enumerate(row)] for row in rows]
+
+
+def _shown(cell: Cell) -> str:
+    if cell is None or isinstance(cell, str):
+        return cell or ""
+    return f"{cell:.2f}" if isinstance(cell, float) else str(cell)
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(part for part in parts if part)

@@ -1,0 +1,358 @@
+"""What counts as correct. Wherever a strategy is taken, its name works too."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from numbers import Real
+from operator import itemgetter
+from typing import Any, ClassVar
+
+import numpy as np
+
+from spaneval.core.coverage import VisibleCharacters, shared_parts
+from spaneval.core.entity import Entity
+from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.core.pairs import Pairs, join
+from spaneval.core.spans import Floats, Ints, Spans
+
+__all__ = [
+    "AnyOverlap",
+    "Contains",
+    "EntType",
+    "EntityCountStrategy",
+    "Exact",
+    "FullyCovered",
+    "JaccardOverlap",
+    "MinimumOverlap",
+    "Partial",
+    "PredEntityOverlap",
+    "ProportionalCoverage",
+    "Strategy",
+    "Strict",
+    "TextCoverage",
+    "TrueEntityOverlap",
+]
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
+
+
+class Strategy:
+    """The base of every strategy. `name` is its prefix in the flat dict. To write one, see `EntityCountStrategy`."""
+
+    name: str = ""
+    require_type_match: bool = False
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = _snake_case(cls.__name__)
+
+    def __str__(self) -> str:
+        return type(self).__name__ if self.name == _snake_case(type(self).__name__) else self.name
+
+
+class EntityCountStrategy(Strategy):
+    """A strategy that gives each true entity a credit from 0 to 1.
+
+    Subclass it, set `matching` and `require_type_match`, and write `score`:
+
+    >>> class SameStart(EntityCountStrategy):
+    ...     def score(self, true_entity, pred_entities):
+    ...         return float(any(pred.start == true_entity.start for pred in pred_entities))
+    >>> SameStart().name
+    'same_start'
+    """
+
+    matching: str = "one_to_one"
+    _unites_predictions: ClassVar[bool] = True
+
+    def score(self, true_entity: Entity, pred_entities: Sequence[Entity]) -> float:
+        """The credit for a true entity, given predictions that overlap it (and have its type, if that is required).
+
+        One to one, it is asked about each candidate alone. Many to many, it gets them all, largest overlap first.
+        """
+        raise SpanEvalError(f"{type(self).__name__} must define score(true_entity, pred_entities).")
+
+    def select_pred_entities(self, true_entity: Entity, pred_entities: Sequence[Entity]) -> Sequence[Entity]:
+        """The overlapping predictions that `score` is shown: all of them, unless a subclass chooses."""
+        return pred_entities
+
+    def _pair_credit(self, pairs: Pairs) -> Floats:
+        """The credit of each pair on its own."""
+        asked = pairs.same_type.nonzero()[0] if self.require_type_match else np.arange(len(pairs))
+        credit = np.zeros(len(pairs))
+        credit[asked] = [self._checked_score(true, [pred]) for _, true, pred in _entity_pairs(pairs.take(asked))]
+        return credit
+
+    def _entity_credit(self, pairs: Pairs) -> Floats:
+        """The credit of each true entity from all its pairs."""
+        credit = np.zeros(len(pairs.true))
+        ranked = pairs.take(np.lexsort((pairs.pred_index, ~pairs.same_type, -pairs.shared, pairs.true_index)))
+        for (index, true), rows in groupby(_entity_pairs(ranked), itemgetter(0, 1)):
+            credit[index] = self._checked_score(true, [pred for _, _, pred in rows])
+        return credit
+
+    def _checked_score(self, true: Entity, preds: list[Entity]) -> float:
+        selected = self.select_pred_entities(true, preds)
+        credit: Any = self.score(true, selected) if selected else 0.0
+        if not (isinstance(credit, Real | np.bool_) and 0 <= float(credit) <= 1):
+            raise SpanEvalError(f"{self}.score() gave {shown(credit)} for {true}. Credit must lie in [0, 1].")
+        return float(credit)
+
+
+@dataclass(frozen=True)
+class _BuiltIn(Strategy):
+    """A frozen strategy whose name holds every option that is not the default."""
+
+    name: str = field(default="", kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not self.name:
+            typed = ["typed"] if vars(self).get("require_type_match") else []
+            object.__setattr__(self, "name", "_".join([type(self).name, *self._options(), *typed]))
+
+    def _options(self) -> list[str]:
+        return []
+
+
+class _Vectorised(_BuiltIn, EntityCountStrategy):
+    """A built-in strategy, which credits all pairs at once. `score` answers from the same code."""
+
+    _unites_predictions = False
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "score" in vars(cls):  # a user's subclass: its score() decides, not the arrays
+            for method in ("_pair_credit", "_entity_credit", "_unites_predictions"):
+                setattr(cls, method, getattr(EntityCountStrategy, method))
+
+    def _credit(self, pairs: Pairs) -> Floats:
+        raise NotImplementedError
+
+    def _united_credit(self, pairs: Pairs) -> Floats:
+        credit = np.zeros(len(pairs.true))
+        np.maximum.at(credit, pairs.true_index, self._credit(pairs))
+        return credit
+
+    def _pair_credit(self, pairs: Pairs) -> Floats:
+        return self._credit(pairs)
+
+    def _entity_credit(self, pairs: Pairs) -> Floats:
+        return self._united_credit(pairs)
+
+    def score(self, true_entity: Entity, pred_entities: Sequence[Entity]) -> float:
+        pairs = _pairs_of(true_entity, pred_entities)
+        return float(self._united_credit(pairs.take(pairs.same_type) if self.require_type_match else pairs)[0])
+
+
+@dataclass(frozen=True)
+class Exact(_Vectorised):
+    """1 for the same boundaries, whatever the type."""
+
+    def _credit(self, pairs: Pairs) -> Floats:
+        return pairs.same_bounds.astype(float)
+
+
+@dataclass(frozen=True)
+class Strict(_Vectorised):
+    """1 for the same boundaries and type. This is the CoNLL and seqeval score."""
+
+    require_type_match = True
+    _credit = Exact._credit
+
+
+@dataclass(frozen=True)
+class AnyOverlap(_Vectorised):
+    """1 for a true entity that any prediction overlaps, whatever the type."""
+
+    matching = "many_to_many"
+
+    def _credit(self, pairs: Pairs) -> Floats:
+        return np.ones(len(pairs))
+
+
+@dataclass(frozen=True)
+class EntType(_Vectorised):
+    """1 for any overlap with the same type."""
+
+    require_type_match = True
+    _credit = AnyOverlap._credit
+
+
+@dataclass(frozen=True)
+class Partial(_Vectorised):
+    """1 for the same boundaries and `partial_score` for any other overlap, whatever the type."""
+
+    partial_score: float = 0.5
+
+    def __post_init__(self) -> None:
+        _check_share("partial_score", self.partial_score)
+        super().__post_init__()
+
+    def _options(self) -> list[str]:
+        return [] if self.partial_score == 0.5 else [_number(self.partial_score)]
+
+    def _credit(self, pairs: Pairs) -> Floats:
+        return np.where(pairs.same_bounds, 1.0, self.partial_score)
+
+
+@dataclass(frozen=True)
+class _Overlap:
+    """A measure of how much two spans overlap, from 0 to 1."""
+
+    _word: ClassVar[str]
+
+    def _whole(self, pairs: Pairs) -> Ints:
+        raise NotImplementedError
+
+    def _measure(self, pairs: Pairs) -> Floats:
+        return pairs.shared / self._whole(pairs)
+
+    def compute(self, true_entity: Entity, pred_entity: Entity) -> float:
+        """The measure for two entities."""
+        return float(self._measure(_pairs_of(true_entity, [pred_entity])).sum())
+
+
+class TrueEntityOverlap(_Overlap):
+    """Shared length over the true entity's length."""
+
+    _word = "true"
+
+    def _whole(self, pairs: Pairs) -> Ints:
+        return pairs.true_length
+
+
+class PredEntityOverlap(_Overlap):
+    """Shared length over the prediction's length."""
+
+    _word = "pred"
+
+    def _whole(self, pairs: Pairs) -> Ints:
+        return pairs.pred_length
+
+
+class JaccardOverlap(_Overlap):
+    """Shared length over the length of the two together."""
+
+    _word = "jaccard"
+
+    def _whole(self, pairs: Pairs) -> Ints:
+        return pairs.true_length + pairs.pred_length - pairs.shared
+
+
+@dataclass(frozen=True)
+class MinimumOverlap(_Vectorised):
+    """`match_score` when the `overlap` measure reaches `threshold` (or passes it, if not `threshold_inclusive`)."""
+
+    threshold: float
+    overlap: _Overlap = field(default_factory=TrueEntityOverlap)
+    threshold_inclusive: bool = True
+    match_score: float = 1.0
+    require_type_match: bool = False
+
+    def __post_init__(self) -> None:
+        _check_share("threshold", self.threshold)
+        _check_share("match_score", self.match_score)
+        if type(self.overlap) not in (TrueEntityOverlap, PredEntityOverlap, JaccardOverlap):
+            raise SpanEvalError(
+                f"overlap={shown(self.overlap)} must be TrueEntityOverlap(), PredEntityOverlap() or JaccardOverlap(). "
+                "For a measure of your own, subclass EntityCountStrategy."
+            )
+        super().__post_init__()
+
+    def _options(self) -> list[str]:
+        changed = {
+            self.overlap._word: self.overlap != TrueEntityOverlap(),
+            "exclusive": not self.threshold_inclusive,
+            f"score_{_number(self.match_score)}": self.match_score != 1,
+        }
+        return [_number(self.threshold), *(word for word, is_changed in changed.items() if is_changed)]
+
+    def _credit(self, pairs: Pairs) -> Floats:
+        # Dividing rounds to the float nearest the true share, as writing the threshold does; multiplying would slip.
+        share = self.overlap._measure(pairs)
+        passes = share >= self.threshold if self.threshold_inclusive else share > self.threshold
+        return np.where(passes, float(self.match_score), 0.0)
+
+
+@dataclass(frozen=True)
+class Contains(_Vectorised):
+    """1 for a true entity that one prediction contains, whatever the type."""
+
+    matching = "many_to_many"
+
+    def _credit(self, pairs: Pairs) -> Floats:
+        return (pairs.shared == pairs.true_length).astype(float)
+
+
+@dataclass(frozen=True)
+class ProportionalCoverage(_Vectorised):
+    """The share of a true entity's characters that predictions cover."""
+
+    require_type_match: bool = False
+    matching = "many_to_many"
+    _unites_predictions = True
+
+    def _credit(self, pairs: Pairs) -> Floats:
+        return pairs.shared / pairs.true_length
+
+    def _united_credit(self, pairs: Pairs) -> Floats:
+        start, end = shared_parts(pairs, disjoint=True)
+        return np.bincount(pairs.true_index, end - start, len(pairs.true)) / pairs.true.length
+
+
+@dataclass(frozen=True)
+class FullyCovered(_Vectorised):
+    """1 when nothing of a true entity leaks: predictions cover all but its white space. It needs the texts."""
+
+    matching = "many_to_many"
+    _unites_predictions = True
+
+    def _credit(self, pairs: Pairs) -> Floats:
+        visible = self._visible(pairs)
+        hidden = visible.between(pairs.true_index, *shared_parts(pairs, disjoint=False))
+        return (hidden == visible.total[pairs.true_index]).astype(float)
+
+    def _united_credit(self, pairs: Pairs) -> Floats:
+        visible, n_true = self._visible(pairs), len(pairs.true)
+        hidden = visible.between(pairs.true_index, *shared_parts(pairs, disjoint=True))
+        touched = np.bincount(pairs.true_index, minlength=n_true) > 0
+        return (touched & (np.bincount(pairs.true_index, hidden, n_true) == visible.total)).astype(float)
+
+    def _visible(self, pairs: Pairs) -> VisibleCharacters:
+        if pairs.texts is None and pairs.true.n_docs:
+            raise SpanEvalError(f"{self.name} needs the texts, to tell white space from a leak. Pass `texts`.")
+        return VisibleCharacters(pairs.true, pairs.texts or ())
+
+
+@dataclass(frozen=True)
+class TextCoverage(_BuiltIn):
+    """Counts characters, each once, and not entities. Its precision is the share of marked text that deserved it."""
+
+    require_type_match: bool = False
+
+
+def _number(value: float) -> str:
+    return np.format_float_positional(value, trim="-")
+
+
+def _check_share(option: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise SpanEvalError(f"{option}={shown(value)} must be a number from 0 to 1.")
+
+
+def _entity_pairs(pairs: Pairs) -> Iterable[tuple[int, Entity, Entity]]:
+    true, pred = pairs.true.entities(pairs.texts), pairs.pred.entities(pairs.texts)
+    return ((t, true[t], pred[p]) for t, p in zip(pairs.true_index.tolist(), pairs.pred_index.tolist(), strict=True))
+
+
+def _pairs_of(true: Entity, preds: Sequence[Entity]) -> Pairs:
+    def side(entities: Sequence[Entity]) -> Spans:
+        rows = [(0, entity.start, entity.end, entity.entity_type != true.entity_type) for entity in entities]
+        doc, start, end, other_type = np.array(rows, dtype=np.int64).reshape(-1, 4).T
+        return Spans(1, doc, start, end, other_type, ("same", "other"))
+
+    texts = [true.original_text.rjust(true.end)] if true.original_text else None
+    return join(side([true]), side([pred for pred in preds if pred.span]), texts)

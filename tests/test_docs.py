@@ -1,0 +1,57 @@
+"""Every example in the documentation runs, and prints what the page says.
+
+A page's `python` blocks run in order, in one namespace, in a folder that holds a copy of `examples/`. A `text` block
+straight after one is its output. In a `console` block, lines that start with `$ ` run and the others are their output.
+`...` in an output stands for anything. `bash` blocks (installing, uploading) do not run.
+"""
+
+import doctest
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("metric/*/README.md")]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.MULTILINE | re.DOTALL)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def assert_prints(expected, printed):
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    assert doctest.OutputChecker().check_output(expected, printed, flags), f"expected:\n{expected}\ngot:\n{printed}"
+
+
+def run_console(block):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for command, expected in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+        done = subprocess.run(command, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": path})
+        assert done.returncode == 0, f"{command}\n{done.stderr}"
+        if expected.strip():
+            assert_prints(expected, done.stdout)
+
+
+@each_page
+def test_examples_run(page, tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for language, code, expected in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if language == "console":
+            run_console(code)
+        elif language == "python":
+            capsys.readouterr()
+            exec(compile(code, page.name, "exec"), namespace)
+            if expected:
+                assert_prints(expected, capsys.readouterr().out)
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?://)([^)#]+)", BLOCK.sub("", page.read_text(encoding="utf-8")))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
