@@ -1,7 +1,6 @@
 """Scores for span extraction: NER, PII redaction and LLM extractors."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import _spaneval_hook
 from spaneval._version import __version__
@@ -10,6 +9,7 @@ from spaneval.core.counts import Metrics
 from spaneval.core.entity import Entity
 from spaneval.core.exceptions import SpanEvalError, SpanEvalWarning
 from spaneval.goals import Goal
+from spaneval.lazy import lazy_exports
 from spaneval.results import Results, evaluate
 from spaneval.tally import Tally
 
@@ -34,18 +34,6 @@ __all__ = [
     "write",
 ]
 
-# These load on first use, to keep `import spaneval` quick.
-_LAZY = {"compare": "spaneval.comparison", "read": "spaneval.formats", "write": "spaneval.formats"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'spaneval' has no attribute {name!r}")
-    return getattr(import_module(_LAZY[name]), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
-
+__getattr__ = lazy_exports(__name__, compare="comparison", read="formats", write="formats")
 
 _spaneval_hook.install()

@@ -1,6 +1,15 @@
 """From records, tags, token predictions and mentions to documents."""
 
+from typing import TYPE_CHECKING
+
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.tags import from_tags
+from spaneval.lazy import lazy_exports
 
-__all__ = ["Documents", "from_tags"]
+if TYPE_CHECKING:
+    from spaneval.adapters.mentions import from_mentions
+    from spaneval.adapters.token_predictions import from_token_predictions
+
+__all__ = ["Documents", "from_mentions", "from_tags", "from_token_predictions"]
+
+__getattr__ = lazy_exports(__name__, from_mentions="mentions", from_token_predictions="token_predictions")

@@ -1,21 +1,40 @@
 """Hugging Face integrations. Each name loads its framework when it is first used."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from spaneval.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from spaneval.hf.benchmarking import benchmark
+    from spaneval.hf.callback import SpanEvalCallback
+    from spaneval.hf.cards import update_dataset_card
     from spaneval.hf.metric import Spaneval
+    from spaneval.hf.model_cards import update_model_card, write_eval_results
+    from spaneval.hf.span_metrics import SpanMetrics
+    from spaneval.hf.tokenizing import tokenize_spans
+    from spaneval.hf.wiring import attach
 
-__all__ = ["Spaneval"]
+__all__ = [
+    "SpanEvalCallback",
+    "SpanMetrics",
+    "Spaneval",
+    "attach",
+    "benchmark",
+    "tokenize_spans",
+    "update_dataset_card",
+    "update_model_card",
+    "write_eval_results",
+]
 
-_MODULES = {"Spaneval": "metric"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'spaneval.hf' has no attribute {name!r}")
-    return getattr(import_module(f"spaneval.hf.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__ = lazy_exports(
+    __name__,
+    SpanEvalCallback="callback",
+    SpanMetrics="span_metrics",
+    Spaneval="metric",
+    attach="wiring",
+    benchmark="benchmarking",
+    tokenize_spans="tokenizing",
+    update_dataset_card="cards",
+    update_model_card="model_cards",
+    write_eval_results="model_cards",
+)
