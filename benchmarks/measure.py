@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Row(NamedTuple):
-    """Our cost beside a baseline's, with a target for their ratio: `faster` times as fast, or `within` times the cost."""
+    """Our cost beside a baseline's. The target is to be `faster` times as fast, or `within` times the cost."""
 
     name: str
     ours: float

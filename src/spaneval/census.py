@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spaneval.core.exceptions import closest
+from spaneval.core.exceptions import closest, shown
 from spaneval.core.spans import Spans
 from spaneval.options import Options
 
@@ -24,6 +24,8 @@ class Census:
     repairs: int = 0
     discarded_gold: int = 0
     unplaced: int = 0
+    other_tokens: int = 0
+    first_other_token: tuple[str, str] | None = None  # true and predicted
 
     def __add__(self, other: "Census") -> "Census":
         return Census(
@@ -34,10 +36,18 @@ class Census:
             self.repairs + other.repairs,
             self.discarded_gold + other.discarded_gold,
             self.unplaced + other.unplaced,
+            self.other_tokens + other.other_tokens,
+            self.first_other_token or other.first_other_token,
         )
 
     def concerns(self, options: Options) -> Iterator[str]:
         """Reasons to doubt any score of this corpus."""
+        if self.first_other_token:
+            true, pred = map(shown, self.first_other_token)
+            yield (
+                f"{self.other_tokens:,} predicted tokens differ from the gold's, the first being {pred} for {true}. "
+                "The sides were lined up by position; check that they are in the same order."
+            )
         if self.discarded_gold:
             yield f"repair='discard' dropped {self.discarded_gold:,} true entities whose tags break the scheme."
         true_only, pred_only = (

@@ -322,7 +322,7 @@ class FullyCovered(_Vectorised):
         return (touched & (np.bincount(pairs.true_index, hidden, n_true) == visible.total)).astype(float)
 
     def _visible(self, pairs: Pairs) -> VisibleCharacters:
-        if pairs.texts is None and pairs.true.n_docs:
+        if pairs.texts is None and len(pairs.true):
             raise SpanEvalError(f"{self.name} needs the texts, to tell white space from a leak. Pass `texts`.")
         return VisibleCharacters(pairs.true, pairs.texts or ())
 

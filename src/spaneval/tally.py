@@ -7,7 +7,7 @@ from typing import Any
 from spaneval.census import Census
 from spaneval.core.counts import NO_COUNTS, Counts
 from spaneval.core.exceptions import SpanEvalError, warn
-from spaneval.corpus import Corpus, prepare
+from spaneval.corpus import prepare
 from spaneval.goals import GoalsLike, as_goals
 from spaneval.options import Options
 from spaneval.reports.table import Table
@@ -49,9 +49,7 @@ class Tally(Scores):
     def update(self, true_entities: Any, pred_entities: Any, *, texts: Any = None, **options: Any) -> "Tally":
         """Add a batch, in any form that `evaluate` takes. A batch that is refused leaves the tally as it was."""
         batch_options = Options.of(self._keywords | options) if options else self._options
-        return self._count(prepare(true_entities, pred_entities, texts, batch_options))
-
-    def _count(self, corpus: Corpus) -> "Tally":
+        corpus = prepare(true_entities, pred_entities, texts, batch_options)
         scorer = Scorer(corpus.pairs, corpus.options.matching)
         counts = {name: scorer.counts(strategy) for name, strategy in self._counted.items()}
         if not self.n_documents:

@@ -9,7 +9,7 @@ import numpy as np
 from spaneval.adapters.documents import CHARACTERS, TOKENS, Documents
 from spaneval.adapters.offsets import check_against_texts
 from spaneval.adapters.tokenized import Tokenized
-from spaneval.core.exceptions import SpanEvalError, shown, warn
+from spaneval.core.exceptions import SpanEvalError, shown
 from spaneval.core.spans import Ints
 
 GOLD, PREDICTIONS = "gold", "predictions"
@@ -20,7 +20,7 @@ def align(
     true: Documents, pred: Documents, pair_by: str | None = None, common_only: bool = False
 ) -> tuple[Documents, Documents]:
     """The two sides with the same documents in the same order and unit. The gold carries the texts, if any."""
-    partner = _partners(true, pred, pair_by, common_only)
+    partner = partners(true, pred, pair_by, common_only)
     if partner is None:
         return _fit(true, pred)
     present = (partner >= 0).nonzero()[0]
@@ -32,7 +32,7 @@ def align(
     )
 
 
-def _partners(true: Documents, pred: Documents, pair_by: str | None, common_only: bool) -> Ints | None:
+def partners(true: Documents, pred: Documents, pair_by: str | None, common_only: bool) -> Ints | None:
     """For each true document, the index of its predictions, or -1. None where they pair by position."""
     pair_by = pair_by or ("id" if true.ids is not None and pred.ids is not None else "position")
     if pair_by == "position":
@@ -119,14 +119,14 @@ def _on_true_tokens(true: Documents, pred: Documents) -> Documents:
     assert ours
     assert theirs
     _check_token_counts(true, np.diff(ours.bounds), np.diff(theirs.bounds))
-    if true.texts is not None and pred.texts is not None and true.texts != pred.texts:
-        _warn_of_other_tokens(ours, true.texts, theirs, pred.texts)
     if ours.kept is not theirs.kept and not np.array_equal(ours.kept, theirs.kept):  # type: ignore[arg-type]
         theirs = theirs.decoded_again(theirs.decoding, ours.kept)
     spans, repaired = theirs.decoded
-    return replace(
-        pred, spans=ours.place(spans), texts=true.texts, unit=true.unit, repairs=len(repaired), tokenized=None
-    )
+    placed = replace(pred, spans=ours.place(spans), texts=true.texts, unit=true.unit, tokenized=None)
+    placed.repairs = len(repaired)
+    if true.texts is not None and pred.texts is not None and true.texts != pred.texts:
+        placed.other_tokens = _differing_tokens(ours, true.texts, theirs, pred.texts)
+    return placed
 
 
 def _check_token_counts(true: Documents, n_true: Ints, n_pred: Ints) -> None:
@@ -150,21 +150,16 @@ def _refuse_uneven_tokens(true: Documents, pred: Documents) -> None:
             raise pred.located(error, PREDICTIONS) from None
 
 
-def _warn_of_other_tokens(
+def _differing_tokens(
     ours: Tokenized, true_texts: Sequence[str], theirs: Tokenized, pred_texts: Sequence[str]
-) -> None:
-    differing = [
+) -> list[tuple[str, str]]:
+    return [
         pair
         for doc, (true_text, pred_text) in enumerate(zip(true_texts, pred_texts, strict=True))
         if true_text != pred_text
         for pair in zip(ours.tokens(doc, true_text), theirs.tokens(doc, pred_text), strict=True)
         if pair[0] != pair[1]
     ]
-    if differing:
-        warn(
-            f"{len(differing):,} predicted tokens differ from the gold's, the first being {shown(differing[0][1])} for "
-            f"{shown(differing[0][0])}. The sides were lined up by position; check that they are in the same order."
-        )
 
 
 def _check_units(true: Documents, pred: Documents) -> None:
@@ -197,3 +192,6 @@ def _check_same_texts(true_texts: Sequence[str], pred_texts: Sequence[str] | Non
                 "set `pair_by`.",
                 document=doc,
             )
+
+
+_partners = partners

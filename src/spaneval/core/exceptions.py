@@ -43,7 +43,7 @@ def closest(name: str, known: Iterable[str]) -> str | None:
     by_folded = {candidate.casefold(): candidate for candidate in known}
     folded = name.casefold()
     matches = get_close_matches(folded, by_folded, n=1)
-    matches += [other for other in by_folded if other.startswith(folded) or folded.startswith(other)]
+    matches += [other for other in by_folded if other[:3] == folded[:3]]
     return by_folded[matches[0]] if matches else None
 
 

@@ -41,12 +41,13 @@ class Table:
         return _paragraphs(for_markdown(self.title), body, *map(for_markdown, self.notes))
 
     def _csv(self) -> str:
-        buffer = io.StringIO()
-        rows = (
-            [for_csv(cell) if isinstance(cell, str) else cell for cell in row] for row in (self.headings, *self.rows)
-        )
-        csv.writer(buffer, lineterminator="\n").writerows(rows)
-        return buffer.getvalue().removesuffix("\n")
+        def line(row: Sequence[Cell]) -> str:
+            # With any other line end than its default, the writer leaves a lone CR unquoted.
+            buffer = io.StringIO()
+            csv.writer(buffer).writerow(for_csv(cell) if isinstance(cell, str) else cell for cell in row)
+            return buffer.getvalue().removesuffix("\r\n")
+
+        return "\n".join(map(line, (self.headings, *self.rows)))
 
     def _html(self) -> str:
         def row(tag: str, cells: Sequence[str]) -> str:
