@@ -1,0 +1,140 @@
+"""The scorer's strict counts, divided and averaged as seqeval does it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spaneval.adapters.alignment import GOLD, PREDICTIONS
+from spaneval.adapters.tag_column import TagColumn
+from spaneval.adapters.tag_decoder import Decoding
+from spaneval.compat.seqeval._tags import Sides, decoded, detected_scheme
+from spaneval.core.counts import ACTUAL, CORRECT, POSSIBLE, Ledger, ratio
+from spaneval.core.exceptions import SpanEvalError, check_choice, shown, warn
+from spaneval.core.pairs import join
+from spaneval.core.spans import Floats, Spans
+from spaneval.scoring import Scorer
+from spaneval.strategies import Strict
+
+AVERAGES = ("micro", "macro", "weighted")
+
+
+class Row(NamedTuple):
+    """Arrays with a value for each type, or the numbers of one type or one average."""
+
+    precision: Any
+    recall: Any
+    f_score: Any
+    support: Any
+
+
+@dataclass
+class TypeCounts:
+    """For each type that either side has, in order of name: the hits, the true entities and the predicted ones."""
+
+    types: tuple[str, ...]
+    correct: Floats
+    possible: Floats
+    actual: Floats
+
+    @classmethod
+    def of(cls, sides: Sides, suffix: bool, mode: str | None, scheme: Any, weights: Floats | None) -> "TypeCounts":
+        check_choice("mode", mode or "default", ("default", "strict"))
+        scheme = Decoding(scheme).scheme
+        if mode != "strict":
+            scheme = None
+        elif scheme is None:
+            scheme = detected_scheme(sides.true, suffix) or detected_scheme(sides.pred, suffix)
+        true, pred = _spans(sides.true, suffix, scheme, GOLD), _spans(sides.pred, suffix, scheme, PREDICTIONS)
+        true_names, pred_names = _names_in_use(true), _names_in_use(pred)
+        types = tuple(sorted(filter(None, {*true_names, *pred_names})))
+        ledger = Scorer(join(true.recoded(true_names, types), pred.recoded(pred_names, types))).ledger(Strict())
+        if weights is not None:
+            rows = [entry._replace(amount=entry.amount * weights[entry.doc]) for entry in ledger.rows]
+            ledger = Ledger(rows, rows)
+        return cls(types, *ledger.counts(types).by_type.T[[CORRECT, POSSIBLE, ACTUAL]])
+
+    def scores(self, average: str | None, zero_division: Any, beta: float = 1.0) -> Row:
+        """Precision, recall, F score and support: by type, or under an average."""
+        if average is not None:
+            check_choice("average", average, AVERAGES)
+        if not beta >= 0:
+            raise SpanEvalError(f"beta={shown(beta)} must be 0 or more.")
+        # With nothing to weigh the types by, the pooled counts say all that there is to say.
+        pooled = average == "micro" or (average is not None and not self._weights(average).any())
+        counts = self._pooled() if pooled else self
+        precision = _divided(counts.correct, counts.actual, zero_division)
+        recall = _divided(counts.correct, counts.possible, zero_division)
+        # From precision and recall, not from the counts, so that `zero_division` reaches it.
+        f_score = recall if np.isinf(beta) else ratio((1 + beta**2) * precision * recall, beta**2 * precision + recall)
+        support = self.possible if (self.possible % 1).any() else self.possible.astype(np.int64)
+        if average is None:
+            return Row(precision, recall, f_score, support)
+        weights = None if pooled else self._weights(average)
+        precision, recall, f_score = (np.average(score, weights=weights) for score in (precision, recall, f_score))
+        return Row(precision, recall, f_score, support.sum())
+
+    def report(self, zero_division: Any) -> tuple[dict[str, Row], dict[str, Row]]:
+        """A row of plain numbers for each type, and one for each average."""
+        columns = (column.tolist() for column in self.scores(None, zero_division))
+        averages = {name: Row(*(value.item() for value in self.scores(name, zero_division))) for name in AVERAGES}
+        self.warn_of_undefined(None, zero_division, ("precision", "recall"))
+        return dict(zip(self.types, map(Row, *columns), strict=True)), averages
+
+    def warn_of_undefined(self, average: str | None, zero_division: Any, scores: Collection[str]) -> None:
+        """Say which of `scores` have no denominator, unless `zero_division` has settled their value."""
+        if zero_division != "warn":
+            return
+        counts = self._pooled() if average == "micro" or not self.types else self
+        cases = {
+            "precision": (counts.actual, "predicted"),
+            "recall": (counts.possible, "true"),
+            "f-score": (counts.actual + counts.possible, "true or predicted"),
+        }
+        for score, (denominator, side) in cases.items():
+            if score in scores and not denominator.all():
+                names = [name for name, count in zip(counts.types, denominator, strict=False) if not count]
+                kind = f" of the types {shown(names)}" if names else ""
+                warn(f"{score} counts as 0 where there are no {side} entities{kind}. Set `zero_division` to 0 or 1.")
+
+    def _pooled(self) -> "TypeCounts":
+        return TypeCounts((), *(count.sum(keepdims=True) for count in (self.correct, self.possible, self.actual)))
+
+    def _weights(self, average: str) -> Floats:
+        return self.possible if average == "weighted" else np.ones(len(self.types))
+
+
+def checked_weights(sample_weight: Any, sides: Sides) -> Floats | None:
+    """A weight for each sentence, or None."""
+    if sample_weight is None:
+        return None
+    weights, lengths = np.asarray(sample_weight), np.diff(sides.true.bounds)
+    fits = weights.shape == lengths.shape and weights.dtype.kind in "biuf"
+    if not (fits and np.isfinite(weights).all() and (weights >= 0).all() and (weights * lengths).any()):
+        raise SpanEvalError(
+            f"sample_weight={shown(sample_weight)} must hold a number, 0 or more, for each of the {len(lengths):,} "
+            "sentences, and not only zeros."
+        )
+    return weights.astype(np.float64)
+
+
+def _divided(correct: Floats, total: Floats, zero_division: Any) -> Floats:
+    if zero_division not in ("warn", 0, 1):
+        raise SpanEvalError(f"zero_division={shown(zero_division)} must be 'warn', or the number 0 or 1.")
+    return np.where(total == 0, float(zero_division == 1), ratio(correct, total))
+
+
+def _spans(column: TagColumn, suffix: bool, scheme: str | None, side: str) -> Spans:
+    try:
+        spans, broken = decoded(column, suffix, scheme)
+    except SpanEvalError as error:
+        raise SpanEvalError(error.problem, side, error.document, error.entity) from None
+    if scheme and side == GOLD and len(broken):
+        warn(f"mode='strict' left out {len(broken):,} true entities whose tags break the {scheme} scheme.")
+    return spans
+
+
+def _names_in_use(spans: Spans) -> list[str | None]:
+    used = np.bincount(spans.type, minlength=len(spans.types))
+    return [name if count else None for name, count in zip(spans.types, used, strict=True)]

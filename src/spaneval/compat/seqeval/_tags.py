@@ -1,0 +1,109 @@
+"""Tags as seqeval takes them, handed to the one decoder."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from spaneval.adapters.alignment import GOLD, PREDICTIONS
+from spaneval.adapters.tag_column import TagColumn
+from spaneval.adapters.tag_decoder import SCHEMES, Decoded, Decoding, decode, split_tag
+from spaneval.adapters.tags import as_rows
+from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.core.spans import Floats, Ints, Mask
+
+DETECTED_SCHEMES = ("IOB2", "IOE2", "IOBES", "BILOU")
+
+
+@dataclass
+class Sides:
+    """Gold and predicted tags with the same sentences and tokens."""
+
+    true: TagColumn
+    pred: TagColumn
+
+    @classmethod
+    def of(cls, y_true: Any, y_pred: Any) -> "Sides":
+        true, pred = column_of(y_true, GOLD), column_of(y_pred, PREDICTIONS)
+        n_true, n_pred = np.diff(true.bounds), np.diff(pred.bounds)
+        if len(n_true) != len(n_pred):
+            raise SpanEvalError(
+                f"the gold has {len(n_true):,} sentences and the predictions {len(n_pred):,}. Tag the same sentences."
+            )
+        for doc in np.flatnonzero(n_true != n_pred)[:1].tolist():
+            problem = f"there are {n_pred[doc]} tags, and {n_true[doc]} in the gold. Give one tag for each true one."
+            raise SpanEvalError(problem, PREDICTIONS, doc)
+        return cls(true, pred)
+
+    @property
+    def agree(self) -> Mask:
+        """Which tokens have the same tag on both sides."""
+        code_of = {name: code for code, name in enumerate(self.true.names)}
+        as_true_code = np.array([code_of.get(name, -1) for name in self.pred.names], dtype=np.int32)
+        return as_true_code[self.pred.codes] == self.true.codes
+
+    def accuracy(self, weights: Floats | None = None) -> float:
+        """The share of tokens that agree, each counted by its sentence's weight."""
+        by_token = None if weights is None else weights.repeat(np.diff(self.true.bounds))
+        return float(np.average(self.agree, weights=by_token)) if np.size(self.true.codes) else 0.0
+
+
+def column_of(sentences: Any, side: str | None = None) -> TagColumn:
+    try:
+        return replace(TagColumn.from_rows(as_rows(sentences)), kept=None)
+    except SpanEvalError as error:
+        raise SpanEvalError(error.problem, side, error.document) from None
+
+
+def as_sentences(tags: Any) -> Any:
+    """A list of sentences, from one or from a flat list of tags."""
+    rows = as_rows(tags)
+    return [list(rows)] if len(rows) and np.isscalar(rows[0]) else rows
+
+
+def has_tag(column: TagColumn, tag: str) -> Mask:
+    return np.array([name == tag for name in column.names], dtype=bool)[column.codes]
+
+
+def detected_scheme(column: TagColumn, suffix: bool) -> str | None:
+    """The first scheme that has all of these tags' markers. None where every tag is O."""
+    _check_strings(column)
+    markers = {split[0] for name in column.names if (split := split_tag(name, suffix))}
+    fitting = [scheme for scheme in DETECTED_SCHEMES if markers <= set(SCHEMES[scheme])]
+    if markers == {"I"} or not fitting:
+        raise SpanEvalError(f"no one scheme follows from the markers {sorted(markers)}. Name the `scheme`.")
+    return fitting[0] if markers else None
+
+
+def decoded(column: TagColumn, suffix: bool, strict_scheme: Any = None) -> Decoded:
+    """The entities in seqeval's default mode or, given a scheme, in its strict one."""
+    _check_strings(column)
+    if strict_scheme is None:
+        return decode(column, Decoding(suffix=suffix))
+    strict = Decoding(strict_scheme, "discard", suffix)
+    if strict.scheme == "IOB1":
+        return _as_strict_iob1(decode(column, replace(strict, repair="conlleval")), column, suffix)
+    return decode(column, strict)
+
+
+def _as_strict_iob1(lenient: Decoded, column: TagColumn, suffix: bool) -> Decoded:
+    """seqeval drops a stray B but keeps the I tags after it, and drops a lone B that comes just before a stray one."""
+    spans = lenient.spans
+    is_b = np.array([(split_tag(name, suffix) or " ")[0] == "B" for name in column.names], dtype=bool)
+    opens_with_b = is_b[column.codes[column.bounds[spans.doc] + spans.start]]
+    adjoins = (spans.doc[1:] == spans.doc[:-1]) & (spans.start[1:] == spans.end[:-1])
+    stray = opens_with_b.copy()
+    stray[1:] &= ~(adjoins & (spans.type[1:] == spans.type[:-1]))
+    lost = stray.copy()
+    lost[:-1] |= adjoins & stray[1:]
+    lost &= opens_with_b & (spans.length == 1)
+    start: Ints = spans.start + stray
+    return Decoded(replace(spans, start=start).take(~lost), spans.doc[stray | lost])
+
+
+def _check_strings(column: TagColumn) -> None:
+    is_tag = np.array([isinstance(name, str) for name in column.names], dtype=bool)
+    if not is_tag.all():
+        position = int(is_tag[column.codes].argmin())
+        found = shown(column.names[column.codes[position]])
+        raise column.error_at(position, f"{found} is not a tag. Turn ids into names, and leave out the -100 positions.")
