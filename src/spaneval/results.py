@@ -1,19 +1,27 @@
 """The front door: `evaluate` and the `Results` that it gives."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spaneval.census import Census
-from spaneval.core.counts import INCORRECT, MISSED, SPURIOUS, Counts
+from spaneval.core.counts import INCORRECT, MISSED, SPURIOUS, Counts, metrics_of
 from spaneval.core.exceptions import warn
 from spaneval.corpus import Corpus, prepare
+from spaneval.files import replacing
+from spaneval.goals import GoalsLike, as_goals
 from spaneval.options import Options
 from spaneval.scores import Scores
 from spaneval.scoring import TOUCHING, Scorer
 from spaneval.strategies import Strategy
-from spaneval.strategy_names import NAMED, StrategyLike, as_strategy
+from spaneval.strategy_names import NAMED, StrategyLike, as_strategies, as_strategy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from spaneval.analysis.diagnosis import Diagnosis
 
 
 def evaluate(
@@ -106,6 +114,134 @@ class Results(Scores):
     def incorrect_docs(self, strategy: StrategyLike = "strict") -> list[int]:
         """The indices of the documents with a true entity that is paired but does not get full credit."""
         return self._documents_with(INCORRECT, as_strategy(strategy))
+
+    def errors(self, strategy: Strategy | str = "strict") -> "pd.DataFrame":
+        """A row for each true entity without full credit and each spurious prediction, in reading order.
+
+        `outcome` is what the scores count it as, and `kind` and `detail` say what went wrong. The rows of one split or
+        merge share a `group`.
+
+        >>> evaluate([("LOC", 0, 8)], [("LOC", 0, 3)], texts="New York").errors().loc[0, ["kind", "detail"]].tolist()
+        ['boundary', 'too_short']
+        """
+        from spaneval.analysis.errors import error_frame
+
+        return error_frame(self._diagnosis(strategy), self._corpus.true.ids)
+
+    def confusion(self, strategy: Strategy | str = "strict") -> "pd.DataFrame":
+        """Pairs by true type (rows) and predicted type (columns), with a "missed" column and a "spurious" row.
+
+        The diagonal counts pairs of one type whatever their boundaries.
+        """
+        from spaneval.analysis.errors import confusion_frame
+
+        return confusion_frame(self._diagnosis(strategy))
+
+    def slices(
+        self, by: Any, strategy: StrategyLike = "strict", *, train: Any = None, bins: Iterable[int] | None = None
+    ) -> "pd.DataFrame":
+        """Scores and counts for each slice of the corpus. The counts sum to those of `metrics`.
+
+        Args:
+            by: "length" (of entities, in characters, or in tokens for bare tags), "words" (their number in an entity),
+                "seen" (whether `train` has the mention), or a value for each document: in order, or in a dict by id.
+            strategy: Slices of entities need one that pairs entities.
+            train: The training set's documents with their texts, or its mentions as strings.
+            bins: The smallest size of each slice, for "length" and "words".
+        """
+        from spaneval.analysis.slices import slice_frame
+
+        return slice_frame(self._scorer, self._corpus.true.ids, by, self._vetted(strategy), train, bins)
+
+    def thresholds(
+        self,
+        strategy: StrategyLike = "strict",
+        goals: GoalsLike | None = None,
+        *,
+        cutoffs: Iterable[float] | None = None,
+        require_all_types: bool = True,
+    ) -> "pd.DataFrame":
+        """The scores of the predictions whose confidence reaches each cut-off, overall ("*") and by `entity_type`.
+
+        The cut-offs are the confidences that occur, unless `cutoffs` lists them. For each type, `best` marks the one
+        with the highest F1 or, where `goals` apply, the highest goal `score`.
+        """
+        from spaneval.analysis.thresholds import threshold_curves, threshold_frame
+
+        if goals is not None:
+            self.score(goals, require_all_types)  # refuses a goal for an absent type
+        resolved = [] if goals is None else as_goals(goals)
+        curves = threshold_curves(self._scorer, self._vetted(strategy), resolved, cutoffs)
+        return threshold_frame(curves, with_goals=goals is not None)
+
+    def interval(
+        self, strategy: StrategyLike = "strict", *, resamples: int = 1000, confidence: float = 0.95, seed: int = 0
+    ) -> "pd.DataFrame":
+        """Precision, recall and F1, each with its `_low` and `_high` bound: a row for each type, then "Overall".
+
+        The bounds are percentiles of a seeded bootstrap over whole documents.
+        """
+        from spaneval.analysis.significance import Resampling, intervals
+
+        resampling = Resampling(resamples=resamples, confidence=confidence, seed=seed)
+        return intervals(self._scorer, self._vetted(strategy), resampling)
+
+    def feedback(
+        self,
+        goals: GoalsLike | None = None,
+        strategy: Strategy | str | None = None,
+        *,
+        max_mistakes: int = 5,
+        max_examples: int = 3,
+    ) -> str:
+        """A few sentences for a prompt optimiser: the bottleneck goal, and the commonest mistakes with examples.
+
+        `strategy` decides what is a mistake. By default it is that of the bottleneck goal, or else strict.
+
+        >>> print(evaluate([("PER", 0, 3), ("LOC", 7, 11)], [("PER", 0, 3)], texts="Kim in Oslo").feedback())
+        Under strict scoring, precision is 1 and recall 0.5.
+        LOC was missed (once): "Oslo".
+        """
+        from spaneval.analysis.feedback import feedback, telling_strategy
+        from spaneval.analysis.mistakes import Mistakes
+
+        achieved = [] if goals is None else self._goal_results(goals)
+        resolved = telling_strategy(achieved) if strategy is None else as_strategy(strategy)
+        mistakes = Mistakes(self._diagnosis(resolved))
+        metrics = metrics_of(self._counts(resolved, quiet=bool(achieved)).overall.tolist())
+        return feedback(mistakes, resolved, metrics, achieved, max_mistakes, max_examples)
+
+    def to_html(
+        self,
+        path: str | PathLike[str] | None = None,
+        strategies: StrategyLike | Iterable[StrategyLike] | None = None,
+        goals: GoalsLike | None = None,
+        *,
+        title: str = "spaneval report",
+        max_documents: int = 200,
+    ) -> str:
+        """One self-contained page of scores, errors and the worst documents, written to `path` if that is given.
+
+        Errors are shown under the first of `strategies` that pairs entities, or else strict.
+        """
+        from spaneval.reports.html import report_page
+
+        page = report_page(self, as_strategies(strategies), goals, title, max_documents)
+        if path is not None:
+            with replacing(path) as file:
+                file.write(page)
+        return page
+
+    def _diagnosis(self, strategy: Strategy | str) -> "Diagnosis":
+        from spaneval.analysis.diagnosis import diagnose
+
+        return diagnose(self._scorer.pairs, self._scorer.verdicts(as_strategy(strategy)))
+
+    def _vetted(self, strategy: StrategyLike) -> Strategy:
+        """The strategy, after any warning that its scores call for."""
+        resolved = as_strategy(strategy)
+        self._counts(resolved)
+        return resolved
 
     def _documents_with(self, column: int, strategy: Strategy) -> list[int]:
         return np.flatnonzero(self._scorer.ledger(strategy).by_document(self.n_documents)[:, column]).tolist()

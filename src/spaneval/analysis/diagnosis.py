@@ -1,0 +1,157 @@
+"""What kind of error each entity is part of, read off the pairing that the scores come from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spaneval.core.matching import Verdicts
+from spaneval.core.pairs import Pairs
+from spaneval.core.spans import Floats, Ints, Mask, Spans, first_of_each
+
+NONE = -1
+KINDS = ("wrong_type", "boundary", "both", "split", "merged", "missed", "spurious", "other")
+WRONG_TYPE, BOUNDARY, BOTH, SPLIT, MERGED, MISSED, SPURIOUS, OTHER = range(len(KINDS))
+DETAILS = ("", "too_short", "too_long", "shifted", "repeat", "overlapping", "not_in_text")
+NO_DETAIL, TOO_SHORT, TOO_LONG, SHIFTED, REPEAT, OVERLAPPING, NOT_IN_TEXT = range(len(DETAILS))
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """A row for each true entity, at its own index, and then one for each spurious prediction.
+
+    A row is an error where its credit is under 1; the kind of any other row means nothing. The rows of one split or
+    merge have the same `lead`, a row that holds a pair. Every other row leads itself.
+    """
+
+    pairs: Pairs
+    doc: Ints
+    true: Ints  # an index into `pairs.true`, or NONE
+    pred: Ints
+    credit: Floats
+    kind: Ints
+    detail: Ints
+    lead: Ints
+    piece_of: Ints  # for each prediction, the true entity that it is a further piece of, or NONE
+
+    @property
+    def error_rows(self) -> Ints:
+        """The rows that are errors, in reading order, with those of one split or merge together."""
+        rows = np.flatnonzero(self.credit < 1)
+        true, pred = self.pairs.true, self.pairs.pred
+        start = np.where(self.true != NONE, column_at(true.start, self.true), column_at(pred.start, self.pred))
+        lead = self.lead[rows]
+        return rows[np.lexsort((start[rows], lead, start[lead], self.doc[rows]))]
+
+    @property
+    def true_type(self) -> Ints:
+        return column_at(self.pairs.true.type, self.true)
+
+    @property
+    def pred_type(self) -> Ints:
+        return column_at(self.pairs.pred.type, self.pred)
+
+
+def diagnose(pairs: Pairs, verdicts: Verdicts) -> Diagnosis:
+    """Name what went wrong with each entity. `pairs` are all the candidates, and `verdicts` a strategy's choice."""
+    true, pred = pairs.true, pairs.pred
+    links = verdicts.links if verdicts.one_to_one else _closest_links(verdicts)
+    partner = _spread(links.pred_index, links.true_index, len(true))
+    holder = _best_by(links.pred_index, links.true_index, len(pred), -_similarity(links))
+    spurious = np.flatnonzero(~verdicts.pred_linked)
+    piece_of = _pieces(pairs, partner, holder)
+    is_split = np.bincount(piece_of[piece_of != NONE], minlength=len(true)) > 0
+    merged_into = _merges(pairs, partner, holder, is_split)
+
+    true_kind, true_detail = np.full(len(true), MISSED), _why_unpaired(true, pairs.true_index, holder[pairs.pred_index])
+    true_kind[links.true_index], true_detail[links.true_index] = _differences(links)
+    true_kind[is_split] = SPLIT
+    true_kind[merged_into != NONE] = true_kind[merged_into[merged_into != NONE]] = MERGED
+    pred_kind = np.where(piece_of != NONE, SPLIT, SPURIOUS)
+    pred_detail = _why_unpaired(pred, pairs.pred_index, partner[pairs.true_index])
+
+    kind = np.concatenate([true_kind, pred_kind[spurious]])
+    detail = np.concatenate([true_detail, pred_detail[spurious]])
+    led_by = np.concatenate([merged_into, piece_of[spurious]])
+    return Diagnosis(
+        pairs,
+        doc=np.concatenate([true.doc, pred.doc[spurious]]),
+        true=np.concatenate([np.arange(len(true)), np.full(len(spurious), NONE)]),
+        pred=np.concatenate([partner, spurious]),
+        credit=np.concatenate([verdicts.credit, np.zeros(len(spurious))]),
+        kind=kind,
+        detail=np.where((kind == SPLIT) | (kind == MERGED), NO_DETAIL, detail),
+        lead=np.where(led_by != NONE, led_by, np.arange(len(kind))),
+        piece_of=piece_of,
+    )
+
+
+def column_at(column: Ints, index: Ints) -> Ints:
+    """The column's value at each index, and NONE where the index is NONE."""
+    return np.append(column, NONE)[index]
+
+
+def _closest_links(verdicts: Verdicts) -> Pairs:
+    """Many to many, a true entity is shown with one of its predictions: the most like it, of those that can count."""
+    links = verdicts.links
+    cannot_count = ~links.same_type & (not verdicts.type_blind)
+    ranks = cannot_count, -_similarity(links), ~links.same_type, links.pred_index
+    best = _best_by(links.true_index, np.arange(len(links)), len(links.true), *ranks)
+    return links.take(best[best != NONE])
+
+
+def _pieces(pairs: Pairs, partner: Ints, holder: Ints) -> Ints:
+    """A piece is a prediction that nothing holds, on a part of a true entity that its partner leaves bare."""
+    rival = partner[pairs.true_index]
+    near = pairs.take((holder[pairs.pred_index] == NONE) & (rival != NONE))
+    near = near.take(_apart(pairs.pred, near.pred_index, partner[near.true_index]))
+    return _best_by(near.pred_index, near.true_index, len(pairs.pred), -_similarity(near))
+
+
+def _merges(pairs: Pairs, partner: Ints, holder: Ints, is_split: Mask) -> Ints:
+    """For each true entity, the neighbour whose prediction runs over it too and leaves it none of its own."""
+    own, neighbour = partner[pairs.true_index], holder[pairs.pred_index]
+    near = pairs.take((neighbour != NONE) & ((own == NONE) | (own == pairs.pred_index)))
+    neighbour = holder[near.pred_index]
+    merges = _apart(pairs.true, near.true_index, neighbour) & ~is_split[near.true_index] & ~is_split[neighbour]
+    return _best_by(near.true_index[merges], neighbour[merges], len(pairs.true), -_similarity(near)[merges])
+
+
+def _differences(links: Pairs) -> tuple[Ints, Ints]:
+    """The kind and the detail that say how the two spans of each pair differ."""
+    kind = np.where(
+        links.same_bounds, np.where(links.same_type, OTHER, WRONG_TYPE), np.where(links.same_type, BOUNDARY, BOTH)
+    )
+    inside, around = links.shared == links.pred_length, links.shared == links.true_length
+    return kind, np.where(inside, np.where(around, NO_DETAIL, TOO_SHORT), np.where(around, TOO_LONG, SHIFTED))
+
+
+def _why_unpaired(spans: Spans, candidate: Ints, rival: Ints) -> Ints:
+    """The detail of each span, were it unpaired. In each candidate pair, `rival` is who got the other span."""
+    detail = np.where(spans.unplaced, NOT_IN_TEXT, NO_DETAIL)
+    detail[candidate] = OVERLAPPING
+    alike = rival != NONE
+    for column in (spans.start, spans.end, spans.type):
+        alike &= column[candidate] == column[rival]
+    detail[candidate[alike]] = REPEAT
+    return detail
+
+
+def _similarity(pairs: Pairs) -> Floats:
+    return pairs.shared / (pairs.true_length + pairs.pred_length - pairs.shared)
+
+
+def _apart(spans: Spans, one: Ints, other: Ints) -> Mask:
+    return (spans.end[one] <= spans.start[other]) | (spans.end[other] <= spans.start[one])
+
+
+def _best_by(key: Ints, value: Ints, n_keys: int, *ranks: Ints | Floats | Mask) -> Ints:
+    """For each key, its value with the lowest ranks (and then the lowest value), or NONE."""
+    order = np.lexsort((value, *reversed(ranks), key))
+    best = order[first_of_each(key[order])]
+    return _spread(value[best], key[best], n_keys)
+
+
+def _spread(value: Ints, key: Ints, n_keys: int) -> Ints:
+    by_key = np.full(n_keys, NONE)
+    by_key[key] = value
+    return by_key

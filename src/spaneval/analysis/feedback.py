@@ -1,0 +1,131 @@
+"""A few plain sentences on what to fix, for a prompt optimiser or a person."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from spaneval.analysis.mistakes import Mistake, Mistakes, check_count
+from spaneval.core.counts import Metrics
+from spaneval.core.spans import Ints
+from spaneval.goals import ALL_TYPES, GoalResult, bottleneck
+from spaneval.strategies import EntityCountStrategy, Strategy, Strict
+
+# By kind and detail, or else by kind alone. {true} and {pred} are types.
+PHRASES = {
+    "wrong_type": "{true} was labelled {pred}",
+    "boundary too_short": "{true} was cut too short",
+    "boundary too_long": "{true} was marked with extra text",
+    "boundary shifted": "{true} was marked with shifted boundaries",
+    "both": "{true} was labelled {pred}, with wrong boundaries",
+    "split": "{true} was split into pieces",
+    "merged": "{true} was merged with a neighbouring entity",
+    "missed": "{true} was missed",
+    "spurious": "{pred} was predicted where it should not be",
+    "spurious repeat": "{pred} was predicted twice in one place",
+    "spurious not_in_text": "{pred} was given with words that are not in the text",
+    "other": "{true} was found but did not get full credit",
+}
+HARMLESS_TO = {"recall": ["spurious"], "precision": ["missed"]}
+MAX_COMPARED = 2000  # instances of one mistake that are read to find its commonest examples
+
+
+def feedback(
+    mistakes: Mistakes,
+    strategy: Strategy,
+    metrics: Metrics,
+    results: Sequence[GoalResult],
+    max_mistakes: int,
+    max_examples: int,
+) -> str:
+    """One sentence a line: where the score stands, then the mistakes."""
+    check_count("max_mistakes", max_mistakes)
+    check_count("max_examples", max_examples)
+    opening = _goal_sentence(results) or _scores_sentence(strategy, metrics)
+    return "\n".join([opening, *_mistake_sentences(mistakes, results, max_mistakes, max_examples)])
+
+
+def telling_strategy(results: Sequence[GoalResult]) -> Strategy:
+    """The strategy whose errors explain the bottleneck: its own if that pairs entities, or else strict."""
+    worst = bottleneck(results)
+    return worst[1].goal.strategy if worst and isinstance(worst[1].goal.strategy, EntityCountStrategy) else Strict()
+
+
+def _scores_sentence(strategy: Strategy, metrics: Metrics) -> str:
+    if not (metrics.possible or metrics.actual):
+        return "There was nothing to find, and nothing was predicted."
+    return (
+        f"Under {strategy.name} scoring, precision is {_share(metrics.precision)} and recall {_share(metrics.recall)}."
+    )
+
+
+def _goal_sentence(results: Sequence[GoalResult]) -> str | None:
+    """The goal that holds the score down; None if no goal's type is present."""
+    worst = bottleneck(results)
+    if worst is None:
+        return None
+    ratio, result, measure = worst
+    subject = "all types together" if result.entity_type == ALL_TYPES else result.entity_type
+    opening = "The bottleneck is" if ratio < 1 else "Every goal is met. The closest is"
+    achieved, target = getattr(result.metrics, measure), getattr(result.goal, measure)
+    return (
+        f"{opening} {measure} for {subject} under {result.goal.strategy.name} scoring: "
+        f"{_share(achieved)} against a target of {target:g}."
+    )
+
+
+def _mistake_sentences(
+    mistakes: Mistakes, results: Sequence[GoalResult], max_mistakes: int, max_examples: int
+) -> Iterator[str]:
+    """The commonest mistakes, those that bear on the bottleneck first."""
+    if not len(mistakes):
+        yield "There are no mistakes."
+        return
+    patterns = _ranked_patterns(mistakes, results)
+    for members in patterns[:max_mistakes]:
+        common = mistakes.most_frequent(members[:MAX_COMPARED], max(max_examples, 1))
+        examples = [example for _, mistake in common[:max_examples] if (example := _example(mistake))]
+        times = "once" if len(members) == 1 else f"{len(members):,} times"
+        yield f"{_phrase(common[0][1])} ({times}){': ' * bool(examples)}{'; '.join(examples)}."
+    if left := sum(map(len, patterns[max_mistakes:])):
+        yield "There is 1 other mistake." if left == 1 else f"There are {left:,} other mistakes."
+
+
+def _ranked_patterns(mistakes: Mistakes, results: Sequence[GoalResult]) -> list[Ints]:
+    """The mistakes that one sentence describes, for each sentence."""
+    has_own_phrase = mistakes.of_kinds(["boundary", "not_in_text"]) | (
+        mistakes.of_kinds(["spurious"]) & mistakes.of_kinds(["repeat"])
+    )
+    names_pred = ~mistakes.of_kinds(["split", "merged"])
+    columns = mistakes.kind, mistakes.detail * has_own_phrase, mistakes.true_type, mistakes.pred_type * names_pred
+    order = np.lexsort(columns[::-1])
+    patterns = np.split(order, np.flatnonzero(np.diff(np.array(columns)[:, order]).any(axis=0)) + 1)
+
+    matters = np.ones(len(mistakes), dtype=bool)
+    if worst := bottleneck(results):
+        _, result, measure = worst
+        matters = ~mistakes.of_kinds(HARMLESS_TO[measure])
+        if result.entity_type != ALL_TYPES:
+            matters &= mistakes.of_types([result.entity_type])
+    return sorted(patterns, key=lambda members: (not matters[members].any(), -len(members)))
+
+
+def _phrase(mistake: Mistake) -> str:
+    phrase = PHRASES.get(f"{mistake.kind} {mistake.detail}") or PHRASES[mistake.kind]
+    true, pred = (side[0].type if side else None for side in (mistake.true, mistake.pred))
+    return phrase.format(true=true, pred=pred)
+
+
+def _example(mistake: Mistake) -> str | None:
+    if any(mention.text is None for mention in mistake.true + mistake.pred):
+        return None
+    true, pred = (_first_few([mention.quoted for mention in side]) for side in (mistake.true, mistake.pred))
+    return f"{pred} instead of {true}" if true and pred and true != pred else true or pred
+
+
+def _first_few(quotes: list[str]) -> str:
+    return " + ".join(quotes[:4]) + (f" + {len(quotes) - 4:,} more" if len(quotes) > 4 else "")
+
+
+def _share(value: float) -> str:
+    # Cut, not rounded, so that a target that is just missed does not look met.
+    return f"{int(value * 1000 + 1e-9) / 1000:g}"

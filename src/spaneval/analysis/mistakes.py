@@ -1,0 +1,165 @@
+"""Errors as people read them: a split or a merge is one mistake, however many rows it has."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property
+from itertools import pairwise
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+
+from spaneval.analysis.diagnosis import DETAILS, KINDS, NONE, Diagnosis, column_at
+from spaneval.analysis.quoting import ELLIPSIS, quotes, shortened, window
+from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.core.spans import Ints, Mask, Spans, bounds_of, first_of_each
+
+BATCH = 4096  # mistakes whose objects are made together
+
+
+class Mention(NamedTuple):
+    """A span in a mistake. `start` is negative for a mention that is not in the text."""
+
+    type: str
+    start: int
+    end: int
+    text: str | None
+
+    @property
+    def quoted(self) -> str:
+        return f"{self.start}:{self.end}" if self.text is None else f'"{shortened(self.text)}"'
+
+
+class Mistake(NamedTuple):
+    """The true and the predicted spans of one mistake, each in reading order."""
+
+    doc: int
+    kind: str
+    detail: str
+    true: tuple[Mention, ...]
+    pred: tuple[Mention, ...]
+
+    @property
+    def label(self) -> str:
+        """The kind and its detail in words."""
+        kind = "type and boundary" if self.kind == "both" else self.kind
+        return ", ".join(filter(None, (kind, self.detail))).replace("_", " ")
+
+    @property
+    def extent(self) -> tuple[int, int] | None:
+        """From the first start to the last end; None for a mention that is not in the text."""
+        placed = [mention for mention in (*self.true, *self.pred) if mention.start >= 0]
+        return (min(m.start for m in placed), max(m.end for m in placed)) if placed else None
+
+    @property
+    def identity(self) -> Hashable:
+        """All but the place, so that it is equal wherever the same mistake is made again."""
+        return self.kind, self.detail, *[(mention.type, mention.text) for mention in self.true + self.pred]
+
+    def marked(self, side: tuple[Mention, ...], text: str | None, reach: int) -> str:
+        """One side in its context, as in `…joined [Halden Freight]ORG in Oslo…`, or without where there is none."""
+        if text is None or self.extent is None:
+            return listed(side)
+        first, last = window(text, *self.extent, reach)
+        parts, done = [ELLIPSIS * (first > 0)], first
+        for mention in side:
+            before = shortened(text[done : mention.start], 4 * reach)
+            parts.append(f"{before}[{shortened(mention.text or '', 4 * reach)}]{mention.type}")
+            done = max(done, mention.end)
+        return "".join([*parts, shortened(text[done:last], 4 * reach), ELLIPSIS * (last < len(text))])
+
+
+class Mistakes:
+    """The mistakes of a diagnosis as columns, in reading order. Objects are made only for those that are asked for."""
+
+    def __init__(self, diagnosis: Diagnosis) -> None:
+        self.diagnosis, self.rows = diagnosis, diagnosis.error_rows
+        opens = first_of_each(diagnosis.lead[self.rows])
+        self.of_row: Ints = opens.cumsum() - 1
+        self._lead = lead = diagnosis.lead[self.rows[opens]]
+        self.doc, self.kind, self.detail = diagnosis.doc[lead], diagnosis.kind[lead], diagnosis.detail[lead]
+        self.true_type, self.pred_type = diagnosis.true_type[lead], diagnosis.pred_type[lead]
+
+    def __len__(self) -> int:
+        return len(self._lead)
+
+    def of_kinds(self, names: Iterable[str]) -> Mask:
+        """Which mistakes have one of these kinds or details."""
+        wanted = set(names)
+        kinds, details = (np.array([name in wanted for name in known]) for known in (KINDS, DETAILS))
+        return kinds[self.kind] | details[self.detail]
+
+    def of_types(self, names: Iterable[str]) -> Mask:
+        """Which mistakes have a span, on either side, of one of these types."""
+        wanted, pairs = set(names), self.diagnosis.pairs
+        is_wanted = np.array([name in wanted for name in pairs.true.types], dtype=bool)
+        found = np.zeros(len(self), dtype=bool)
+        for spans, owner in ((pairs.true, self.of_true), (pairs.pred, self._of_piece)):
+            found[owner[(owner != NONE) & is_wanted[spans.type]]] = True
+        return found | np.append(is_wanted, False)[self.pred_type]
+
+    def take(self, chosen: Ints) -> Iterator[Mistake]:
+        """The chosen mistakes as objects. `chosen` is in rising order."""
+        for first in range(0, len(chosen), BATCH):
+            yield from self._objects(chosen[first : first + BATCH])
+
+    def most_frequent(self, chosen: Ints, limit: int) -> list[tuple[int, Mistake]]:
+        """The commonest of the chosen mistakes: how often each was made, and its first instance."""
+        first_with: dict[Hashable, Mistake] = {}
+        counts: Counter[Hashable] = Counter()
+        for mistake in self.take(chosen):
+            identity = mistake.identity
+            first_with.setdefault(identity, mistake)
+            counts[identity] += 1
+        return [(count, first_with[identity]) for identity, count in counts.most_common(limit)]
+
+    @cached_property
+    def of_true(self) -> Ints:
+        """For each true entity, the mistake that it is part of, or NONE."""
+        return self._led_by[self.diagnosis.lead[: len(self.diagnosis.pairs.true)]]
+
+    @cached_property
+    def _of_piece(self) -> Ints:
+        return column_at(self._led_by, self.diagnosis.piece_of)
+
+    @cached_property
+    def _led_by(self) -> Ints:
+        mistake = np.full(len(self.diagnosis.lead), NONE)
+        mistake[self._lead] = np.arange(len(self))
+        return mistake
+
+    def _objects(self, chosen: Ints) -> Iterator[Mistake]:
+        pairs = self.diagnosis.pairs
+        slot = np.full(len(self) + 1, NONE)
+        slot[chosen] = np.arange(len(chosen))
+        true_slot, piece_slot = slot[self.of_true], slot[self._of_piece]
+        true, pieces = np.flatnonzero(true_slot != NONE), np.flatnonzero(piece_slot != NONE)
+        partner = self.diagnosis.pred[self._lead[chosen]]
+        has_partner = np.flatnonzero(partner != NONE)
+        pred, pred_slot = np.append(partner[has_partner], pieces), np.append(has_partner, piece_slot[pieces])
+        return map(
+            Mistake,
+            self.doc[chosen].tolist(),
+            [KINDS[code] for code in self.kind[chosen].tolist()],
+            [DETAILS[code] for code in self.detail[chosen].tolist()],
+            self._sides(pairs.true, true, true_slot[true], len(chosen)),
+            self._sides(pairs.pred, pred, pred_slot, len(chosen)),
+        )
+
+    def _sides(self, spans: Spans, index: Ints, slot: Ints, n_slots: int) -> list[tuple[Mention, ...]]:
+        spans = spans.take(index[np.lexsort((index, slot))])
+        names = [spans.types[code] for code in spans.type.tolist()]
+        said = quotes(spans, self.diagnosis.pairs.texts)
+        mentions = tuple(map(Mention, names, spans.start.tolist(), spans.end.tolist(), said))
+        return [mentions[a:b] for a, b in pairwise(bounds_of(np.bincount(slot, minlength=n_slots)).tolist())]
+
+
+def listed(side: tuple[Mention, ...]) -> str:
+    """One side of a mistake, as in `LOC "New" + LOC "York"`."""
+    return " + ".join(f"{mention.type} {mention.quoted}" for mention in side)
+
+
+def check_count(option: str, value: int) -> None:
+    """Refuse a limit on how much is shown unless it is a whole number, 0 or more."""
+    if not isinstance(value, Integral) or value < 0:
+        raise SpanEvalError(f"{option}={shown(value)} must be a whole number, 0 or more.")

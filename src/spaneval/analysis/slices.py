@@ -1,0 +1,139 @@
+"""Scores on parts of a corpus: some of its documents, or some of its entities."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from spaneval.adapters.documents import Documents
+from spaneval.analysis.quoting import quotes
+from spaneval.core.counts import ACTUAL, CORRECT, COUNT_NAMES, POSSIBLE, precision_recall_f1, sum_entries
+from spaneval.core.exceptions import SpanEvalError, shown, suggestion
+from spaneval.core.spans import Floats, Ints, Spans
+from spaneval.scoring import Scorer
+from spaneval.strategies import Strategy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ENTITY_SLICES = ("length", "words", "seen")
+DEFAULT_BINS = {"length": (1, 2, 3, 5, 9, 17, 33), "words": (1, 2, 3, 4, 5)}
+
+
+def slice_frame(
+    scorer: Scorer, ids: Sequence[str | int] | None, by: Any, strategy: Strategy, train: Any, bins: Iterable[int] | None
+) -> "pd.DataFrame":
+    name = by if isinstance(by, str) else None
+    if name is not None and name not in ENTITY_SLICES:
+        raise SpanEvalError(
+            f"by={shown(by)} is unknown. {suggestion(by, ENTITY_SLICES)} Or give each document a value."
+        )
+    if (train is None) == (name == "seen"):
+        raise SpanEvalError("by='seen' and `train`, the training set's documents, go together. Pass both or neither.")
+    if bins is not None and name not in DEFAULT_BINS:
+        raise SpanEvalError("`bins` is for by='length' and by='words'. Leave it out.")
+    if name is None:
+        return _by_document(scorer, strategy, _document_values(by, ids, scorer.pairs.true.n_docs))
+
+    sides, texts = (scorer.pairs.true, scorer.pairs.pred), scorer.pairs.texts
+    if name == "seen":
+        seen, labels = _training_mentions(train), ["seen", "unseen"]
+        rows = [np.array([words not in seen for words in _words(side, texts, name)], dtype=np.int64) for side in sides]
+    else:
+        edges = _checked_edges(DEFAULT_BINS[name] if bins is None else bins)
+        labels = [f"{a}-{b - 1}" if b - a > 1 else str(a) for a, b in pairwise(edges)] + [f"{edges[-1]}+"]
+        sizes = [side.length if name == "length" else list(map(len, _words(side, texts, name))) for side in sides]
+        rows = [np.searchsorted(edges[1:], size, "right") for size in sizes]
+    frame = _frame(_entity_counts(scorer, strategy, rows[0], rows[1], len(labels)), labels, name)
+    return frame if name == "seen" else frame[frame["possible"] + frame["actual"] > 0]
+
+
+def _entity_counts(scorer: Scorer, strategy: Strategy, true_row: Ints, pred_row: Ints, n_rows: int) -> Floats:
+    verdicts = scorer.verdicts(strategy)
+    # A prediction goes where the credit it earned goes, or a slice's precision could pass 1.
+    earning = verdicts.links.take(verdicts.credit[verdicts.links.true_index] > 0)
+    pred_row[earning.pred_index] = true_row[earning.true_index]
+    entries = verdicts.entries(true_row, pred_row, follow_partner=False)
+    return sum_entries(entries, [entry.row for entry in entries], n_rows)
+
+
+def _by_document(scorer: Scorer, strategy: Strategy, values: "pd.Series") -> "pd.DataFrame":
+    try:
+        row, labels = values.factorize(sort=True, use_na_sentinel=False)
+    except TypeError as error:
+        raise SpanEvalError(f"`by` must give each document one plain value, such as a string ({error}).") from None
+    entries = scorer.ledger(strategy).overall
+    frame = _frame(sum_entries(entries, [row[entry.doc] for entry in entries], len(labels)), labels, values.name)
+    frame.insert(0, "documents", np.bincount(row, minlength=len(labels)))
+    return frame
+
+
+def _document_values(by: Any, ids: Sequence[str | int] | None, n_docs: int) -> "pd.Series":
+    import pandas as pd
+
+    keys = [str(key) for key in ids or ()]  # 7 in JSON is the "7" of a CSV file
+    if isinstance(by, Mapping):
+        if ids is None:
+            raise SpanEvalError("`by` is a mapping, but the documents have no ids. Pass a list with a value for each.")
+        value_of = {str(key): value for key, value in by.items()}
+        if absent := [key for key in keys if key not in value_of]:
+            raise SpanEvalError(f"`by` has no value for the id {shown(absent[0])}. Give every document one.")
+        return pd.Series([value_of[key] for key in keys])
+    if not isinstance(by, Iterable) or isinstance(by, set | frozenset | pd.DataFrame):
+        raise SpanEvalError(f"`by` must be one of {ENTITY_SLICES} or a value for each document; got {shown(by)}.")
+    if isinstance(by, pd.Series) and not isinstance(by.index, pd.RangeIndex):
+        index = [str(key) for key in by.index]
+        if index != keys and sorted(index) == sorted(keys):
+            raise SpanEvalError(
+                "the index of `by` holds the documents' ids in another order. Pass by.to_dict() to look values up by "
+                "id, or by.to_list() to take them in order."
+            )
+    values = by if isinstance(by, pd.Series) else pd.Series(by.to_pylist() if hasattr(by, "to_pylist") else list(by))
+    if len(values) != n_docs:
+        raise SpanEvalError(
+            f"{n_docs:,} documents were scored and `by` has {len(values):,} values. Give one for each, in the gold's "
+            "order, or a dict by id."
+        )
+    return values
+
+
+def _training_mentions(train: Any) -> set[tuple[str, ...]]:
+    if isinstance(train, Documents):
+        return set(_words(train.spans, train.texts, "seen"))
+    mentions = list(train) if isinstance(train, Iterable) and not isinstance(train, str) else [None]
+    if not all(isinstance(mention, str) for mention in mentions):
+        raise SpanEvalError(
+            f"train={shown(train)} must be a list of mentions as strings, or documents with their texts from read(), "
+            "from_tags(tags, tokens=...) or to_documents(spans, texts=...)."
+        )
+    return {tuple(mention.split()) for mention in mentions}
+
+
+def _words(spans: Spans, texts: Sequence[str] | None, by: str) -> list[tuple[str, ...]]:
+    words = [tuple(quote.split()) for quote in quotes(spans, texts) if quote is not None]
+    if len(words) < len(spans):
+        raise SpanEvalError(f"by={by!r} needs the text of every entity. Pass `texts`, or give tags their `tokens`.")
+    return words
+
+
+def _checked_edges(bins: Iterable[int]) -> list[int]:
+    edges = list(bins) if isinstance(bins, Iterable) else []
+    if not (edges and all(isinstance(edge, Integral) for edge in edges)) or min(np.diff([0, *edges])) < 1:
+        raise SpanEvalError(f"bins={shown(bins)} must list the smallest size of each slice, rising, as in [1, 2, 5].")
+    return edges if edges[0] == 1 else [1, *edges]
+
+
+def _frame(counts: Floats, labels: Any, name: Any) -> "pd.DataFrame":
+    import pandas as pd
+
+    precision, recall, f1 = precision_recall_f1(*counts.T[[CORRECT, POSSIBLE, ACTUAL]])
+    columns = {count: whole_where_possible(counts[:, column]) for column, count in enumerate(COUNT_NAMES)}
+    index = pd.Index(labels, name=name, tupleize_cols=False)
+    return pd.DataFrame({"precision": precision, "recall": recall, "f1": f1, **columns}, index=index)
+
+
+def whole_where_possible(counts: Floats) -> Floats | Ints:
+    """A column of counts as integers, unless some credit is fractional."""
+    return counts if (counts % 1).any() else counts.astype(np.int64)

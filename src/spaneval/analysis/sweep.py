@@ -1,0 +1,144 @@
+"""The counts at every confidence cut-off, from one pass of the scorer.
+
+Spans that are chained by overlaps form a cluster, and no count of a cluster depends on anything outside it. So a
+cluster has one state for each distinct confidence in it, and most have only one. Each state is scored as a document of
+its own, and its counts hold from its cut-off down to the cluster's next one.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from spaneval.core.counts import ACTUAL, CORRECT, Entry
+from spaneval.core.exceptions import SpanEvalError
+from spaneval.core.pairs import Pairs, join
+from spaneval.core.spans import Floats, Ints, Spans, bounds_of, expand_ranges, first_of_each, line_width, on_one_line
+from spaneval.scoring import Scorer
+from spaneval.strategies import Strategy
+
+# Work is the number of spans and pairs that are scored, over all states.
+MAX_WORK, MAX_WORK_PER_SPAN = 50_000_000, 200
+BATCH_WORK = 2_000_000
+NOISE = 1e-12
+
+
+class Steps(NamedTuple):
+    """The levels at which one row of counts changes, and its counts from each on. Level 0 is the highest cut-off."""
+
+    level: Ints
+    correct: Floats
+    actual: Floats
+
+    def at(self, level: Ints) -> tuple[Floats, Floats]:
+        """`correct` and `actual` at any levels."""
+        passed = self.level.searchsorted(level, "right")
+        return np.append(0, self.correct)[passed], np.append(0, self.actual)[passed]
+
+
+class _Changes(NamedTuple):
+    """What is added to the counts at each key, which is a row and a level."""
+
+    key: Ints
+    correct: Floats
+    actual: Floats
+
+
+def sweep(scorer: Scorer, level: Ints, n_levels: int, strategies: Sequence[Strategy]) -> list[list[Steps]]:
+    """For each strategy, the steps of each type and then of the overall row.
+
+    A prediction is kept from its `level` on, and never if that is `n_levels`.
+    """
+    states, n_types = _States(scorer.pairs, level, n_levels), len(scorer.types)
+    changes: list[list[_Changes]] = [[] for _ in strategies]
+    for chosen, pairs in states.batches():
+        batch = Scorer(pairs, scorer.matching)
+        for strategy, found in zip(strategies, changes, strict=True):
+            ledger = batch.ledger(strategy)
+            overall = [entry._replace(row=np.full(len(entry.row), n_types)) for entry in ledger.overall]
+            parts = _changes([*ledger.rows, *overall], states.level[chosen], states.until[chosen], n_levels)
+            found.append(_summed(list(parts)))
+    return [list(_steps(_summed(found), n_types + 1, n_levels)) for found in changes]
+
+
+class _States:
+    """Every state of every cluster: all its true spans, and its most confident predictions."""
+
+    def __init__(self, pairs: Pairs, level: Ints, n_levels: int) -> None:
+        self.pairs = pairs
+        true_cluster, pred_cluster = _clusters(pairs.true, pairs.pred)
+        kept = np.flatnonzero(level < n_levels)
+        self.ranked = kept[np.lexsort((level[kept], pred_cluster[kept]))]
+        cluster, level = pred_cluster[self.ranked], level[self.ranked]
+        last = np.flatnonzero(np.roll(first_of_each(cluster) | first_of_each(level), -1))
+
+        self.level, own = level[last], cluster[last]
+        self.until = np.where(np.roll(first_of_each(own), -1), n_levels, np.roll(self.level, -1))
+        self.first_pred, self.first_true = cluster.searchsorted(own), true_cluster.searchsorted(own)
+        self.n_pred, self.n_true = last + 1 - self.first_pred, true_cluster.searchsorted(own, "right") - self.first_true
+        pairs_before = bounds_of(np.bincount(pairs.pred_index, minlength=len(pairs.pred))[self.ranked])
+        self.work = self.n_true + self.n_pred + pairs_before[last + 1] - pairs_before[self.first_pred]
+
+    def batches(self) -> Iterator[tuple[slice, Pairs]]:
+        """Some states at a time, joined as a corpus in which each is a document."""
+        true, pred, texts = self.pairs.true, self.pairs.pred, self.pairs.texts
+        if self.work.sum() > max(MAX_WORK, MAX_WORK_PER_SPAN * (len(true) + len(pred) + len(self.pairs))):
+            raise SpanEvalError(
+                f"up to {self.n_pred.max():,} predictions overlap in one chain, which is too many to pair again at "
+                "every cut-off. Pass at most 100 `cutoffs`."
+            )
+        opens = np.flatnonzero(first_of_each((self.work.cumsum() - self.work) // BATCH_WORK))
+        for first, stop in pairwise([*opens.tolist(), len(self.work)]):
+            own = slice(first, stop)
+            true_index = expand_ranges(self.first_true[own], self.n_true[own])
+            pred_index = self.ranked[expand_ranges(self.first_pred[own], self.n_pred[own])]
+            docs = pred.doc[self.ranked[self.first_pred[own]]].tolist()
+            sides = _copies(true, true_index, self.n_true[own]), _copies(pred, pred_index, self.n_pred[own])
+            yield own, join(*sides, None if texts is None else [texts[doc] for doc in docs])
+
+
+def _clusters(true: Spans, pred: Spans) -> list[Ints]:
+    """The cluster of each true and of each predicted span. The numbers rise along each side."""
+    width = line_width(true.n_docs, true, pred)
+    doc, start, end = (np.append(getattr(true, column), getattr(pred, column)) for column in ("doc", "start", "end"))
+    line_start = on_one_line(doc, np.maximum(start, -1), width)
+    order = line_start.argsort(kind="stable")
+    reach = np.maximum.accumulate(on_one_line(doc, end, width)[order])
+    opens = (line_start[order[1:]] >= reach[:-1]) | (start[order[1:]] < 0)
+    cluster = np.zeros(len(order), dtype=np.int64)
+    cluster[order[1:]] = opens.cumsum()
+    return np.split(cluster, [len(true)])
+
+
+def _copies(spans: Spans, index: Ints, sizes: Ints) -> Spans:
+    doc = np.arange(len(sizes)).repeat(sizes)
+    return replace(spans.take(index), n_docs=len(sizes), doc=doc, position=spans.input_order[index])
+
+
+def _changes(entries: list[Entry], level: Ints, until: Ints, n_levels: int) -> Iterator[_Changes]:
+    """Each amount is added at the level of its state, and taken away again where the next state begins."""
+    for entry in entries:
+        if entry.column in (CORRECT, ACTUAL):
+            for when, sign in ((level[entry.doc], 1.0), (until[entry.doc], -1.0)):
+                counts = (entry.amount != 0) & (when < n_levels)
+                amount = sign * entry.amount[counts]
+                key = entry.row[counts] * n_levels + when[counts]
+                yield _Changes(key, amount * (entry.column == CORRECT), amount * (entry.column == ACTUAL))
+
+
+def _summed(parts: list[_Changes]) -> _Changes:
+    nothing = _Changes(np.zeros(0, dtype=np.int64), np.zeros(0), np.zeros(0))
+    keys, correct, actual = map(np.concatenate, zip(nothing, *parts, strict=True))
+    key, index = np.unique(keys, return_inverse=True)
+    correct, actual = (np.bincount(index, amount, len(key)) for amount in (correct, actual))
+    real = (abs(correct) > NOISE) | (abs(actual) > NOISE)
+    return _Changes(key[real], correct[real], actual[real])
+
+
+def _steps(changes: _Changes, n_rows: int, n_levels: int) -> Iterator[Steps]:
+    bounds = changes.key.searchsorted(np.arange(n_rows + 1) * n_levels)
+    for row, (first, stop) in enumerate(pairwise(bounds.tolist())):
+        key, correct, actual = (column[first:stop] for column in changes)
+        yield Steps(key - row * n_levels, correct.cumsum(), actual.cumsum())

@@ -1,0 +1,147 @@
+"""Precision and recall against the confidence cut-off."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from spaneval.analysis.slices import whole_where_possible
+from spaneval.analysis.sweep import Steps, sweep
+from spaneval.core.counts import POSSIBLE, precision_recall_f1
+from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.core.spans import Floats, Ints, bounds_of
+from spaneval.goals import ALL_TYPES, Goal
+from spaneval.scoring import Scorer
+from spaneval.strategies import Strategy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TIE_DECIMALS = 12  # scores that differ by less differ only by the order in which credit was summed
+
+
+class Curve(NamedTuple):
+    """One type's scores, or those of all types, at rising cut-offs. `score` is NaN where no goal applies."""
+
+    entity_type: str
+    threshold: Floats
+    precision: Floats
+    recall: Floats
+    f1: Floats
+    correct: Floats
+    possible: Floats
+    actual: Floats
+    score: Floats
+
+    @property
+    def best(self) -> int:
+        """The point with the highest goal score, then the highest F1, then the lowest cut-off."""
+        score = np.nan_to_num(self.score).round(TIE_DECIMALS)
+        return int(np.where(score == score.max(), self.f1.round(TIE_DECIMALS), -1).argmax())
+
+
+def threshold_frame(curves: list[Curve], with_goals: bool) -> "pd.DataFrame":
+    import pandas as pd
+
+    sizes = [len(curve.threshold) for curve in curves]
+    columns = {"entity_type": np.array([curve.entity_type for curve in curves], dtype=object).repeat(sizes)}
+    for name in Curve._fields[1 : None if with_goals else -1]:
+        values = np.concatenate([getattr(curve, name) for curve in curves])
+        columns[name] = whole_where_possible(values) if name in ("correct", "possible", "actual") else values
+    best = np.zeros(sum(sizes), dtype=bool)
+    best[bounds_of(sizes)[:-1] + [curve.best for curve in curves]] = True
+    return pd.DataFrame(columns | {"best": best})
+
+
+def threshold_curves(
+    scorer: Scorer, strategy: Strategy, goals: Sequence[tuple[str, Goal]], cutoffs: Iterable[float] | None = None
+) -> list[Curve]:
+    """The overall curve, and then one for each type that has a point."""
+    confidence = _confidences(scorer)
+    rising = np.unique(confidence if cutoffs is None else _checked(cutoffs))
+    level = len(rising) - rising.searchsorted(confidence, "right")
+    every_level = np.arange(len(rising))
+    rows = _Rows(scorer, level, len(rising), strategy, goals)
+    curves = []
+    for row in (len(scorer.types), *range(len(scorer.types))):
+        levels = every_level if cutoffs is not None or row == len(scorer.types) else rows.turning_points(row)
+        if len(levels):
+            counts = rows.counts(0, row, levels[::-1])
+            scores = precision_recall_f1(*counts)
+            threshold, goal_score = rising[::-1][levels[::-1]], rows.goal_score(row, levels[::-1])
+            curves.append(Curve(rows.names[row], threshold, *scores, *counts, goal_score))
+    return curves
+
+
+class _Rows:
+    """The counts of each type, and last of all types, at any level: under the strategy and those of the goals."""
+
+    def __init__(
+        self, scorer: Scorer, level: Ints, n_levels: int, strategy: Strategy, goals: Sequence[tuple[str, Goal]]
+    ) -> None:
+        self.names, self.overall = (*scorer.types, ALL_TYPES), len(scorer.types)
+        row_of = {name: row for row, name in enumerate(self.names)}
+        strategies = [strategy]
+        for _, goal in goals:
+            strategies += [] if goal.strategy in strategies else [goal.strategy]
+        self.goals = [(row_of[name], strategies.index(goal.strategy), goal) for name, goal in goals if name in row_of]
+        self.steps: list[list[Steps]] = sweep(scorer, level, n_levels, strategies)
+        counts = map(scorer.counts, strategies)
+        self.possible = [np.append(table.by_type[:, POSSIBLE], table.overall[POSSIBLE]) for table in counts]
+
+        true, pred = scorer.pairs.true, scorer.pairs.pred
+        self.own_levels = np.split(
+            level[np.lexsort((level, pred.type))], np.bincount(pred.type, minlength=self.overall).cumsum()
+        )
+        self.has_gold = np.append(np.bincount(true.type, minlength=self.overall) > 0, True)
+
+    def counts(self, strategy: int, row: int, levels: Ints) -> tuple[Floats, Floats, Floats]:
+        """Correct, possible and actual."""
+        correct, actual = self.steps[strategy][row].at(levels)
+        return correct, np.full(len(levels), self.possible[strategy][row]), actual
+
+    def turning_points(self, row: int) -> Ints:
+        """The levels of a type's own predictions, and those at which others change its scores."""
+        strategies = {0, *(strategy for own, strategy, _ in self.goals if own == row)}
+        return np.unique(np.concatenate([self.own_levels[row], *(self.steps[s][row].level for s in strategies)]))
+
+    def goal_score(self, row: int, levels: Ints) -> Floats:
+        """The smallest ratio over a type's goals, or over every goal for the overall row."""
+        score = np.full(len(levels), np.nan)
+        for own, strategy, goal in self.goals:
+            if row in (own, self.overall):
+                precision, recall, _ = precision_recall_f1(*self.counts(strategy, own, levels))
+                # A type that is only predicted is absent above its highest confidence, and its goal is passed over.
+                present = self.has_gold[own] or levels >= self.own_levels[own][0]
+                for achieved, target in ((precision, goal.precision), (recall, goal.recall)):
+                    if target:
+                        score = np.fmin(score, np.where(present, achieved / target, np.nan))
+        return np.nan_to_num(score, nan=1.0) if row == self.overall else score
+
+
+def _confidences(scorer: Scorer) -> Floats:
+    pred = scorer.pairs.pred
+    if scorer.matching == "spaneval-0.2":
+        raise SpanEvalError(
+            "matching='spaneval-0.2' drops overlapping predictions that a cut-off could bring back. "
+            "Leave `matching` out to get thresholds."
+        )
+    if pred.score is None or np.isnan(pred.score).all():
+        raise SpanEvalError("no prediction has a confidence to cut off at. Give each one a 'score'.")
+    lacking = np.isnan(pred.score)
+    if lacking.any():
+        raise SpanEvalError(
+            f"{np.count_nonzero(lacking):,} of {len(pred):,} predictions have no confidence, the first of them in this "
+            "document. Give each one a 'score'.",
+            "predictions",
+            int(pred.doc[lacking.argmax()]),
+        )
+    return pred.score
+
+
+def _checked(cutoffs: Iterable[float]) -> Floats:
+    listed = list(cutoffs) if isinstance(cutoffs, Iterable) else []
+    if not listed or not all(isinstance(cutoff, Real) and cutoff == cutoff for cutoff in listed):
+        raise SpanEvalError(f"cutoffs={shown(cutoffs)} must be a list of confidences, such as [0.5, 0.7, 0.9].")
+    return np.array(listed, dtype=float)
