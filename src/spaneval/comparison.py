@@ -1,0 +1,277 @@
+"""Several systems on one gold: who is ahead, and whether the data can tell."""
+
+import hashlib
+import json
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from functools import cached_property
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+
+from spaneval.adapters.alignment import partners
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.inputs import as_documents
+from spaneval.analysis.ranking import rank
+from spaneval.analysis.significance import Resampling
+from spaneval.core.exceptions import SpanEvalError, SpanEvalWarning, check_choice, shown, suggestion, warn
+from spaneval.core.spans import Spans
+from spaneval.corpus import prepare, read_gold
+from spaneval.options import Options
+from spaneval.reports.leaderboard import leaderboard_table, method_note
+from spaneval.reports.table import FORMATS as TABLE_FORMATS
+from spaneval.reports.table import Table
+from spaneval.results import Results
+from spaneval.strategies import Strategy
+from spaneval.strategy_names import StrategyLike, as_strategies
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMATS = (*TABLE_FORMATS, "json")
+FORMAT_VERSION = 1
+LabelMaps = Mapping[str, Mapping[str, str | None]]
+
+
+def compare(
+    true_entities: Any,
+    systems: Mapping[str, Any],
+    strategy: StrategyLike | Iterable[StrategyLike] = "strict",
+    *,
+    label_maps: LabelMaps | None = None,
+    resamples: int = 1000,
+    permutations: int = 10_000,
+    confidence: float = 0.95,
+    seed: int = 0,
+    texts: Any = None,
+    **options: Any,
+) -> "Comparison":
+    """Score several systems on the very same documents, with intervals, and test each against the best.
+
+    >>> gold = [[("PER", 0, 4)], [("LOC", 3, 7)]]
+    >>> compare(gold, {"half": [gold[0], []], "all": gold}).to_pandas()["recall"].to_dict()
+    {'all': 1.0, 'half': 0.5}
+
+    Args:
+        true_entities: The gold, in any form that `evaluate` takes. None will do where every system is a `Results`.
+        systems: Each system's predictions, or its `Results` on this gold, by name.
+        strategy: One strategy or a list. The first orders the systems.
+        label_maps: A label map for each system that needs its own, by name. It adds to `label_map`.
+        resamples: The number of bootstrap resamples behind an interval.
+        permutations: The number of random swaps behind a p-value.
+        confidence: The intervals' level. A system is significantly behind where p is at most `1 - confidence`.
+        seed: The seed of both.
+        texts: Each document's text.
+        **options: Those of `evaluate`. `common_only` keeps the documents that the gold and every system have.
+    """
+    strategies, resampling = as_strategies(strategy), Resampling(resamples, permutations, confidence, seed)
+    if not isinstance(systems, Mapping) or not systems:
+        raise SpanEvalError(f"`systems` is {shown(systems)}. Pass a dict of predictions by name: {{'bert': ...}}.")
+    own_options = options_by_system(systems, label_maps, options)
+    unscored = {name: pred for name, pred in systems.items() if not isinstance(pred, Results)}
+    ready = systems.keys() - unscored.keys()
+    if ready and (options or texts is not None or ready.intersection(label_maps or ())):
+        raise SpanEvalError("options cannot change a `Results`. Give them to `evaluate`, or pass the predictions.")
+    if true_entities is None:
+        if unscored:
+            raise SpanEvalError(f"the system {next(iter(unscored))!r} is not a `Results`, so the gold is needed.")
+        return Comparison(dict(systems), strategies, resampling)
+
+    shared = Options.of(options)
+    gold = read_gold(true_entities, texts, shared)
+    if shared.common_only:
+        gold, unscored = _common_to_all(gold, unscored, shared)
+    results = dict(systems)
+    for name, given in systems.items():
+        with speaking_of(name):
+            if name in unscored:
+                results[name] = Results(prepare(gold, unscored[name], None, own_options[name]))
+            elif not _same_documents(gold, given._corpus.true):
+                raise SpanEvalError("these results were made on another gold. Score them on this one.")
+    return Comparison(results, strategies, resampling)
+
+
+class Comparison:
+    """What `compare` gives. `results` holds each system's `Results`, by name."""
+
+    def __init__(self, results: dict[str, Results], strategies: list[Strategy], resampling: Resampling) -> None:
+        _check_comparable(results)
+        for name, scored in results.items():
+            with speaking_of(name):
+                for strategy in strategies:
+                    scored.metrics(strategy)  # for its warnings and errors, under the system's name
+        scorers = {name: scored._scorer for name, scored in results.items()}
+        self.results, self._strategies, self._resampling = results, strategies, resampling
+        self._standings = {strategy.name: rank(scorers, strategy, resampling) for strategy in strategies}
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each system, best first, with the first strategy's figures.
+
+        Where there are several strategies, each adds its figures under its name: `partial_f1`, `partial_p_value`.
+        """
+        import pandas as pd
+
+        frames = {
+            name: pd.DataFrame([row.figures for row in rows], pd.Index([row.name for row in rows], name="system"))
+            for name, rows in self._standings.items()
+        }
+        frame = frames[self._strategies[0].name]
+        if len(frames) > 1:
+            frame = frame.join([part.add_prefix(f"{name}_") for name, part in frames.items()])
+        frame.attrs["signature"] = self.signature()
+        return frame
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values: the data's size and fingerprint, and a record for each strategy and system."""
+        records = [
+            {"strategy": strategy.name, "system": row.name, **row.figures}
+            | {"signature": f"{self.results[row.name].signature(strategy)}|{self._resampling_signature}"}
+            for strategy in self._strategies
+            for row in self._standings[strategy.name]
+        ]
+        return {"format_version": FORMAT_VERSION, "data": dict(self._data), "results": records}
+
+    def signature(self) -> str:
+        """The settings that all systems share, under the first strategy. The tables add each system's own."""
+        return self._signatures(self._strategies[0])[0]
+
+    def render(self, format: str = "text") -> str:
+        """The leaderboard as "text", "markdown", "latex" or "html"; or unrounded, as "csv" or "json"."""
+        check_choice("format", format, FORMATS)
+        if format == "json":
+            return json.dumps(self.to_dict(), indent=2)
+        if format == "csv":
+            records = [record | self._data for record in self.to_dict()["results"]]
+            return Table(list(records[0]), [list(record.values()) for record in records]).render("csv")
+        return "\n\n".join(table.render(format) for table in self._tables())
+
+    def report(self, *, format: str = "text", file: IO[str] | None = None) -> None:
+        """Print what `render` gives."""
+        print(self.render(format), file=file)
+
+    def __repr__(self) -> str:
+        return self.render()
+
+    def _repr_html_(self) -> str:
+        return self.render("html")
+
+    def _tables(self) -> Iterator[Table]:
+        for strategy in self._strategies:
+            shared, own = self._signatures(strategy)
+            notes = [f"Signature: {shared}"]
+            if strategy is self._strategies[-1]:
+                notes += [f"Settings of {name}: {settings}" for name, settings in own.items() if settings]
+                notes.append(
+                    "Data: {documents:,} documents, {entities:,} true entities, fingerprint {fingerprint}.".format_map(
+                        self._data
+                    )
+                )
+                notes.append(method_note(len(self.results), self._resampling))
+            table = leaderboard_table(strategy.name, self._standings[strategy.name], self._resampling)
+            yield replace(table, notes=notes)
+
+    def _signatures(self, strategy: Strategy) -> tuple[str, dict[str, str]]:
+        """The signature that the systems share, and what each adds to it."""
+        parts = {name: re.split(r"\|(?=\w+:)", scored.signature(strategy)) for name, scored in self.results.items()}
+        shared = [part for part in next(iter(parts.values())) if all(part in own for own in parts.values())]
+        rest = {name: "|".join(part for part in own if part not in shared) for name, own in parts.items()}
+        return "|".join([*shared, self._resampling_signature]), rest
+
+    @property
+    def _resampling_signature(self) -> str:
+        return "|".join(f"{name}:{value}" for name, value in asdict(self._resampling).items())
+
+    @cached_property
+    def _data(self) -> dict[str, Any]:
+        corpus = next(iter(self.results.values()))._corpus
+        digest = hashlib.sha256(json.dumps(list(corpus.true.texts or ())).encode() + _canonical(corpus.true.spans))
+        return {
+            "documents": len(corpus.true),
+            "entities": len(corpus.pairs.true),
+            "fingerprint": digest.hexdigest()[:16],
+        }
+
+
+def options_by_system(
+    names: Iterable[str], label_maps: LabelMaps | None, options: Mapping[str, Any]
+) -> dict[str, Options]:
+    """Each system's checked options: the shared ones, with its own label map laid over the shared map."""
+    shared = Options.of(options)
+    own = dict.fromkeys(names, shared)
+    for name in own:
+        if not isinstance(name, str) or not name.strip():
+            raise SpanEvalError(f"{shown(name)} cannot name a system. Use a string that is not blank.")
+    if not isinstance(label_maps, Mapping | None):
+        raise SpanEvalError(f"`label_maps` is {shown(label_maps)}. Pass a dict of label maps by system.")
+    for name, label_map in (label_maps or {}).items():
+        if name not in own:
+            raise SpanEvalError(f"there is a label map for {name!r}, which is no system. {suggestion(name, own)}")
+        with speaking_of(name):
+            checked = replace(shared, label_map=label_map).label_map
+        own[name] = replace(shared, label_map={**(shared.label_map or {}), **(checked or {})})
+    return own
+
+
+@contextmanager
+def speaking_of(system: str) -> Iterator[None]:
+    """Put a system's name before the errors and warnings that it causes."""
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", SpanEvalWarning)
+            yield
+    except SpanEvalError as error:
+        raise SpanEvalError(f"system {system!r}: {error}") from error.__cause__
+    for warning in caught:
+        if warning.category is SpanEvalWarning:
+            warn(f"system {system!r}: {warning.message}")
+        else:
+            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+
+
+def _common_to_all(gold: Documents, systems: Mapping[str, Any], options: Options) -> tuple[Documents, dict[str, Any]]:
+    """The gold and the systems, cut to the documents that all of them have."""
+    sides, indices, common = {}, {}, np.ones(len(gold), dtype=bool)
+    for name, pred in systems.items():
+        with speaking_of(name):
+            sides[name] = as_documents(pred, options.labels, options.decoding, gold)
+            found = partners(gold, sides[name], options.pair_by, common_only=True)
+        indices[name] = np.arange(len(gold)) if found is None else found
+        common &= indices[name] >= 0
+    if not common.any():
+        raise SpanEvalError("no document is in the gold and in every system. Turn `common_only` off.")
+    return gold.take(common.nonzero()[0]), {name: side.take(indices[name][common]) for name, side in sides.items()}
+
+
+def _check_comparable(results: Mapping[str, Results]) -> None:
+    (first, ours), *others = ((name, scored._corpus) for name, scored in results.items())
+    for name, theirs in others:
+        if not _same_documents(ours.true, theirs.true) or _canonical(ours.pairs.true) != _canonical(theirs.pairs.true):
+            raise SpanEvalError(
+                f"the systems {first!r} and {name!r} were not scored on the same gold. Use the same documents, in the "
+                "same order, with the same filters and `true_label_map`."
+            )
+        if ours.options.matching != theirs.options.matching:
+            raise SpanEvalError(f"the systems {first!r} and {name!r} were scored with different `matching`. Use one.")
+
+
+def _same_documents(ours: Documents, theirs: Documents) -> bool:
+    """Whether two golds agree in their spans, and in whatever else both of them know."""
+    return ours is theirs or (
+        _canonical(ours.spans) == _canonical(theirs.spans)
+        and len({ours.unit, theirs.unit} - {None}) < 2
+        and all(
+            a is None or b is None or list(map(str, a)) == list(map(str, b))
+            for a, b in ((ours.texts, theirs.texts), (ours.ids, theirs.ids))
+        )
+    )
+
+
+def _canonical(spans: Spans) -> bytes:
+    """Bytes that depend neither on the order of a document's spans nor on how their types are coded."""
+    used = tuple(sorted(spans.types[code] for code in np.unique(spans.type)))
+    code = np.array([used.index(name) if name in used else -1 for name in spans.types], dtype=np.int64)[spans.type]
+    columns = np.array([code, spans.end, spans.start, spans.doc], dtype="<i8")
+    return json.dumps([spans.n_docs, used]).encode() + columns[:, np.lexsort(columns)].tobytes()

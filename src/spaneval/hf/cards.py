@@ -1,0 +1,107 @@
+"""A leaderboard on a dataset card, which has no field for results and so is edited as text."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from spaneval.comparison import Comparison
+from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.files import replacing
+
+FORMAT_VERSION = 1
+START, END = f"<!-- spaneval:start format={FORMAT_VERSION} -->", "<!-- spaneval:end -->"
+NEW_CARD = "---\ntask_categories:\n- token-classification\n---\n"
+FRONT_MATTER = re.compile(r"\ufeff?\s*---[ \t]*\r?\n(?P<yaml>.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+
+_LINE = re.compile(r"[^\r\n\ufeff]+")
+_FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)")
+_MARKER = re.compile(r"<!--\s*spaneval:(?:start(?: format=(?P<version>\d{1,9}))?|(?P<end>end))\s*-->")
+_MEANT_AS_MARKER = re.compile(r"spaneval\s*:\s*(start|end)\b", re.IGNORECASE)
+
+
+def update_dataset_card(comparison: Comparison, path: str | os.PathLike[str], *, command: str | None = None) -> None:
+    """Write a leaderboard into a card, in place of the one that is there. Every other byte of the card stays.
+
+    The leaderboard lies between the lines `<!-- spaneval:start -->` and `<!-- spaneval:end -->`. A card without them
+    gets them at its end, and a card that does not exist is made.
+
+    Args:
+        comparison: What `compare` or `benchmark` gave.
+        path: The card, usually a data set's README.md.
+        command: The shell command that reproduces the table, to show under it.
+    """
+    if not isinstance(comparison, Comparison):
+        raise SpanEvalError(f"{shown(comparison)} is no comparison. Pass what `compare` or `benchmark` gave.")
+    card = read_card(path) or NEW_CARD
+    block = "\n\n".join([START, comparison.render("markdown"), *_reproduction(command), END])
+    if place := _find_block(card, path):
+        before, after = card[: place.start], card[place.stop :]
+    else:
+        gap = "" if card.endswith(("\n\n", "\n\r\n")) else "\n" if card.endswith("\n") else "\n\n"
+        before, block, after = card, f"{gap}## Leaderboard\n\n{block}\n", ""
+    with replacing(path) as file:
+        file.write(before + with_line_ends_of(card, block) + after)
+
+
+def read_card(path: str | os.PathLike[str]) -> str:
+    """A card's text with its line ends and byte-order mark, or "" where there is no card yet."""
+    try:
+        return Path(path).read_bytes().decode("utf-8")
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise SpanEvalError(f"cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        raise SpanEvalError(f"{path} is not UTF-8 (see byte {error.start:,}). Save it as UTF-8.") from None
+
+
+def with_line_ends_of(card: str, addition: str) -> str:
+    return addition.replace("\n", "\r\n") if card.partition("\n")[0].endswith("\r") else addition
+
+
+def _reproduction(command: str | None) -> list[str]:
+    if not command:
+        return []
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])
+    return ["To reproduce:", f"{fence}bash\n{command}\n{fence}"]
+
+
+def _find_block(card: str, path: str | os.PathLike[str]) -> slice | None:
+    """From the start of one marker to the end of the other."""
+    markers = []
+    for line in _prose_lines(card, path):
+        if marker := _MARKER.fullmatch(line[0].strip()):
+            if int(marker["version"] or 0) > FORMAT_VERSION:
+                raise _error_at(line, path, "a newer spaneval wrote this leaderboard. Upgrade, or delete the block.")
+            markers.append((line, bool(marker["end"])))
+        elif _MEANT_AS_MARKER.search(re.sub("`[^`]*`", "", line[0])) and ("<!-" in line[0] or "->" in line[0]):
+            raise _error_at(line, path, f"this marker is damaged. Put {START} or {END} on a line of its own.")
+    if not markers:
+        return None
+    if [is_end for _, is_end in markers] != [False, True]:
+        found = ", ".join("end" if is_end else "start" for _, is_end in markers)
+        raise _error_at(markers[0][0], path, f"the markers are damaged (found: {found}). Keep one {START}, then {END}.")
+    return slice(markers[0][0].start(), markers[1][0].end())
+
+
+def _prose_lines(card: str, path: str | os.PathLike[str]) -> Iterator[re.Match[str]]:
+    """The lines outside the metadata and code blocks, where a marker is only quoted."""
+    metadata = FRONT_MATTER.match(card)
+    opening, fence = None, ""
+    for line in _LINE.finditer(card, metadata.end() if metadata else 0):
+        found = _FENCE.fullmatch(line[0])
+        if opening:
+            if found and found[1].startswith(fence) and not found[2].strip():
+                opening = None
+        elif found:
+            opening, fence = line, found[1]
+        else:
+            yield line
+    if opening:
+        raise _error_at(opening, path, "this code block is never closed, and would swallow the leaderboard. Close it.")
+
+
+def _error_at(line: re.Match[str], path: str | os.PathLike[str], problem: str) -> SpanEvalError:
+    number = line.string.count("\n", 0, line.start()) + 1
+    return SpanEvalError(f"{path}:{number}: {problem}")

@@ -1,0 +1,179 @@
+"""One model's scores in the two forms that the Hub reads from a model's repository."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.files import replacing
+from spaneval.hf.cards import FRONT_MATTER, read_card, with_line_ends_of
+from spaneval.scores import SCORE_NAMES, Scores
+from spaneval.strategy_names import StrategyLike, as_strategies
+
+FORMAT_VERSION = 1
+VERSION_KEY = "spaneval_format"  # it also tells our metrics from other people's
+TASK = "token-classification"
+INDEX = "model-index"
+
+
+def update_model_card(
+    results: Scores,
+    path: str | os.PathLike[str],
+    *,
+    dataset: str,
+    config: str | None = None,
+    split: str | None = None,
+    revision: str | None = None,
+    strategies: StrategyLike | Iterable[StrategyLike] = "strict",
+    model_name: str | None = None,
+) -> None:
+    """Merge precision, recall and F1 into a model card's `model-index`.
+
+    Only figures that spaneval wrote for the same data and strategy are replaced. The rest of the index keeps its
+    values, and the rest of the card its bytes.
+
+    Args:
+        results: A `Results` or a `Tally`.
+        path: The card, usually a model's README.md. It is made if it does not exist.
+        dataset: The data set's name on the Hub. `config`, `split` and `revision` say which part of it was scored.
+        strategies: The strategies to report.
+        model_name: The entry of the index to add to. By default its only one, or else the name of the card's folder.
+    """
+    data = _given(type=dataset, config=config, split=split, revision=revision)
+    metrics = [
+        {
+            "type": score,
+            "value": float(getattr(results.metrics(strategy), score)),
+            "name": f"{score.capitalize()} ({strategy.name})",
+            "config": strategy.name,
+            "args": {VERSION_KEY: FORMAT_VERSION, "signature": results.signature(strategy)},
+        }
+        for strategy in as_strategies(strategies)
+        for score in SCORE_NAMES
+    ]
+    card = read_card(path)
+    if not FRONT_MATTER.match(card):
+        if card.lstrip("\ufeff").startswith("---"):
+            raise SpanEvalError(f"{path}: the metadata at the top is never closed. End it with a line of ---.")
+        card = with_line_ends_of(card, "---\n---\n") + card
+    start, stop = FRONT_MATTER.match(card).span("yaml")  # type: ignore[union-attr]
+    with _understanding(path, "metadata with a model-index"):
+        metadata = yaml.safe_load(card[start:stop]) or {}
+        index = metadata[INDEX] = metadata.get(INDEX) or []
+        _merge(_model_entry(index, model_name, Path(path)), data, metrics, path)
+        edited = _with_index(card[start:stop], with_line_ends_of(card, _dump({INDEX: index})))
+        if _dump(yaml.safe_load(edited)) != _dump(metadata):
+            raise SpanEvalError(f"{path}: the {INDEX} cannot be edited apart from the rest. Write it as plain YAML.")
+    with replacing(path) as file:
+        file.write(card[:start] + edited + card[stop:])
+
+
+def write_eval_results(
+    results: Scores,
+    folder: str | os.PathLike[str],
+    *,
+    dataset: str,
+    task: str | None = None,
+    revision: str | None = None,
+    strategies: StrategyLike | Iterable[StrategyLike] = "strict",
+) -> Path:
+    """Merge F1 into the data set's file under `.eval_results/` in a model's folder, and give that file's path.
+
+    An entry of this format holds one value and no metric name, so each strategy is a task of its own: `strict_f1`, or
+    `test_strict_f1` with `task="test"`. Its notes hold the signature. Entries for other tasks stay.
+    """
+    data = _given(id=dataset, revision=revision)
+    entries = [
+        {
+            "dataset": data | {"task_id": f"{task}_{strategy.name}_f1" if task else f"{strategy.name}_f1"},
+            "value": float(results.metrics(strategy).f1),
+            "notes": f"{VERSION_KEY}:{FORMAT_VERSION}|{results.signature(strategy)}",
+        }
+        for strategy in as_strategies(strategies)
+    ]
+    path = Path(folder, ".eval_results", re.sub(r"[^\w-]+", "_", dataset) + ".yaml")
+    with _understanding(path, "a list of evaluation results"):
+        kept = []
+        for entry in yaml.safe_load(read_card(path)) or []:
+            ours = re.match(rf"{VERSION_KEY}:(\d+)\|", str(entry.get("notes")))
+            if ours and any(entry["dataset"] == new["dataset"] for new in entries):
+                _check_version(int(ours[1]), path)
+            else:
+                kept.append(entry)
+    with replacing(path) as file:
+        file.write(_dump(kept + entries))
+    return path
+
+
+def _model_entry(index: list[dict[str, Any]], name: str | None, path: Path) -> dict[str, Any]:
+    names = [entry["name"] for entry in index]
+    if name is None and len(names) > 1:
+        raise SpanEvalError(f"{path}: the {INDEX} has several models, {names}. Choose one with `model_name`.")
+    if name is None and names:
+        return index[0]
+    if name in names:
+        return index[names.index(name)]
+    index.append({"name": name or path.resolve().parent.name})
+    return index[-1]
+
+
+def _merge(
+    model: dict[str, Any], data: dict[str, str], metrics: list[dict[str, Any]], path: str | os.PathLike[str]
+) -> None:
+    model["results"] = model.get("results") or []
+    for result in model["results"]:
+        its_data = {key: value for key, value in result["dataset"].items() if key != "name" and value is not None}
+        # A result with a source is that source's claim, and not ours to add to.
+        if result["task"]["type"] == TASK and its_data == data and not result.get("source"):
+            break
+    else:
+        result = {"task": {"type": TASK}, "dataset": {"name": data["type"], **data}}
+        model["results"].append(result)
+    kept = []
+    for metric in result.get("metrics") or []:
+        version = isinstance(metric.get("args"), dict) and metric["args"].get(VERSION_KEY)
+        if version and any(metric.get("config") == new["config"] for new in metrics):
+            _check_version(version, path)
+        else:
+            kept.append(metric)
+    result["metrics"] = kept + metrics
+
+
+def _with_index(metadata: str, index: str) -> str:
+    """Replace only the lines of the index, since a round trip through YAML would drop comments and restyle values."""
+    # A top-level key runs on through indented lines and list items, and the comments and blank lines among them.
+    found = re.search(
+        rf"""^["']?{INDEX}["']? *:.*\n(?:(?:[ \t\r]*(?:#.*)?\n)*[ \t]*(?:-|[ \t][^#\s]).*\n)*""", metadata, re.M
+    )
+    return metadata[: found.start()] + index + metadata[found.end() :] if found else metadata + index
+
+
+def _given(**fields: str | None) -> dict[str, str]:
+    for value in fields.values():
+        if value is not None and not (isinstance(value, str) and value.strip()):
+            raise SpanEvalError(f"{shown(value)} cannot name a data set or a part of one. Give its name on the Hub.")
+    return {name: str(value) for name, value in fields.items() if value is not None}
+
+
+def _check_version(version: int, path: str | os.PathLike[str]) -> None:
+    if version > FORMAT_VERSION:
+        raise SpanEvalError(f"{path}: a newer spaneval wrote these figures. Upgrade, or delete them.")
+
+
+def _dump(value: Any) -> str:
+    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=float("inf"))
+
+
+@contextmanager
+def _understanding(path: str | os.PathLike[str], expected: str) -> Iterator[None]:
+    """Turn YAML that does not parse, or has another shape, into one message."""
+    try:
+        yield
+    except (yaml.YAMLError, RecursionError, AttributeError, KeyError, TypeError) as error:
+        found = f"{error} is missing" if isinstance(error, KeyError) else " ".join(str(error).split())
+        raise SpanEvalError(f"{path} does not hold {expected} as the Hub reads it ({found}). Repair it.") from None

@@ -1,0 +1,150 @@
+import itertools
+import random
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import spaneval
+from spaneval import SpanEvalError
+from spaneval.analysis.significance import Resampling, holm, permutation_test
+from spaneval.strategy_names import NAMED
+
+HIT, OTHER = [("A", 0, 4)], [("B", 0, 4)]
+
+
+def random_side(rng, n_docs):
+    def span():
+        start = rng.randrange(12)
+        return rng.choice("ABC"), start, start + rng.randint(2, 4)
+
+    return [[span() for _ in range(rng.choice((0, 1, 2, 5)))] for _ in range(n_docs)]
+
+
+def random_corpus(seed, n_docs=80):
+    rng = random.Random(seed)
+    true, noise = random_side(rng, n_docs), random_side(rng, n_docs)
+    return true, [
+        [s for s in spans if rng.random() < 0.7] + extra[:1] for spans, extra in zip(true, noise, strict=True)
+    ]
+
+
+def rows_one_by_one(true, pred, strategy, entity_type="Overall"):
+    """Each document's counts, from scoring it on its own."""
+    rows = []
+    for spans, predicted in zip(true, pred, strict=True):
+        results = spaneval.evaluate([spans], [predicted])
+        by_type = results.metrics_by_type(strategy) | {"Overall": results.metrics(strategy)}
+        metrics = by_type.get(entity_type, spaneval.Metrics())
+        rows.append((metrics.correct, metrics.possible, metrics.actual))
+    return np.array(rows, dtype=float)
+
+
+def f1(rows):
+    correct, possible, actual = np.moveaxis(rows.sum(axis=-2), -1, 0)
+    return 2 * correct / (possible + actual)
+
+
+@pytest.mark.filterwarnings("ignore::spaneval.SpanEvalWarning")
+@pytest.mark.parametrize("entity_type", ["Overall", "B"])
+@pytest.mark.parametrize(
+    "strategy", ["strict", "partial", "proportional_coverage", "text_coverage", {"B": "any_overlap"}], ids=str
+)
+def test_intervals_agree_with_scipy_over_documents_scored_one_by_one(strategy, entity_type):
+    true, pred = random_corpus(1)
+    rows = rows_one_by_one(true, pred, strategy, entity_type)
+
+    def scores(index, axis):
+        correct, possible, actual = np.moveaxis(rows[index].sum(axis=-2), -1, 0)
+        return np.array([correct / actual, correct / possible, f1(rows[index])])
+
+    expected = stats.bootstrap(
+        (np.arange(len(rows)),), scores, method="percentile", confidence_level=0.9, random_state=0
+    ).confidence_interval
+    ours = spaneval.evaluate(true, pred).interval(strategy, resamples=10_000, confidence=0.9).loc[entity_type]
+    assert ours[["precision_low", "recall_low", "f1_low"]].tolist() == pytest.approx(expected.low, abs=0.008)
+    assert ours[["precision_high", "recall_high", "f1_high"]].tolist() == pytest.approx(expected.high, abs=0.008)
+
+
+@pytest.mark.parametrize("strategy", sorted(NAMED.keys() - {"fully_covered"}))
+def test_the_estimates_are_the_scores_and_the_bounds_ignore_the_order_of_documents(strategy):
+    true, pred = random_corpus(2)
+    results = spaneval.evaluate(true, pred)
+    table = results.interval(strategy)
+    expected = results.metrics_by_type(strategy) | {"Overall": results.metrics(strategy)}
+    assert table["f1"].to_dict() == {name: metrics.f1 for name, metrics in expected.items()}
+    assert table.to_numpy() == pytest.approx(spaneval.evaluate(true[::-1], pred[::-1]).interval(strategy).to_numpy())
+
+
+def test_the_seed_decides_the_draws():
+    results = spaneval.evaluate(*random_corpus(3))
+    assert results.interval(seed=1).equals(results.interval(seed=1))
+    assert not results.interval(seed=1).equals(results.interval(seed=2))
+
+
+def test_whole_documents_are_drawn_whatever_their_lengths():
+    many = [("A", start, start + 1) for start in range(500)]
+    overall = spaneval.evaluate([many, many], [many, []]).interval().loc["Overall"]
+    assert overall[["recall_low", "recall", "recall_high"]].tolist() == [0, 0.5, 1]
+
+
+def test_documents_without_entities_are_drawn_too():
+    # A draw of 100 misses the one document with an entity 37% of the time, and then scores 0.
+    table = spaneval.evaluate([HIT] + [[]] * 99, [HIT] + [[]] * 99).interval()
+    assert table[["f1_low", "f1_high"]].to_numpy().tolist() == [[0, 1], [0, 1]]
+
+
+def test_a_corpus_without_entities_scores_zero():
+    table = spaneval.evaluate([[], []], [[], []]).interval()
+    assert table.index.tolist() == ["Overall"]
+    assert not table.to_numpy().any()
+
+
+def test_a_types_interval_does_not_depend_on_the_other_types():
+    true, pred = random_corpus(4)
+    alone = spaneval.evaluate(true, pred, ignore_all_types_but=["B"]).interval()
+    assert alone.loc["Overall"].tolist() == spaneval.evaluate(true, pred).interval().loc["B"].tolist()
+
+
+def test_one_document_has_no_interval():
+    with pytest.raises(SpanEvalError, match="at least 2"):
+        spaneval.evaluate(HIT, OTHER).interval()
+
+
+@pytest.mark.parametrize(
+    "setting", [{"resamples": 0}, {"resamples": 10**9}, {"permutations": 1e3}, {"confidence": 95}, {"seed": -1}]
+)
+def test_bad_settings_are_named(setting):
+    with pytest.raises(SpanEvalError, match=f"`{next(iter(setting))}` is"):
+        Resampling(**setting)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_p_values_agree_with_trying_every_swap(seed):
+    rng = np.random.default_rng(seed)
+    possible = rng.integers(1, 4, 9)
+    ours, theirs = (
+        np.column_stack([found * 0.1 * rng.integers(8, 11, 9), possible, found + rng.integers(0, 2, 9)])
+        for found in (rng.binomial(possible, 0.8), rng.binomial(possible, 0.5))
+    )
+    swaps = np.array(list(itertools.product([False, True], repeat=9)))[..., None]
+    gaps = abs(f1(np.where(swaps, theirs, ours)) - f1(np.where(swaps, ours, theirs)))
+    exact = np.mean(gaps >= gaps[0] - 1e-12)
+    assert permutation_test(ours, theirs, Resampling(permutations=50_000)) == pytest.approx(exact, abs=0.008)
+
+
+def test_a_system_against_itself_has_p_of_one():
+    rows = rows_one_by_one(*random_corpus(5, 20), "partial")
+    assert permutation_test(rows, rows, Resampling()) == 1
+
+
+def test_p_is_never_zero():
+    assert permutation_test(np.ones((60, 3)), np.ones((60, 3)) * [0, 1, 1], Resampling(permutations=999)) == 0.001
+
+
+@pytest.mark.parametrize(
+    ("raw", "corrected"),
+    [([], []), ([0.04, 0.01, 0.03], [0.06, 0.03, 0.06]), ([0.6, 0.7], [1, 1]), ([0.02, 0.02], [0.04, 0.04])],
+)
+def test_holm(raw, corrected):
+    assert holm(raw) == pytest.approx(corrected)
