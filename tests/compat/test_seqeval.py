@@ -224,7 +224,7 @@ def test_a_type_name_cannot_steer_the_terminal():
         ([["B-A"]], [["S-A"]], {"mode": "strict", "scheme": "IOB2"}, r"predictions\[0\]\[0\]: 'S-A' is no IOB2 tag"),
         ([["I-A"]], [["I-A"]], {"mode": "strict"}, "Name the `scheme`"),
         ([["B-A"]], [["B-A", "O"]], {}, r"predictions\[0\]: there are 2 tags, and 1 in the gold"),
-        ([["B-A"]], [], {}, "1 sentences and the predictions 0"),
+        ([["B-A"]], [], {}, "1 documents and the predictions 0"),
         (["B-A"], ["B-A"], {}, r"gold\[0\]: 'B-A' is not a list of tags"),
         ([["O", -100]], [["O", "O"]], {}, r"gold\[0\]\[1\]: -100 is not a tag"),
         (np.array([[0, 1]]), np.array([[0, 1]]), {}, "Turn ids into names"),

@@ -9,6 +9,7 @@ import numpy as np
 from spaneval.adapters.alignment import GOLD, PREDICTIONS
 from spaneval.adapters.tag_column import TagColumn
 from spaneval.adapters.tag_decoder import Decoding
+from spaneval.compat._columns import reading
 from spaneval.compat.seqeval._tags import Sides, decoded, detected_scheme
 from spaneval.core.counts import ACTUAL, CORRECT, POSSIBLE, Ledger, ratio
 from spaneval.core.exceptions import SpanEvalError, check_choice, shown, warn
@@ -126,10 +127,8 @@ def _divided(correct: Floats, total: Floats, zero_division: Any) -> Floats:
 
 
 def _spans(column: TagColumn, suffix: bool, scheme: str | None, side: str) -> Spans:
-    try:
+    with reading(side):
         spans, broken = decoded(column, suffix, scheme)
-    except SpanEvalError as error:
-        raise SpanEvalError(error.problem, side, error.document, error.entity) from None
     if scheme and side == GOLD and len(broken):
         warn(f"mode='strict' left out {len(broken):,} true entities whose tags break the {scheme} scheme.")
     return spans

@@ -9,7 +9,8 @@ from spaneval.adapters.alignment import GOLD, PREDICTIONS
 from spaneval.adapters.tag_column import TagColumn
 from spaneval.adapters.tag_decoder import SCHEMES, Decoded, Decoding, decode, split_tag
 from spaneval.adapters.tags import as_rows
-from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.compat._columns import check_token_counts, column_of, only_strings, reading
+from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.spans import Floats, Ints, Mask
 
 DETECTED_SCHEMES = ("IOB2", "IOE2", "IOBES", "BILOU")
@@ -24,15 +25,11 @@ class Sides:
 
     @classmethod
     def of(cls, y_true: Any, y_pred: Any) -> "Sides":
-        true, pred = column_of(y_true, GOLD), column_of(y_pred, PREDICTIONS)
-        n_true, n_pred = np.diff(true.bounds), np.diff(pred.bounds)
-        if len(n_true) != len(n_pred):
-            raise SpanEvalError(
-                f"the gold has {len(n_true):,} sentences and the predictions {len(n_pred):,}. Tag the same sentences."
-            )
-        for doc in np.flatnonzero(n_true != n_pred)[:1].tolist():
-            problem = f"there are {n_pred[doc]} tags, and {n_true[doc]} in the gold. Give one tag for each true one."
-            raise SpanEvalError(problem, PREDICTIONS, doc)
+        with reading(GOLD):
+            true = column_of(y_true)
+        with reading(PREDICTIONS):
+            pred = column_of(y_pred)
+        check_token_counts(true, pred)
         return cls(true, pred)
 
     @property
@@ -48,13 +45,6 @@ class Sides:
         return float(np.average(self.agree, weights=by_token)) if np.size(self.true.codes) else 0.0
 
 
-def column_of(sentences: Any, side: str | None = None) -> TagColumn:
-    try:
-        return replace(TagColumn.from_rows(as_rows(sentences)), kept=None)
-    except SpanEvalError as error:
-        raise SpanEvalError(error.problem, side, error.document) from None
-
-
 def as_sentences(tags: Any) -> Any:
     """A list of sentences, from one or from a flat list of tags."""
     rows = as_rows(tags)
@@ -67,8 +57,7 @@ def has_tag(column: TagColumn, tag: str) -> Mask:
 
 def detected_scheme(column: TagColumn, suffix: bool) -> str | None:
     """The first scheme that has all of these tags' markers. None where every tag is O."""
-    _check_strings(column)
-    markers = {split[0] for name in column.names if (split := split_tag(name, suffix))}
+    markers = {split[0] for name in only_strings(column).names if (split := split_tag(name, suffix))}
     fitting = [scheme for scheme in DETECTED_SCHEMES if markers <= set(SCHEMES[scheme])]
     if markers == {"I"} or not fitting:
         raise SpanEvalError(f"no one scheme follows from the markers {sorted(markers)}. Name the `scheme`.")
@@ -77,7 +66,7 @@ def detected_scheme(column: TagColumn, suffix: bool) -> str | None:
 
 def decoded(column: TagColumn, suffix: bool, strict_scheme: Any = None) -> Decoded:
     """The entities in seqeval's default mode or, given a scheme, in its strict one."""
-    _check_strings(column)
+    column = only_strings(column)
     if strict_scheme is None:
         return decode(column, Decoding(suffix=suffix))
     strict = Decoding(strict_scheme, "discard", suffix)
@@ -99,11 +88,3 @@ def _as_strict_iob1(lenient: Decoded, column: TagColumn, suffix: bool) -> Decode
     lost &= opens_with_b & (spans.length == 1)
     start: Ints = spans.start + stray
     return Decoded(replace(spans, start=start).take(~lost), spans.doc[stray | lost])
-
-
-def _check_strings(column: TagColumn) -> None:
-    is_tag = np.array([isinstance(name, str) for name in column.names], dtype=bool)
-    if not is_tag.all():
-        position = int(is_tag[column.codes].argmin())
-        found = shown(column.names[column.codes[position]])
-        raise column.error_at(position, f"{found} is not a tag. Turn ids into names, and leave out the -100 positions.")

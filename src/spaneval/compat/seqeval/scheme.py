@@ -5,7 +5,8 @@ from itertools import chain
 from typing import Any
 
 from spaneval.adapters.tag_column import TagColumn
-from spaneval.compat.seqeval._tags import column_of, decoded, detected_scheme
+from spaneval.compat._columns import column_of
+from spaneval.compat.seqeval._tags import decoded, detected_scheme
 
 
 class IOB1:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from spaneval.compat._columns import column_of
 from spaneval.compat.seqeval._scores import Row, TypeCounts, checked_weights
-from spaneval.compat.seqeval._tags import Sides, as_sentences, column_of, decoded, has_tag
+from spaneval.compat.seqeval._tags import Sides, as_sentences, decoded, has_tag
 from spaneval.reports.escaping import for_terminal
 
 HEADINGS = ("precision", "recall", "f1-score", "support")
