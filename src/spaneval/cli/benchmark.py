@@ -1,0 +1,65 @@
+"""`spaneval benchmark`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spaneval.adapters.votes import AGGREGATIONS
+from spaneval.cli.leaderboard import RecordedCommand, leaderboard_options, named
+from spaneval.cli.options import ONE_SIDE_HELP, Reading, reading_options
+from spaneval.comparison import Comparison, speaking_of
+from spaneval.hf.benchmarking import OUTPUT_DIR, benchmark
+from spaneval.hf.inference import Inference
+
+EXAMPLES = """\b
+Examples:
+  spaneval benchmark --model dslim/bert-base-NER --dataset test.conll --ignore MISC
+  spaneval benchmark --model ours=runs/best --predictions llm=llm.jsonl \\
+      --dataset owner/name --split test --card README.md
+"""
+
+
+@click.command("benchmark", cls=RecordedCommand, epilog=f"{ONE_SIDE_HELP}\n\n{EXAMPLES}")
+@click.option("--model", "models", metavar="[NAME=]MODEL", multiple=True, help="A Hub name or a folder. Repeatable.")
+@click.option(
+    "--dataset", metavar="PATH", required=True, help="The gold: a file, a folder, or a Hub name with --split."
+)
+@click.option("--predictions", metavar="[NAME=]FILE", multiple=True, help="Another system's output. Repeatable.")
+@click.option("--output-dir", metavar="DIR", default=OUTPUT_DIR, show_default=True, help="Where predictions are saved.")
+@click.option("--batch-size", default=Inference.batch_size, show_default=True, help="Windows in a forward pass.")
+@click.option("--max-length", type=int, help="Tokens in a window. [default: the model's limit]")
+@click.option("--stride", type=int, help="Tokens that two windows share. [default: a quarter of a window]")
+@click.option(
+    "--aggregation",
+    type=click.Choice(AGGREGATIONS),
+    default=Inference.aggregation,
+    show_default=True,
+    help="How a word's pieces decide its tag.",
+)
+@click.option("--device", metavar="NAME", help="Such as cpu or cuda:1. [default: a GPU if there is one]")
+@leaderboard_options
+@reading_options
+def command(
+    models: tuple[str, ...],
+    dataset: str,
+    predictions: tuple[str, ...],
+    reading: Reading,
+    options: dict[str, Any],
+    **settings: Any,
+) -> Comparison:
+    """Run token-classification models over a data set and rank them.
+
+    Each model's predictions are saved as it finishes. A rerun with the same model, texts and settings scores them
+    again without inference.
+    """
+    paths, true, systems = named(predictions), reading.gold(dataset), {}
+    for name, path in paths.items():
+        with speaking_of(name):
+            systems[name] = reading.predictions(path, true)
+    return benchmark(named(models, _model_name), true, predictions=systems, **settings, **options)
+
+
+def _model_name(model: str) -> str:
+    return Path(model).resolve().name if os.path.isdir(model) else model

@@ -1,0 +1,33 @@
+"""`spaneval compare`."""
+
+from typing import Any
+
+import click
+
+from spaneval.cli.leaderboard import RecordedCommand, leaderboard_options, named
+from spaneval.cli.options import ONE_SIDE_HELP, Reading, reading_options
+from spaneval.comparison import Comparison, compare, speaking_of
+
+EXAMPLES = """\b
+Examples:
+  spaneval compare gold.jsonl bert.jsonl gpt=runs/7.jsonl
+  spaneval compare test.conll runs/* --strategy strict,partial --format latex
+  spaneval compare gold.jsonl bert.jsonl llm.jsonl --label-map-for llm person=PER --card README.md
+"""
+
+
+@click.command("compare", cls=RecordedCommand, epilog=f"{ONE_SIDE_HELP}\n\n{EXAMPLES}")
+@click.argument("gold")
+@click.argument("runs", metavar="[NAME=]RUN...", nargs=-1, required=True)
+@leaderboard_options
+@reading_options
+def command(gold: str, runs: tuple[str, ...], reading: Reading, options: dict[str, Any]) -> Comparison:
+    """Rank several runs, with intervals and significance tests.
+
+    Each RUN is a file of predictions for the documents of GOLD, and goes by its file's name unless NAME is given.
+    """
+    paths, true, systems = named(runs), reading.gold(gold), {}
+    for name, path in paths.items():
+        with speaking_of(name):
+            systems[name] = reading.predictions(path, true)
+    return compare(true, systems, **options)

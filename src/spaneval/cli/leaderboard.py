@@ -1,0 +1,89 @@
+"""What `compare` and `benchmark` share: named systems, the flags of a comparison, and where its table goes."""
+
+import os
+import shlex
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spaneval.analysis.significance import Resampling
+from spaneval.cli.options import Command, _pairs, scoring_options, strategy_option
+from spaneval.comparison import FORMATS, Comparison
+from spaneval.core.exceptions import SpanEvalError
+
+
+class RecordedCommand(click.Command):
+    """A command that remembers how it was typed, for the card."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["spaneval.command"] = shlex.join(["spaneval", str(self.name), *args])
+        return super().parse_args(ctx, args)
+
+
+def named(
+    arguments: Sequence[str], default_name: Callable[[str], str] = lambda path: Path(path).stem
+) -> dict[str, str]:
+    """`[NAME=]PATH` arguments as paths by name. Paths whose default names would clash go by the whole path."""
+    given = [("", text) if "=" not in text or os.path.exists(text) else text.split("=", 1) for text in arguments]
+    uses = Counter(name or default_name(path) for name, path in given)
+    paths: dict[str, str] = {}
+    for name, path in given:
+        name = name or (default_name(path) if uses[default_name(path)] == 1 else "") or path
+        if name in paths:
+            raise SpanEvalError(f"two systems are named {name!r}. Give each its own name, as NAME={path}.")
+        paths[name] = path
+    return paths
+
+
+def leaderboard_options(command: Callable[..., Comparison]) -> Command:
+    """Add the flags of `compare`, as the dict `options`. Print the comparison that is returned, and write the card."""
+
+    @wraps(command)
+    def reporting(
+        options: dict[str, Any], strategies: Any, format: str, as_json: bool, card: str | None, **given: Any
+    ) -> None:
+        own = {name: given.pop(name) for name in ("label_maps", "resamples", "permutations", "confidence", "seed")}
+        comparison = command(**given, options=options | own | {"strategy": strategies or "strict"})
+        click.echo(comparison.render("json" if as_json else format))
+        if card:
+            from spaneval.hf.cards import update_dataset_card
+
+            update_dataset_card(comparison, card, command=click.get_current_context().meta["spaneval.command"])
+
+    for flag in reversed(_FLAGS):
+        reporting = flag(reporting)
+    return strategy_option(scoring_options(reporting))
+
+
+def _label_maps(
+    context: click.Context, option: click.Parameter, values: Sequence[tuple[str, str]]
+) -> dict[str, dict[str, str | None] | None]:
+    return {name: _pairs(context, option, [text for its, text in values if its == name]) for name, _ in values}
+
+
+_FLAGS = [
+    click.option(
+        "--label-map-for",
+        "label_maps",
+        nargs=2,
+        multiple=True,
+        callback=_label_maps,
+        metavar="NAME OLD=NEW,...",
+        help="Rename the predicted types of one system. Repeatable.",
+    ),
+    click.option("--resamples", default=Resampling.resamples, show_default=True, help="Draws for an interval."),
+    click.option("--permutations", default=Resampling.permutations, show_default=True, help="Draws for a p-value."),
+    click.option("--confidence", default=Resampling.confidence, show_default=True, help="Of intervals and tests."),
+    click.option("--seed", default=Resampling.seed, show_default=True, help="The seed of the draws."),
+    click.option("--format", type=click.Choice(FORMATS), default="text", show_default=True, help="Of the table."),
+    click.option("--json", "as_json", is_flag=True, help="Short for --format json."),
+    click.option(
+        "--card",
+        type=click.Path(dir_okay=False),
+        help="Also write the table into this dataset card, between its spaneval markers.",
+    ),
+]

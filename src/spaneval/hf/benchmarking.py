@@ -1,0 +1,166 @@
+"""From models and a data set to a leaderboard, keeping each model's predictions for the next time."""
+
+import hashlib
+import json
+import os
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from spaneval._version import __version__
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.inputs import to_documents
+from spaneval.comparison import Comparison, compare, speaking_of
+from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.corpus import read_gold
+from spaneval.formats import read, write
+from spaneval.hf.inference import Inference, model_inputs, predict
+from spaneval.options import Options
+
+OUTPUT_DIR = "spaneval-predictions"
+# What lies in a model's folder without being loaded: its card, the Trainer's state and logs.
+NOT_LOADED = (".md", ".pt", ".pth", ".jsonl", ".log")
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def benchmark(
+    models: PathLike | Iterable[PathLike] | Mapping[str, PathLike],
+    dataset: Any,
+    *,
+    split: str | None = None,
+    config: str | None = None,
+    predictions: Mapping[str, Any] | None = None,
+    output_dir: PathLike = OUTPUT_DIR,
+    batch_size: int = Inference.batch_size,
+    max_length: int | None = None,
+    stride: int | None = None,
+    aggregation: str = Inference.aggregation,
+    device: str | None = None,
+    **options: Any,
+) -> Comparison:
+    """Run token-classification models over a data set, and `compare` them.
+
+    Each model's predictions are saved in `output_dir` as it finishes, and used again only for the same weights, texts
+    and settings. If a model fails the others still run, and then the failure is raised.
+
+    Args:
+        models: Hub names or folders: one, a list, or a dict by the names that the table is to show.
+        dataset: Whatever `read` takes, with its `split` and `config`; or documents with their texts.
+        predictions: Other systems for the same table, by name: files, or whatever `compare` takes.
+        output_dir: The folder of saved predictions.
+        batch_size: The number of windows in a forward pass.
+        max_length: The number of tokens in a window. By default, the model's limit.
+        stride: The number of tokens that neighbouring windows share. By default, a quarter of a window.
+        aggregation: As in `from_token_predictions`.
+        device: Where models run. By default, on a GPU if there is one.
+        **options: Those of `compare`, such as `strategy`, `ignore_types` and `label_maps`.
+    """
+    settings = Inference(
+        max_length, stride, aggregation, batch_size=batch_size, device=device, **_picked(options, "scheme", "repair")
+    )
+    sources, others = _by_name(models), dict(predictions or {})
+    if not (sources or others):
+        raise SpanEvalError("there is nothing to score. Give `models`, `predictions` or both.")
+    if clash := sources.keys() & others.keys():
+        raise SpanEvalError(f"{min(clash)!r} names both a model and predictions. Give each its own name.")
+
+    gold = _gold(dataset, split, config, options)
+    for name, given in others.items():
+        if isinstance(given, str | os.PathLike):
+            with speaking_of(name):
+                others[name] = read(given, texts=gold, **_picked(options, "labels", "pair_by", "common_only"))
+    # A slip in an option or in a file should show now, and not after hours of inference.
+    with warnings.catch_warnings(action="ignore"):
+        compare(gold, dict.fromkeys(sources, _on_gold(to_documents([[]] * len(gold)), gold)) | others, **options)
+
+    found, failures = {}, {}
+    inputs = model_inputs(gold) if sources else []
+    for name, source in sources.items():
+        try:
+            with speaking_of(name):
+                found[name] = _saved_predictions(source, gold, inputs, settings, Path(output_dir))
+        except Exception as error:  # whatever a model's own code raises, the next model should still run
+            failures[name] = error
+    if failures:
+        kept = [f"The other models' predictions are saved in {output_dir}."] if found else []
+        reasons = [_reason(name, error) for name, error in failures.items()]
+        raise SpanEvalError(" ".join(reasons + kept)) from next(iter(failures.values()))
+    return compare(gold, found | others, **options)
+
+
+def _by_name(models: Any) -> dict[str, str]:
+    if isinstance(models, str | os.PathLike) or not isinstance(models, Iterable):
+        models = [models]
+    pairs = list(models.items() if isinstance(models, Mapping) else ((str(model), model) for model in models))
+    for _, model in pairs:
+        if not isinstance(model, str | os.PathLike):
+            raise SpanEvalError(f"{shown(model)} is no Hub name or folder. Save the model, and pass its folder.")
+    return {name: os.fspath(model) for name, model in pairs}
+
+
+def _gold(dataset: Any, split: str | None, config: str | None, options: dict[str, Any]) -> Documents:
+    if isinstance(dataset, str | os.PathLike):
+        dataset = read(dataset, split=split, config=config, **_picked(options, "labels"))
+    elif split or config:
+        raise SpanEvalError("`split` and `config` choose from a data set that is given by its name or its folder.")
+    return read_gold(dataset, options.pop("texts", None), Options(labels=options.get("labels")), many=True)
+
+
+def _saved_predictions(source: str, gold: Documents, inputs: list[Any], settings: Inference, folder: Path) -> Documents:
+    """The model's predictions, from a file whose name is a digest of all that they depend on."""
+    is_folder = os.path.isdir(source)
+    revision = _digest_of_folder(Path(source)) if is_folder else _commit(source)
+    # These two move a logit by rounding only.
+    decisive = asdict(replace(settings, batch_size=1, device=None))
+    key = hashlib.sha256(json.dumps([__version__, revision, decisive, inputs], default=int).encode()).hexdigest()
+    title = Path(source).resolve().name if is_folder else source
+    path = folder / (re.sub(r"[^\w.-]+", "--", title)[-80:] + f"-{key[:16]}.jsonl")
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        made = predict(source, None if is_folder else revision, inputs, settings, title)
+        write(_on_gold(replace(made, settings={"revision": revision[:12], **made.settings}), gold), path)
+    # Scoring the file, even when it is new, makes a first run and a rerun the same.
+    saved = read(path)
+    if saved.texts != list(gold.texts or ()):
+        raise SpanEvalError(f"{path} was cut short or changed after it was saved. Delete it, to run the model again.")
+    return _on_gold(saved, gold)
+
+
+def _on_gold(predictions: Documents, gold: Documents) -> Documents:
+    return replace(predictions, texts=gold.texts, ids=gold.ids)
+
+
+def _commit(name: str) -> str:
+    """The commit that a Hub name stands for now; or, without a connection, the last one that was downloaded."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(name, "config.json")).parent.name
+    except (OSError, ValueError) as error:
+        raise SpanEvalError(
+            f"{name} is not a folder, and the Hub gave no model of that name ({type(error).__name__}). Check the name "
+            "and the connection; for a private model, run: hf auth login."
+        ) from error
+
+
+def _digest_of_folder(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.is_file() and path.suffix not in NOT_LOADED and not path.name.startswith("."):
+            with path.open("rb") as file:
+                digest.update(os.fsencode(path.name) + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _reason(name: str, error: Exception) -> str:
+    if isinstance(error, SpanEvalError):
+        return str(error)
+    first_line = str(error).strip().partition("\n")[0]
+    return f"system {name!r}: {type(error).__name__}: {first_line.rstrip('.')}."
+
+
+def _picked(options: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    return {name: options[name] for name in names if name in options}

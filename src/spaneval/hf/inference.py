@@ -1,0 +1,151 @@
+"""Running a token-classification model over documents of any length."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.token_predictions import from_token_predictions
+from spaneval.adapters.votes import AGGREGATIONS
+from spaneval.core.exceptions import SpanEvalError, check_choice, shown
+from spaneval.core.spans import merged
+from spaneval.extras import needs_extra
+
+DOCUMENTS_AT_ONCE = 2048
+USUAL_LIMIT, NO_LIMIT = 512, 10**6  # a tokenizer that does not know its limit reports a huge one
+
+
+@dataclass(frozen=True)
+class Inference:
+    """Checked settings. `benchmark` says what each means."""
+
+    max_length: int | None = None
+    stride: int | None = None
+    aggregation: str = "first"
+    scheme: str | None = None
+    repair: str = "conlleval"
+    batch_size: int = 32
+    device: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("aggregation", self.aggregation, AGGREGATIONS)
+        for name, least in (("batch_size", 1), ("max_length", 1), ("stride", 0)):
+            value = getattr(self, name)
+            if value is not None and (not isinstance(value, Integral) or value < least):
+                raise SpanEvalError(f"`{name}` is {shown(value)}. Give a whole number, {least} or more.")
+
+
+def model_inputs(gold: Documents) -> list[str] | list[list[str]]:
+    """What a model reads: the gold's words where it came as words, and else its texts."""
+    if gold.texts is None:
+        raise SpanEvalError("the data set has no texts or tokens for a model to read. Use one that has them.")
+    is_split = gold.tokenized and gold.tokenized.offsets and gold.tokenized.offsets.joined
+    return (is_split and gold.tokens) or list(gold.texts)
+
+
+def predict(source: str, revision: str | None, inputs: list[Any], settings: Inference, title: str) -> Documents:
+    """A model's entities for each of `model_inputs`, with a progress bar where stderr is a terminal."""
+    from tqdm import tqdm
+
+    is_split = not isinstance(inputs[0], str)
+    tokenizer, model = _load(source, revision, is_split, settings.device)
+    window = _window(tokenizer, model.config, settings)
+    parts = []
+    with tqdm(desc=title, total=len(inputs), unit="doc", unit_scale=True, leave=False, disable=None) as bar:
+        for first in range(0, len(inputs), DOCUMENTS_AT_ONCE):
+            chunk = inputs[first : first + DOCUMENTS_AT_ONCE]
+            encoding = tokenizer(
+                chunk, is_split_into_words=is_split, truncation=True, return_overflowing_tokens=True, **window
+            )
+            logits = _logits(tokenizer, model, encoding, settings.batch_size, bar.update)
+            part = from_token_predictions(
+                logits,
+                encoding,
+                model.config.id2label,
+                aggregation=settings.aggregation,
+                scheme=settings.scheme,
+                repair=settings.repair,
+                texts=None if is_split else chunk,
+                tokens=chunk if is_split else None,
+            )
+            parts.append(replace(part, spans=part.spans.moved(first + np.arange(len(chunk)), len(inputs))))
+    return Documents(
+        merged([part.spans for part in parts]),
+        repairs=sum(part.repairs for part in parts),
+        settings={**parts[0].settings, **{name: str(value) for name, value in window.items()}},
+    )
+
+
+def _load(source: str, revision: str | None, is_split: bool, device: str | None) -> tuple[Any, Any]:
+    with needs_extra("train"):
+        import torch
+        from transformers import AutoModelForTokenClassification, AutoTokenizer
+
+    where = {"revision": revision, "trust_remote_code": False}
+    model, loading = AutoModelForTokenClassification.from_pretrained(source, output_loading_info=True, **where)
+    if missing := sorted(loading["missing_keys"]):
+        raise SpanEvalError(
+            f"the checkpoint lacks {missing[0]}, which would be random. Use a model trained for token classification."
+        )
+    if all(re.fullmatch(r"LABEL_\d+", name) for name in model.config.id2label.values()):
+        raise SpanEvalError("the model's labels have no names (LABEL_0 and so on). Set id2label in its config.json.")
+
+    tokenizer = AutoTokenizer.from_pretrained(source, **where)
+    if is_split and getattr(tokenizer, "add_prefix_space", None) is False:
+        # Without the space, a byte-level tokenizer spells each word as if it continued the one before.
+        tokenizer = AutoTokenizer.from_pretrained(source, add_prefix_space=True, **where)
+    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise SpanEvalError("the model comes without a fast tokenizer. Save its tokenizer.json beside it.")
+    tokenizer.truncation_side = "right"
+
+    device = device or ("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
+    # In full precision the device and the batch move a logit by rounding only.
+    return tokenizer, model.to(device, torch.float32).eval()
+
+
+def _window(tokenizer: Any, config: Any, settings: Inference) -> dict[str, int]:
+    """The tokenizer's `max_length` and `stride`."""
+    positions = getattr(config, "max_position_embeddings", None)
+    if tokenizer.model_max_length < NO_LIMIT:
+        limit = min(tokenizer.model_max_length, positions or NO_LIMIT)
+    else:
+        limit = positions - 2 if positions else USUAL_LIMIT  # RoBERTa and its kin keep two positions for themselves
+    max_length = settings.max_length or limit
+    room = max_length - tokenizer.num_special_tokens_to_add()
+    stride = room // 4 if settings.stride is None else settings.stride
+    if room < 1 or (positions and max_length > max(positions, limit)):
+        raise SpanEvalError(f"`max_length` is {max_length}. This model takes from {max_length - room + 1} to {limit}.")
+    if stride >= room:
+        raise SpanEvalError(f"`stride` is {stride}, and a window has room for only {room} tokens. Make it smaller.")
+    return {"max_length": int(max_length), "stride": int(stride)}
+
+
+def _logits(tokenizer: Any, model: Any, encoding: Any, batch_size: int, advance: Callable[[float], Any]) -> list[Any]:
+    """Each window's logits. Windows of like length share a batch, so that little of it is padding."""
+    import torch
+
+    lengths = [len(ids) for ids in encoding["input_ids"]]
+    order = sorted((row for row, length in enumerate(lengths) if length), key=lambda row: -lengths[row])
+    documents_per_token = (encoding["overflow_to_sample_mapping"][-1] + 1) / (sum(lengths) or 1)
+    logits = [np.zeros((0, model.config.num_labels), dtype=np.float32)] * len(lengths)
+    for first in range(0, len(order), batch_size):
+        rows = order[first : first + batch_size]
+        # Padding on the right leaves every token at its position, and works for a tokenizer without a pad token.
+        batch = {
+            name: torch.nn.utils.rnn.pad_sequence(
+                [torch.tensor(encoding[name][row]) for row in rows],
+                batch_first=True,
+                padding_value=(tokenizer.pad_token_id or 0) if name == "input_ids" else 0,
+            ).to(model.device)
+            for name in tokenizer.model_input_names
+        }
+        with torch.inference_mode():
+            output = model(**batch).logits.cpu().numpy()
+        for row, own in zip(rows, output, strict=True):
+            logits[row] = own[: lengths[row]]
+        advance(documents_per_token * sum(lengths[row] for row in rows))
+    return logits

@@ -1,0 +1,173 @@
+import json
+import random
+
+import pytest
+
+import spaneval
+from spaneval import SpanEvalError, to_documents
+from spaneval.adapters import from_tags
+from spaneval.hf import benchmark, benchmarking, inference
+from tests.hf.tiny_tagger import LEXICON, save_tagger
+
+pytest.importorskip("transformers")
+
+TEXTS = ["Anna met Zorblatt in Oslo.", "", "Anna left Port Alba."]
+SPANS = [[("PER", 0, 4), ("PER", 9, 17), ("LOC", 21, 25)], [], [("PER", 0, 4), ("LOC", 10, 19)]]
+GOLD = to_documents(SPANS, texts=TEXTS, ids=["a", "b", "c"])
+
+
+@pytest.fixture(scope="module")
+def tagger(tmp_path_factory):
+    return save_tagger(tmp_path_factory.mktemp("models") / "tagger")
+
+
+@pytest.fixture(autouse=True)
+def runs(tmp_path, monkeypatch):
+    """The models that were really run."""
+    monkeypatch.chdir(tmp_path)
+    sources = []
+    monkeypatch.setattr(benchmarking, "predict", lambda *args: sources.append(args[0]) or inference.predict(*args))
+    return sources
+
+
+def f1(comparison):
+    return comparison.to_pandas()["f1"].to_dict()
+
+
+def test_models_files_and_ready_predictions_share_a_table(tagger, tmp_path):
+    spaneval.write(GOLD, "gold.jsonl")
+    spaneval.write(to_documents([[("NAME", 0, 4)]], ids=["c"]), "llm.jsonl")
+    comparison = benchmark(
+        {"all": tagger, "no Oslo": save_tagger(tmp_path / "other", LEXICON | {"Oslo": "O"})},
+        "gold.jsonl",
+        predictions={"llm": "llm.jsonl", "rules": [[("LOC", 21, 25)], [], [("LOC", 10, 19)]]},
+        label_maps={"llm": {"NAME": "PER"}},
+    )
+    assert f1(comparison) == {"all": 1, "no Oslo": 8 / 9, "rules": 4 / 7, "llm": 2 / 6}
+    assert "max_length:16|stride:3" in comparison.results["all"].signature()
+
+
+@pytest.mark.parametrize("split_into_words", [False, True])
+@pytest.mark.parametrize("settings", [{}, {"max_length": 5, "stride": 0, "batch_size": 3}, {"stride": 13}], ids=str)
+def test_nothing_is_lost_in_long_texts_or_between_chunks(tagger, monkeypatch, split_into_words, settings):
+    monkeypatch.setattr(inference, "DOCUMENTS_AT_ONCE", 4)
+    rng, tag_of = random.Random(0), LEXICON | {"Zorblatt": "B-PER"}
+    phrases = ["Anna", "Zorblatt", "Port Alba", "met", "unknown", "."]
+    tokens = [" ".join(rng.choices(phrases, k=length)).split() for length in (90, 0, 3, 40, 1, 14, 15, 0, 60, 0)]
+    gold = from_tags([[tag_of.get(word, "O") for word in row] for row in tokens], tokens=tokens)
+    dataset = gold if split_into_words else to_documents(list(gold), texts=gold.texts)
+    assert f1(benchmark({"m": tagger}, dataset, **settings)) == {"m": 1}
+
+
+def test_a_rerun_scores_again_without_inference(tagger, runs):
+    first = benchmark(tagger, GOLD).render()
+    assert benchmark(tagger, GOLD, batch_size=1, device="cpu").render() == first
+    corrected = to_documents([SPANS[0], [], []], texts=TEXTS, ids=[3, 2, 1])
+    assert f1(benchmark({"renamed": tagger}, corrected, ignore_types=["LOC"])) == {"renamed": 0.8}
+    assert len(runs) == 1
+
+
+def test_other_texts_settings_or_weights_run_again(tmp_path, runs):
+    tagger = save_tagger(tmp_path / "tagger")
+    benchmark(tagger, GOLD)
+    (tagger / "README.md").write_text("A card changes no prediction.")
+    benchmark(tagger, GOLD)
+    assert len(runs) == 1
+    changes = [{"max_length": 8}, {"stride": 1}, {"aggregation": "max"}, {"repair": "discard"}]
+    for settings in changes:
+        benchmark(tagger, GOLD, **settings)
+    assert f1(benchmark({"m": tagger}, SPANS, texts=[text.replace("Anna", "Olga") for text in TEXTS])) == {"m": 0.75}
+    assert f1(benchmark({"m": save_tagger(tagger, LEXICON | {"Oslo": "O"})}, GOLD)) == {"m": 8 / 9}
+    assert len(runs) == 3 + len(changes)
+
+
+def test_saved_predictions_are_an_ordinary_run_and_damage_to_them_shows(tagger, tmp_path):
+    benchmark(tagger, GOLD, output_dir="saved")
+    (path,) = (tmp_path / "saved").iterdir()
+    assert spaneval.evaluate(GOLD, spaneval.read(path)).metrics().f1 == 1
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
+    with pytest.raises(SpanEvalError, match=path.name):
+        benchmark(tagger, GOLD, output_dir="saved")
+
+
+def test_a_failing_model_loses_no_others_work(tagger, tmp_path, runs):
+    broken = save_tagger(tmp_path / "broken")
+    (broken / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(SpanEvalError, match=r"system 'broken': .* The other models' predictions are saved"):
+        benchmark({"broken": broken, "good": tagger}, GOLD)
+    assert f1(benchmark({"good": tagger}, GOLD)) == {"good": 1}
+    assert runs == [str(broken), str(tagger)]
+
+
+def test_a_model_that_could_only_give_nonsense_is_refused(tmp_path):
+    from transformers import BertModel
+
+    with pytest.raises(SpanEvalError, match="labels have no names"):
+        benchmark(save_tagger(tmp_path / "unnamed", labels=[f"LABEL_{n}" for n in range(4)]), GOLD)
+    headless = save_tagger(tmp_path / "headless")
+    BertModel.from_pretrained(headless).save_pretrained(headless)
+    with pytest.raises(SpanEvalError, match=r"lacks classifier\.bias"):
+        benchmark(headless, GOLD)
+    alone = save_tagger(tmp_path / "alone")
+    for path in [*alone.glob("*token*"), alone / "vocab.txt"]:
+        path.unlink()
+    with pytest.raises(SpanEvalError, match="system"):
+        benchmark(alone, GOLD)
+
+
+def test_a_tokenizer_that_does_not_know_its_limit_still_fits_the_model(tmp_path):
+    tagger = save_tagger(tmp_path / "tagger")
+    config = tagger / "tokenizer_config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"model_max_length": 10**30}))
+    assert f1(benchmark({"m": tagger}, [[("LOC", 120, 124)], []], texts=["in " * 40 + "Oslo", "."])) == {"m": 1}
+
+
+@pytest.mark.parametrize("name", ["FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base", "openai-community/gpt2"])
+def test_batches_of_split_words_equal_one_row_at_a_time(name, tmp_path):
+    import torch
+    from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
+
+    torch.manual_seed(0)
+    small = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "initializer_range": 1.0}
+    config = AutoConfig.from_pretrained(name, id2label={0: "O", 1: "B-X", 2: "B-Y"})
+    config.update(small)
+    model = AutoModelForTokenClassification.from_config(config).eval()
+    model.save_pretrained(tmp_path / "model")
+    AutoTokenizer.from_pretrained(name).save_pretrained(tmp_path / "model")
+
+    tokenizer = AutoTokenizer.from_pretrained(name, **({} if "xlm" in name else {"add_prefix_space": True}))
+    tokens = [text.split() for text in ("Zorblatt left Port Alba for Oslo , by ship .", "Anna", "We met in Lima 🎉")]
+    tags = []
+    for words in tokens:
+        encoding = tokenizer(words, is_split_into_words=True, return_tensors="pt")
+        ids = model(**encoding).logits[0].argmax(-1).tolist()
+        tags.append([config.id2label[ids[encoding.word_ids().index(word)]] for word in range(len(words))])
+    assert len({tag for row in tags for tag in row}) > 1
+    assert f1(benchmark({"m": tmp_path / "model"}, from_tags(tags, tokens=tokens))) == {"m": 1}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"strategy": "strikt"}, "Did you mean 'strict'"),
+        ({"label_maps": {"n": {}}}, "which is no system"),
+        ({"resamples": 1}, "`resamples` is 1"),
+        ({"batch_size": 0}, "`batch_size` is 0"),
+        ({"predictions": {"llm": [[]]}}, "system 'llm': the gold has 3 documents"),
+        ({"predictions": {"m": SPANS}}, "both a model and predictions"),
+        ({"dataset": SPANS}, "no texts"),
+        ({"split": "test"}, "`split` and `config`"),
+        ({"models": []}, "nothing to score"),
+        ({"models": object()}, "no Hub name or folder"),
+    ],
+)
+def test_slips_show_before_any_inference(tagger, runs, arguments, message):
+    with pytest.raises(SpanEvalError, match=message):
+        benchmark(**{"models": {"m": tagger}, "dataset": GOLD} | arguments)
+    assert runs == []
+
+
+@pytest.mark.parametrize("settings", [{"max_length": 17}, {"max_length": 2}, {"stride": 14}])
+def test_a_window_that_does_not_fit_is_refused(tagger, settings):
+    with pytest.raises(SpanEvalError, match=f"`{next(iter(settings))}` is"):
+        benchmark(tagger, GOLD, **settings)
