@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spaneval.analysis.diagnosis import DETAILS, KINDS, MERGED, NONE, SPLIT, Diagnosis, column_at
-from spaneval.analysis.quoting import excerpt, quotes, window
+from spaneval.analysis.quoting import CONTEXT, excerpt, quotes, window
 from spaneval.core.spans import Ints, Spans, first_of_each
 
 if TYPE_CHECKING:
@@ -23,7 +23,9 @@ def error_frame(diagnosis: Diagnosis, ids: Sequence[str | int] | None) -> "pd.Da
     return pd.DataFrame({name: pd.Series(values, dtype=types.get(name, object)) for name, values in columns.items()})
 
 
-def error_columns(diagnosis: Diagnosis, rows: Ints, ids: Sequence[str | int] | None) -> dict[str, list[Any]]:
+def error_columns(
+    diagnosis: Diagnosis, rows: Ints, ids: Sequence[str | int] | None, reach: int = CONTEXT
+) -> dict[str, list[Any]]:
     """Some rows of the table of errors, as plain values with None for gaps."""
     pairs = diagnosis.pairs
     docs, true, pred, kind = (
@@ -47,13 +49,13 @@ def error_columns(diagnosis: Diagnosis, rows: Ints, ids: Sequence[str | int] | N
         **_side("pred", pairs.pred, pred, pairs.texts),
         "confidence": np.where(np.isnan(confidence), None, confidence).tolist(),  # type: ignore[call-overload]
     }
-    return columns | {"context": _contexts(columns, pairs.texts)}
+    return columns | {"context": _contexts(columns, pairs.texts, reach)}
 
 
-def confusion_counts(diagnosis: Diagnosis) -> Ints:
+def confusion_counts(true_type: Ints, pred_type: Ints, n_types: int) -> Ints:
     """True types by predicted types. The last column counts the missed, and the last row the spurious."""
-    size = len(diagnosis.pairs.true.types) + 1
-    cell = diagnosis.true_type % size * size + diagnosis.pred_type % size
+    size = n_types + 1
+    cell = true_type % size * size + pred_type % size  # NONE wraps round to the margin
     return np.bincount(cell, minlength=size * size).reshape(size, size)
 
 
@@ -62,7 +64,7 @@ def confusion_frame(diagnosis: Diagnosis) -> "pd.DataFrame":
 
     types = diagnosis.pairs.true.types
     return pd.DataFrame(
-        confusion_counts(diagnosis),
+        confusion_counts(diagnosis.true_type, diagnosis.pred_type, len(types)),
         index=pd.Index([*types, _margin("spurious", types)], name="true"),
         columns=pd.Index([*types, _margin("missed", types)], name="predicted"),
     )
@@ -83,13 +85,13 @@ def _side(side: str, spans: Spans, index: Ints, texts: Sequence[str] | None) -> 
     }
 
 
-def _contexts(columns: dict[str, list[Any]], texts: Sequence[str] | None) -> list[str | None]:
+def _contexts(columns: dict[str, list[Any]], texts: Sequence[str] | None, reach: int) -> list[str | None]:
     if texts is None:
         return [None] * len(columns["document"])
     contexts = []
     for doc, *offsets in zip(columns["document"], *(columns[name] for name in WHOLE_NUMBERS[1:]), strict=True):
         known, text = [offset for offset in offsets if offset is not None], texts[doc]
-        contexts.append(excerpt(text, *window(text, min(known), max(known))) if known else None)
+        contexts.append(excerpt(text, *window(text, min(known), max(known), reach)) if known else None)
     return contexts
 
 

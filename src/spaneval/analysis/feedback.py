@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from spaneval.analysis.mistakes import Mistake, Mistakes, check_count
+from spaneval.analysis.diagnosis import DETAILS, KINDS
+from spaneval.analysis.mistakes import Mistake, Mistakes, check_count, first_few
 from spaneval.core.counts import Metrics
 from spaneval.core.spans import Ints
 from spaneval.goals import ALL_TYPES, GoalResult, bottleneck
@@ -82,10 +83,10 @@ def _mistake_sentences(
         return
     patterns = _ranked_patterns(mistakes, results)
     for members in patterns[:max_mistakes]:
-        common = mistakes.most_frequent(members[:MAX_COMPARED], max(max_examples, 1))
-        examples = [example for _, mistake in common[:max_examples] if (example := _example(mistake))]
+        common = mistakes.most_frequent(members[:MAX_COMPARED], max_examples)
+        examples = [example for _, mistake in common if (example := _example(mistake))]
         times = "once" if len(members) == 1 else f"{len(members):,} times"
-        yield f"{_phrase(common[0][1])} ({times}){': ' * bool(examples)}{'; '.join(examples)}."
+        yield f"{_phrase(mistakes, members[0])} ({times}){': ' * bool(examples)}{'; '.join(examples)}."
     if left := sum(map(len, patterns[max_mistakes:])):
         yield "There is 1 other mistake." if left == 1 else f"There are {left:,} other mistakes."
 
@@ -109,21 +110,18 @@ def _ranked_patterns(mistakes: Mistakes, results: Sequence[GoalResult]) -> list[
     return sorted(patterns, key=lambda members: (not matters[members].any(), -len(members)))
 
 
-def _phrase(mistake: Mistake) -> str:
-    phrase = PHRASES.get(f"{mistake.kind} {mistake.detail}") or PHRASES[mistake.kind]
-    true, pred = (side[0].type if side else None for side in (mistake.true, mistake.pred))
-    return phrase.format(true=true, pred=pred)
+def _phrase(mistakes: Mistakes, index: int) -> str:
+    kind, detail = KINDS[mistakes.kind[index]], DETAILS[mistakes.detail[index]]
+    types = (*mistakes.diagnosis.pairs.true.types, None)
+    phrase = PHRASES.get(f"{kind} {detail}") or PHRASES[kind]
+    return phrase.format(true=types[mistakes.true_type[index]], pred=types[mistakes.pred_type[index]])
 
 
 def _example(mistake: Mistake) -> str | None:
     if any(mention.text is None for mention in mistake.true + mistake.pred):
         return None
-    true, pred = (_first_few([mention.quoted for mention in side]) for side in (mistake.true, mistake.pred))
+    true, pred = (first_few([mention.quoted for mention in side]) for side in (mistake.true, mistake.pred))
     return f"{pred} instead of {true}" if true and pred and true != pred else true or pred
-
-
-def _first_few(quotes: list[str]) -> str:
-    return " + ".join(quotes[:4]) + (f" + {len(quotes) - 4:,} more" if len(quotes) > 4 else "")
 
 
 def _share(value: float) -> str:

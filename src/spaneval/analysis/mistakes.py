@@ -42,8 +42,7 @@ class Mistake(NamedTuple):
     @property
     def label(self) -> str:
         """The kind and its detail in words."""
-        kind = "type and boundary" if self.kind == "both" else self.kind
-        return ", ".join(filter(None, (kind, self.detail))).replace("_", " ")
+        return ", ".join(in_words(name) for name in (self.kind, self.detail) if name)
 
     @property
     def extent(self) -> tuple[int, int] | None:
@@ -61,22 +60,23 @@ class Mistake(NamedTuple):
         if text is None or self.extent is None:
             return listed(side)
         first, last = window(text, *self.extent, reach)
+        width = max(2 * reach, 80)
         parts, done = [ELLIPSIS * (first > 0)], first
         for mention in side:
-            before = shortened(text[done : mention.start], 4 * reach)
-            parts.append(f"{before}[{shortened(mention.text or '', 4 * reach)}]{mention.type}")
+            before = shortened(text[done : mention.start], width)
+            parts.append(f"{before}[{shortened(mention.text or '', width)}]{mention.type}")
             done = max(done, mention.end)
-        return "".join([*parts, shortened(text[done:last], 4 * reach), ELLIPSIS * (last < len(text))])
+        return "".join([*parts, shortened(text[done:last], width), ELLIPSIS * (last < len(text))])
 
 
 class Mistakes:
     """The mistakes of a diagnosis as columns, in reading order. Objects are made only for those that are asked for."""
 
     def __init__(self, diagnosis: Diagnosis) -> None:
-        self.diagnosis, self.rows = diagnosis, diagnosis.error_rows
-        opens = first_of_each(diagnosis.lead[self.rows])
-        self.of_row: Ints = opens.cumsum() - 1
-        self._lead = lead = diagnosis.lead[self.rows[opens]]
+        self.diagnosis, self._rows = diagnosis, diagnosis.error_rows
+        opens = first_of_each(diagnosis.lead[self._rows])
+        self._of_row: Ints = opens.cumsum() - 1
+        self._lead = lead = diagnosis.lead[self._rows[opens]]
         self.doc, self.kind, self.detail = diagnosis.doc[lead], diagnosis.kind[lead], diagnosis.detail[lead]
         self.true_type, self.pred_type = diagnosis.true_type[lead], diagnosis.pred_type[lead]
 
@@ -94,9 +94,13 @@ class Mistakes:
         wanted, pairs = set(names), self.diagnosis.pairs
         is_wanted = np.array([name in wanted for name in pairs.true.types], dtype=bool)
         found = np.zeros(len(self), dtype=bool)
-        for spans, owner in ((pairs.true, self.of_true), (pairs.pred, self._of_piece)):
+        for spans, owner in ((pairs.true, self._of_true), (pairs.pred, self._of_piece)):
             found[owner[(owner != NONE) & is_wanted[spans.type]]] = True
         return found | np.append(is_wanted, False)[self.pred_type]
+
+    def rows_of(self, chosen: Ints) -> Ints:
+        """The rows of the diagnosis that make up the chosen mistakes."""
+        return self._rows[np.isin(self._of_row, chosen)]
 
     def take(self, chosen: Ints) -> Iterator[Mistake]:
         """The chosen mistakes as objects. `chosen` is in rising order."""
@@ -114,7 +118,7 @@ class Mistakes:
         return [(count, first_with[identity]) for identity, count in counts.most_common(limit)]
 
     @cached_property
-    def of_true(self) -> Ints:
+    def _of_true(self) -> Ints:
         """For each true entity, the mistake that it is part of, or NONE."""
         return self._led_by[self.diagnosis.lead[: len(self.diagnosis.pairs.true)]]
 
@@ -132,7 +136,7 @@ class Mistakes:
         pairs = self.diagnosis.pairs
         slot = np.full(len(self) + 1, NONE)
         slot[chosen] = np.arange(len(chosen))
-        true_slot, piece_slot = slot[self.of_true], slot[self._of_piece]
+        true_slot, piece_slot = slot[self._of_true], slot[self._of_piece]
         true, pieces = np.flatnonzero(true_slot != NONE), np.flatnonzero(piece_slot != NONE)
         partner = self.diagnosis.pred[self._lead[chosen]]
         has_partner = np.flatnonzero(partner != NONE)
@@ -154,9 +158,19 @@ class Mistakes:
         return [mentions[a:b] for a, b in pairwise(bounds_of(np.bincount(slot, minlength=n_slots)).tolist())]
 
 
+def in_words(name: str) -> str:
+    """A kind or a detail as it reads outside the table of errors."""
+    return "type and boundary" if name == "both" else name.replace("_", " ")
+
+
 def listed(side: tuple[Mention, ...]) -> str:
     """One side of a mistake, as in `LOC "New" + LOC "York"`."""
-    return " + ".join(f"{mention.type} {mention.quoted}" for mention in side)
+    return first_few([f"{mention.type} {mention.quoted}" for mention in side])
+
+
+def first_few(parts: list[str]) -> str:
+    """The parts of a split or a merge, with the tail of a long one counted."""
+    return " + ".join(parts if len(parts) <= 5 else [*parts[:4], f"{len(parts) - 4:,} more"])
 
 
 def check_count(option: str, value: int) -> None:

@@ -101,6 +101,8 @@ def _document_values(by: Any, ids: Sequence[str | int] | None, n_docs: int) -> "
 
 def _training_mentions(train: Any) -> set[tuple[str, ...]]:
     if isinstance(train, Documents):
+        if train.texts is None and train.spans.quote is None:
+            raise SpanEvalError("`train` has no texts to take mentions from. Give it `texts`, or its tags `tokens`.")
         return set(_words(train.spans, train.texts, "seen"))
     mentions = list(train) if isinstance(train, Iterable) and not isinstance(train, str) else [None]
     if not all(isinstance(mention, str) for mention in mentions):

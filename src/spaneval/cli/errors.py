@@ -1,0 +1,139 @@
+"""`spaneval errors`: the mistakes themselves, to read or to load elsewhere."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from spaneval.analysis.diagnosis import DETAILS, KINDS
+from spaneval.analysis.errors import error_columns
+from spaneval.analysis.mistakes import Mistakes
+from spaneval.analysis.quoting import CONTEXT
+from spaneval.cli.options import ONE_SIDE_HELP, Reading, reading_options, scoring_options
+from spaneval.cli.options import _names as comma_separated
+from spaneval.core.exceptions import SpanEvalError, check_choice, shown, suggestion
+from spaneval.core.spans import Ints
+from spaneval.files import replacing
+from spaneval.reports.errors import frequent_table, kinds_table, listing
+from spaneval.reports.table import Table
+from spaneval.results import Results, evaluate
+
+FORMAT_VERSION = 1
+FORMAT_BY_SUFFIX = {".txt": "text", ".csv": "csv", ".jsonl": "jsonl"}
+KIND_NAMES = [name for name in (*KINDS, *DETAILS) if name]
+
+
+@click.command("errors", epilog=ONE_SIDE_HELP)
+@click.argument("gold")
+@click.argument("pred", required=False)
+@click.option("--strategy", default="strict", show_default=True, metavar="NAME", help="What counts as an error.")
+@click.option(
+    "--kind",
+    "kinds",
+    metavar="KIND,...",
+    multiple=True,
+    callback=comma_separated,
+    help=f"Show only these: {', '.join(KIND_NAMES)}.",
+)
+@click.option(
+    "--type",
+    "types",
+    metavar="TYPE,...",
+    multiple=True,
+    callback=comma_separated,
+    help="Show only errors with one of these types on either side. Unlike --only, it leaves the pairing as it is.",
+)
+@click.option("--top", type=click.IntRange(1), metavar="N", help="Rank the N most frequent errors instead.")
+@click.option("--limit", type=click.IntRange(0), metavar="N", help="Show only the first N errors.")
+@click.option("--context", type=click.IntRange(0), default=CONTEXT, metavar="N", help="Characters shown on each side.")
+@click.option(
+    "--format",
+    type=click.Choice(list(FORMAT_BY_SUFFIX.values())),
+    help="[default: by the suffix of --output, else text]",
+)
+@click.option("--output", "-o", metavar="FILE", help="Write to this file instead of stdout.")
+@scoring_options
+@reading_options
+def command(
+    gold: str,
+    pred: str | None,
+    strategy: str,
+    kinds: list[str] | None,
+    types: list[str] | None,
+    top: int | None,
+    limit: int | None,
+    context: int,
+    format: str | None,
+    output: str | None,
+    options: dict[str, Any],
+    reading: Reading,
+) -> None:
+    """List the errors, with the spans marked in their context.
+
+    Without PRED, GOLD holds both sides.
+    """
+    format = format or _format_of(output)
+    kinds = kinds and [name.lower().replace("-", "_").replace(" ", "_") for name in kinds]
+    for kind in kinds or ():
+        check_choice("--kind", kind, KIND_NAMES)
+    if top and limit is not None:
+        raise SpanEvalError("--top ranks all the errors, and --limit lists the first few. Give one of them.")
+    if output and Path(output).resolve() in {Path(path).resolve() for path in (gold, pred or gold)}:
+        raise SpanEvalError(f"--output would replace the input {output}. Name another file.")
+
+    results = evaluate(*reading.pair(gold, pred), **options)
+    mistakes = Mistakes(results._diagnosis(strategy))
+    chosen, ids = _chosen(results, mistakes, kinds, types), results._corpus.true.ids
+    if top:
+        lines = _table_lines(frequent_table(mistakes, chosen, top), format)
+    elif format == "text":
+        lines = _text_lines(mistakes, chosen, ids, limit, context)
+    else:
+        columns = error_columns(mistakes.diagnosis, mistakes.rows_of(chosen[:limit]), ids, context)
+        lines = _table_lines(Table(list(columns), list(zip(*columns.values(), strict=True))), format)
+
+    if output is None:
+        for line in lines:
+            click.echo(line.encode(errors="backslashreplace").decode())  # a text may hold half a surrogate pair
+    else:
+        with replacing(output) as file:
+            file.writelines(f"{line}\n" for line in lines)
+
+
+def _format_of(output: str | None) -> str:
+    suffix = ".txt" if output is None else Path(output).suffix.lower()
+    if suffix not in FORMAT_BY_SUFFIX:
+        raise SpanEvalError(f"{output} does not end in .csv, .jsonl or .txt. Rename it, or give --format.")
+    return FORMAT_BY_SUFFIX[suffix]
+
+
+def _chosen(results: Results, mistakes: Mistakes, kinds: list[str] | None, types: list[str] | None) -> Ints:
+    for name in types or ():
+        if name not in results.entity_types:
+            raise SpanEvalError(f"neither side has the type {shown(name)}. {suggestion(name, results.entity_types)}")
+    return np.flatnonzero(mistakes.of_kinds(kinds or KINDS) & mistakes.of_types(types or results.entity_types))
+
+
+def _text_lines(
+    mistakes: Mistakes, chosen: Ints, ids: Sequence[str | int] | None, limit: int | None, context: int
+) -> Iterator[str]:
+    if not len(chosen):
+        yield f"None of the {len(mistakes):,} errors passes the filters." if len(mistakes) else "There are no errors."
+        return
+    for mistake in mistakes.take(chosen[:limit]):
+        yield "\n".join([*listing(mistake, ids, mistakes.diagnosis.pairs.texts, context), ""])
+    if limit and limit < len(chosen):
+        yield f"Those are the first {limit:,} of {len(chosen):,} errors.\n"
+    yield kinds_table(mistakes, chosen).render()
+
+
+def _table_lines(table: Table, format: str) -> Iterator[str]:
+    if format != "jsonl":
+        yield table.render(format)
+        return
+    keys = ["format_version", *(heading.lower() for heading in table.headings)]
+    for row in table.rows:
+        yield json.dumps(dict(zip(keys, (FORMAT_VERSION, *row), strict=True)), ensure_ascii=False)

@@ -1,0 +1,57 @@
+"""Mistakes as tables and as lines for the terminal."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from spaneval.analysis.diagnosis import KINDS, NONE
+from spaneval.analysis.mistakes import Mention, Mistake, Mistakes, first_few, in_words, listed
+from spaneval.core.spans import Ints
+from spaneval.reports.escaping import for_terminal
+from spaneval.reports.table import Cell, Table
+
+
+def kinds_table(mistakes: Mistakes, chosen: Ints) -> Table:
+    """The number of mistakes of each kind, and what the scores count their entities as."""
+    diagnosis, rows = mistakes.diagnosis, mistakes.rows_of(chosen)
+    missed, spurious = diagnosis.pred[rows] == NONE, diagnosis.true[rows] == NONE
+    kinds = [mistakes.kind[chosen], *(diagnosis.kind[rows[own]] for own in (~missed & ~spurious, missed, spurious))]
+    counts = np.array([np.bincount(kind, minlength=len(KINDS)) for kind in kinds]).T
+    order = (-counts[:, 0]).argsort(kind="stable").tolist()
+    body = [[in_words(KINDS[kind]), *counts[kind].tolist()] for kind in order if counts[kind, 0]]
+    notes = ["A split or a merge is one error, though the scores count each of its entities."]
+    return Table(
+        ["Kind", "Errors", "Incorrect", "Missed", "Spurious"],
+        [*body, ["Total", *counts.sum(axis=0).tolist()]],
+        notes=notes * int(len(rows) > len(chosen)),
+    )
+
+
+def frequent_table(mistakes: Mistakes, chosen: Ints, limit: int) -> Table:
+    """The mistakes that are made most often."""
+
+    def cell(side: tuple[Mention, ...]) -> str:
+        # Without texts these are many places, and the offsets of the first would mislead.
+        return listed(side) if all(m.text is not None for m in side) else first_few([m.type for m in side])
+
+    rows: list[list[Cell]] = [
+        [mistake.label, cell(mistake.true), cell(mistake.pred), count]
+        for count, mistake in mistakes.most_frequent(chosen, limit)
+    ]
+    return Table(["Kind", "True", "Predicted", "Count"], rows, text_columns=3)
+
+
+def document_name(doc: int, ids: Sequence[str | int] | None) -> str:
+    """What people call a document: its id, or else its index."""
+    return f"document {doc}" if ids is None else str(ids[doc])
+
+
+def listing(
+    mistake: Mistake, ids: Sequence[str | int] | None, texts: Sequence[str] | None, reach: int
+) -> Iterator[str]:
+    """The lines that show one mistake, with each side's spans marked in their context."""
+    place = " at {}:{}".format(*mistake.extent) if mistake.extent else ""
+    yield for_terminal(f"{document_name(mistake.doc, ids)}{place}  {mistake.label}")
+    for name, side in (("true", mistake.true), ("predicted", mistake.pred)):
+        if side:
+            yield for_terminal(f"  {name:9}  {mistake.marked(side, texts[mistake.doc] if texts else None, reach)}")
