@@ -1,0 +1,1 @@
+"""The `spaneval` command: one module for each subcommand."""

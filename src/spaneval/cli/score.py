@@ -1,0 +1,147 @@
+"""`spaneval score`."""
+
+import json
+import os
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from spaneval.cli.options import (
+    ONE_SIDE_HELP,
+    Reading,
+    format_option,
+    progress_bar,
+    reading_options,
+    scoring_options,
+    strategy_option,
+)
+from spaneval.cli.streaming import Side, is_worth_streaming, streamed
+from spaneval.core.counts import COUNT_NAMES
+from spaneval.core.exceptions import SpanEvalError
+from spaneval.formats.options import ReadOptions
+from spaneval.goals import Goal, as_goals
+from spaneval.reports.scores import OVERALL, goals_table
+from spaneval.reports.table import Cell, Table
+from spaneval.results import Results, evaluate
+from spaneval.scores import SCORE_NAMES, Scores
+from spaneval.strategies import Strategy
+from spaneval.strategy_names import as_strategies
+from spaneval.tally import Tally
+
+GOALS_UNMET = 1
+OVERVIEW = ("strict", "any_overlap")
+EPILOG = f"""{ONE_SIDE_HELP}
+
+\b
+Examples:
+  spaneval score gold.conll run.conll
+  spaneval score gold.jsonl run.jsonl --strategy strict --strategy partial --json
+  spaneval score gold/ run/ --strategy PER=contains --only PER,LOC --label-map PERSON=PER
+  spaneval score gold.jsonl run.jsonl --goals goals.toml
+  spaneval score conlleval-output.txt
+  spaneval score export.json --gold-annotator 1 --pred-annotator 2 --common-only
+"""
+
+
+@click.command("score", epilog=EPILOG, short_help="Score predictions against the gold.")
+@click.argument("gold")
+@click.argument("pred", required=False)
+@strategy_option
+@click.option("--goals", "goals_file", metavar="FILE", help="Targets in JSON or TOML. Exit 1 unless all are met.")
+@click.option(
+    "--require-all-types/--no-require-all-types",
+    default=True,
+    help="Whether a goal for a type that neither side has is an error. [default: it is]",
+)
+@format_option
+@click.option(
+    "--json", "as_json", is_flag=True, help="Print every figure, by type and with counts, as one flat object."
+)
+@click.option("--html", metavar="FILE", help="Also write a report that shows the errors in their texts.")
+@scoring_options
+@reading_options
+def command(
+    gold: str,
+    pred: str | None,
+    strategies: list[Strategy] | None,
+    goals_file: str | None,
+    require_all_types: bool,
+    format: str,
+    as_json: bool,
+    html: str | None,
+    options: dict[str, Any],
+    reading: Reading,
+) -> None:
+    """Score the predictions in PRED against GOLD. Without PRED, GOLD holds both sides.
+
+    Each is a column file, JSON or JSON Lines from any common annotation tool, a brat folder, PubTator, CSV, Parquet,
+    a saved data set, or a Hub data set with --split. The default table shows precision and recall as the range from
+    strict to any_overlap.
+    """
+    if as_json and format != "text":
+        raise click.UsageError("--json and --format both choose the output. Give one of them.")
+    if html and any(_is_same_file(html, given) for given in (gold, pred, goals_file) if given):
+        raise SpanEvalError(f"`html` would overwrite the input {html}. Name another file.")
+    goals = None if goals_file is None else _read_goals(goals_file)
+    is_data = as_json or format == "csv"
+    counted = as_strategies(strategies or (None if is_data else OVERVIEW))
+
+    scores: Scores | None = None
+    if not html and is_worth_streaming(gold, pred or gold):  # the report needs every span
+        scores = _streamed(gold, pred, reading, Tally(counted, goals=goals, **options))
+    if scores is None:
+        scores = evaluate(*reading.pair(gold, pred), **options)
+
+    score = None if goals is None else scores.score(goals, require_all_types)
+    if as_json:
+        flat = scores.to_dict(counted, per_type=True, counts=True, goals=goals, require_all_types=require_all_types)
+        output = json.dumps(flat, indent=2)
+    else:
+        tables = [_data_table(scores, counted)] if is_data else _tables(scores, strategies, goals)
+        output = "\n\n".join(table.render(format) for table in tables)
+    if html:
+        assert isinstance(scores, Results)
+        scores.to_html(html, strategies, goals, title=f"{pred or gold} against {gold}")
+    click.echo(output)
+    if score is not None and score < 1:
+        click.echo(f"The goals are not met: the worst is at {int(100 * score)}% of its target.", err=True)
+        raise click.exceptions.Exit(GOALS_UNMET)
+
+
+def _is_same_file(one: str, other: str) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def _read_goals(path: str) -> dict[str, list[Goal]]:
+    goals: dict[str, list[Goal]] = {}
+    for entity_type, goal in as_goals(path):
+        goals.setdefault(entity_type, []).append(goal)
+    return goals
+
+
+def _streamed(gold: str, pred: str | None, reading: Reading, tally: Tally) -> Tally | None:
+    reading = reading if pred else reading.of_one_file()
+    with progress_bar("scoring") as progress:
+        true_side = Side(gold, ReadOptions(**reading.of_gold, progress=progress))
+        return streamed(true_side, Side(pred or gold, ReadOptions(**reading.of_predictions)), tally)
+
+
+def _tables(scores: Scores, strategies: list[Strategy] | None, goals: dict[str, list[Goal]] | None) -> list[Table]:
+    def signed(strategy: Strategy) -> Table:
+        table = scores._table(strategy, None)
+        return replace(table, notes=[*table.notes, f"Signature: {scores.signature(strategy)}"])
+
+    tables = list(map(signed, strategies)) if strategies else [scores._table(None, None)]
+    return tables if goals is None else [*tables, goals_table(scores._goal_results(goals))]
+
+
+def _data_table(scores: Scores, strategies: list[Strategy]) -> Table:
+    """One table for a program to read, with nothing rounded."""
+    names = (*SCORE_NAMES, *COUNT_NAMES)
+    rows: list[list[Cell]] = [
+        [strategy.name, entity_type, *(getattr(metrics, name) for name in names)]
+        for strategy in strategies
+        for entity_type, metrics in [(OVERALL, scores.metrics(strategy)), *scores.metrics_by_type(strategy).items()]
+    ]
+    return Table(["strategy", "type", *names], rows, text_columns=2)

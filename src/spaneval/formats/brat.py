@@ -1,0 +1,141 @@
+"""brat's standoff format: a .txt file for each document, and its spans in an .ann file beside it."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from spaneval.adapters.documents import Documents, Source
+from spaneval.adapters.fields import Fields
+from spaneval.adapters.inputs import to_documents
+from spaneval.adapters.offsets import mismatch
+from spaneval.core.exceptions import SpanEvalError, shown, warn
+from spaneval.formats.drafts import Draft, located
+from spaneval.formats.options import ReadOptions
+from spaneval.formats.text_file import exact_text, open_text
+
+_OFFSETS = r"\d{1,12} +\d{1,12}"
+SPAN_LINE = re.compile(
+    rf"T\S*[\t ]+(?P<type>[^\t]+?) +(?P<fragments>{_OFFSETS}(?: *; *{_OFFSETS})*) *(?:\t(?P<quote>.*))?"
+)
+_OTHER_LINE = re.compile(r"(?:[REAMN#]\w*|\*)\t")  # relations, events, attributes, normalisations, notes
+BOM = "\ufeff"
+
+
+class _Span(NamedTuple):
+    line: int
+    type: str
+    fragments: list[tuple[int, int]]
+    quote: str
+
+
+def read_brat(files: Sequence[Path], folder: Path | None, options: ReadOptions) -> Draft:
+    """A document for each .ann file. In a folder, its id is its path there without the suffix."""
+    ids = folder and [file.relative_to(folder).with_suffix("").as_posix() for file in files]
+    documents, texts = [], []
+    for done, (file, text) in enumerate(zip(files, _texts(files, ids, options), strict=True)):
+        spans = _spans(file, options)
+        if text is not None:
+            spans, text = _checked(spans, text, file, options)
+        documents.append(spans)
+        texts.append(text)
+        options.progress(done / len(files))
+    _warn_of_gaps(files, documents, texts)
+    spans = list(chain.from_iterable(documents))
+    fields = Fields(
+        list(map(len, documents)),
+        [span.type for span in spans],
+        [span.fragments[0][0] for span in spans],
+        [max(end for _, end in span.fragments) for span in spans],
+        quote=[span.quote if len(span.fragments) == 1 else None for span in spans],
+    )
+    source, lines = Source(list(map(str, files))), [[span.line for span in spans] for spans in documents]
+    with located(source, lines):
+        checked = fields.checked({})
+    known = None if None in texts else [text or "" for text in texts]
+    return Draft(Documents(checked, known, ids, source=source), lines, in_own_unit=known is not None)
+
+
+def _texts(files: Sequence[Path], ids: list[str] | None, options: ReadOptions) -> list[str | None]:
+    """Each file's text. A system's output often comes without, and then has the gold's, if they are at hand."""
+    paths = [file.with_suffix(".txt") for file in files]
+    missing = [path for path in paths if not path.is_file()]
+    if not missing:
+        return [exact_text(path, options.encoding) for path in paths]
+    if len(missing) < len(paths):
+        raise SpanEvalError(f"{missing[0]}: this file is missing. Give every .ann file its text, or none.")
+    gold = options.texts
+    if isinstance(gold, Documents) and gold.texts and options.pair_by in (None, "id"):
+        if ids and gold.ids:
+            text_of = dict(zip(map(str, gold.ids), gold.texts, strict=True))
+            return [text_of.get(name) for name in ids]
+        if len(gold) == len(files):
+            return list(gold.texts)
+    return [None] * len(files)
+
+
+def _spans(path: Path, options: ReadOptions) -> list[_Span]:
+    spans = []
+    with open_text(str(path), options.encoding) as file:
+        for number, line in file:
+            if match := SPAN_LINE.fullmatch(line.rstrip("\n")):
+                offsets = list(map(int, re.findall(r"\d+", match["fragments"])))
+                fragments = [(a, b + options.inclusive_end) for a, b in zip(offsets[::2], offsets[1::2], strict=True)]
+                spans.append(_Span(number, match["type"], sorted(fragments), match["quote"] or ""))
+            elif line.strip() and not _OTHER_LINE.match(line):
+                problem = f"{shown(line.rstrip())} is no line of brat's. A span is written 'T1<tab>PER 0 4<tab>Anna'."
+                raise file.error(number, problem)
+    return spans
+
+
+def _checked(spans: list[_Span], text: str, file: Path, options: ReadOptions) -> tuple[list[_Span], str]:
+    """The spans in code points, and the text that they count, once every fragment matches its quote."""
+    if options.offset_unit not in (None, "characters"):
+        with located(Source(str(file)), [[span.line for span in spans for _ in span.fragments]]):
+            flat = [[("_", *fragment) for span in spans for fragment in span.fragments]]
+            converted = iter(to_documents(flat, texts=[text], offset_unit=options.offset_unit)[0])
+        spans = [
+            span._replace(fragments=[(own.start, own.end) for _, own in zip(span.fragments, converted, strict=False)])
+            for span in spans
+        ]
+    # An editor or Git may have changed the line ends or the byte-order mark since. The quotes tell which text is meant.
+    plain = text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
+    crlf = plain.replace("\n", "\r\n")
+    for reading in (text, text.removeprefix(BOM), plain, BOM + plain, crlf, BOM + crlf):
+        if all(_misquoted(span, reading) is None for span in spans):
+            return [span._replace(quote="") for span in spans], reading
+    line, problem = next((span.line, problem) for span in spans if (problem := _misquoted(span, text)))
+    raise SpanEvalError(f"{file}:{line}: {problem}")
+
+
+def _misquoted(span: _Span, text: str) -> str | None:
+    """What is wrong with the first fragment that differs from its part of the quote, which joins them by spaces."""
+    covered = " ".join(text[start:end] for start, end in span.fragments)
+    # The quote is on one line, and an editor may have stripped that line's end.
+    if span.quote and re.sub(r"\s", " ", covered).rstrip() == re.sub(r"\s", " ", span.quote).rstrip():
+        return None
+    rest = span.quote
+    for index, (start, end) in enumerate(span.fragments, 1):
+        quote, rest = (rest, "") if index == len(span.fragments) else (rest[: end - start], rest[end - start + 1 :])
+        if end > len(text) or (span.quote and text[start:end] != quote):
+            return mismatch(text, start, end, quote or None)
+    return None
+
+
+def _warn_of_gaps(files: Sequence[Path], documents: Sequence[list[_Span]], texts: Sequence[str | None]) -> None:
+    def has_gap(span: _Span, text: str | None) -> bool:
+        between = [(end, start) for (_, end), (start, _) in pairwise(span.fragments)]
+        return any(start - end > 1 if text is None else text[end:start].strip() for end, start in between)
+
+    places = [
+        f"{file}:{span.line}"
+        for file, spans, text in zip(files, documents, texts, strict=True)
+        for span in spans
+        if has_gap(span, text)
+    ]
+    if places:
+        warn(
+            f"{len(places):,} spans have a gap between their fragments, the first at {places[0]}. Each is scored "
+            "from its first start to its last end."
+        )

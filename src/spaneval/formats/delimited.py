@@ -1,0 +1,110 @@
+"""CSV and TSV files as records: a row for each span, or for each document with its spans as JSON."""
+
+import csv
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.formats.annotators import Record
+from spaneval.formats.names import Names, folded, found
+from spaneval.formats.text_file import TextFile
+
+DELIMITERS = ",\t;|"
+MAX_TITLE_LINES = 20
+MAX_CELL = 2**31 - 1  # a cell may hold a whole document, which the csv module's default limit does not allow
+
+
+class Header(NamedTuple):
+    line: int
+    delimiter: str
+    names: list[str]
+
+
+def header_of(file: TextFile, names: Names) -> Header | None:
+    """The first line that names a start and an end, or else a column of spans."""
+    head = file.head(MAX_TITLE_LINES)
+    for number, line in head:
+        for delimiter in DELIMITERS:
+            cells = [
+                cell.strip() for cell in next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
+            ]
+            has_offsets = found(names["start"], cells) and found(names["end"], cells)
+            has_lists = len(cells) > 1 and found(names["spans"], cells) and any(_has_list(own) for _, own in head)
+            # A column file may give each token's offsets too.
+            is_tokens = found(names["tokens"], cells) and any("O" in own.strip().split(delimiter) for _, own in head)
+            if (has_offsets or has_lists) and not is_tokens:
+                return Header(number, delimiter, cells)
+    return None
+
+
+def table_records(file: TextFile, names: Names) -> Iterator[Record]:
+    """The rows below the header. An empty cell is None."""
+    header = header_of(file, names)
+    if header is None:
+        raise file.error(1, "there is no header with a start, an end and a label. Add one, or name them with `fields`.")
+    named = [folded(name) for name in header.names if name]
+    if repeated := [name for name in header.names if name and named.count(folded(name)) > 1]:
+        raise file.error(header.line, f"two columns are named {repeated[0]!r}. Rename one.")
+    texts = set(found([*names["text"], *names["quote"]], header.names))
+    lists = set() if found(names["start"], header.names) else set(found(names["spans"], header.names))
+    for line, cells in _rows(file, header):
+        if [cell.strip() for cell in cells] == header.names:
+            continue
+        # A short row may be a file that was cut off; a long one has a stray delimiter, which shifts its cells.
+        if (any(header.names[len(cells) :]) and len(cells) > 1) or any(map(str.strip, cells[len(header.names) :])):
+            raise file.error(line, f"this row has {len(cells)} cells, and the header {len(header.names)}.")
+        row: dict[str, Any] = dict.fromkeys(header.names)
+        for name, cell in zip(header.names, cells, strict=False):
+            row[name] = (cell if name in texts else cell.strip()) or None
+        for name in lists:
+            row[name] = _parsed(row[name], file, line)
+        yield file.path, line, row
+
+
+def _rows(file: TextFile, header: Header) -> Iterator[tuple[int, list[str]]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
+    lines = (line for number, line in file if number >= header.line)
+    first = file.head(header.line)[-1][1]
+    # Tab-separated files seldom quote their cells, and then a quotation mark is just text.
+    quoted = header.delimiter != "\t" or any(_is_quoted(line) for _, line in file.head(10_000))
+    reader = csv.reader(
+        lines,
+        delimiter=header.delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=f"{header.delimiter} " in first,
+        strict=True,
+    )
+    line = header.line
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield line, cells
+            line = header.line + reader.line_num
+    except csv.Error as error:
+        raise file.error(
+            line, f"this row's quotation marks do not pair ({error}). Check that the file is whole."
+        ) from None
+
+
+def _is_quoted(line: str) -> bool:
+    """Whether a cell is quoted as a CSV writer would: for a doubled quotation mark or a line end in it, or always."""
+    cells = line.rstrip("\n").split("\t")
+    return any(
+        cell.startswith('"') and ('""' in cell or (cell is cells[0] and cell.endswith('"'))) for cell in cells
+    ) or (cells[-1].startswith('"') and cells[-1].count('"') == 1 and len(cells[-1]) > 1)
+
+
+def _has_list(line: str) -> bool:
+    return any(opening in line for opening in ("[{", "[[", "[]", "[("))
+
+
+def _parsed(cell: str | None, file: TextFile, line: int) -> Any:
+    if cell is None or not cell.startswith(("[", "{")):
+        return cell
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        raise SpanEvalError(
+            f"{file.path}:{line}: {shown(cell)} is not JSON. Write the cell with json.dumps()."
+        ) from None

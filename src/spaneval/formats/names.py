@@ -1,0 +1,52 @@
+"""What fields and columns are usually called, and numbers as files spell them."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+Names: TypeAlias = Mapping[str, Sequence[str]]
+
+# For each role, the names that are tried in order.
+USUAL: Names = {
+    "id": ("doc_id", "document_id", "text_id", "note_id", "pmid", "id", "doc", "document", "filename", "file"),
+    "text": ("text", "full_text", "source_text", "document_text", "doc_text", "content", "sentence"),
+    "spans": ("spans", "entities", "ents", "mentions", "extractions", "annotations", "ner", "label", "labels"),
+    "tokens": ("tokens", "tokenized_text", "words", "token", "word", "form", "char"),
+    "tags": ("ner_tags", "tags", "ner", "labels", "label", "ner_tag", "ne_tag", "tag", "conll:ner", "bio", "iob"),
+    "start": ("start_char", "char_start", "start", "start_offset", "start_position", "start_pos", "begin", "off0"),
+    "end": ("end_char", "char_end", "end", "end_offset", "end_position", "end_pos", "stop", "off1"),
+    "label": ("entity_type", "label", "entity_group", "labels", "type", "category", "class", "tag", "entity"),
+    "quote": ("original_text", "entity_value", "quote", "mention", "span_text", "entity_text", "span", "text"),
+    "score": ("score", "confidence", "probability"),
+    "annotator": ("annotator", "annotator_id"),
+}
+_WHOLE_NUMBER = re.compile(r"\s*([+-]?\d{1,18})(?:[.,]00?)?\s*")  # 1.000 may be a thousand
+_FRACTION = re.compile(r"\s*[+-]?(?:\d{1,18}[.,]?\d*|\.\d+)(?:[eE][+-]?\d+)?\s*")
+
+
+@lru_cache(maxsize=4096)
+def folded(name: str) -> str:
+    """A name without its letter case and separators, so that `Doc ID` is `doc_id`."""
+    return re.sub(r"[\s_#-]", "", name.casefold())
+
+
+def found(names: Iterable[str], present: Iterable[str]) -> list[str]:
+    """Those of the `present` names, as they are spelled there, that are among `names`, in the order of `names`."""
+    rank = {folded(name): place for place, name in enumerate(names)}
+    return sorted((name for name in present if folded(name) in rank), key=lambda name: (rank[folded(name)], name))
+
+
+def as_offsets(values: list[Any]) -> list[Any]:
+    """Offsets that were saved as strings, as integers. All else is left for the checks to accept or refuse."""
+    if str not in set(map(type, values)):
+        return values
+    matches = (isinstance(value, str) and _WHOLE_NUMBER.fullmatch(value) for value in values)
+    return [int(match[1]) if match else value for value, match in zip(values, matches, strict=True)]
+
+
+def as_score(value: Any) -> Any:
+    """A confidence that was saved as a string, with a decimal point or comma, as a number."""
+    if type(value) in (str, int) and _FRACTION.fullmatch(str(value)):
+        return float(str(value).replace(",", "."))
+    return str(value) if type(value) is int else value

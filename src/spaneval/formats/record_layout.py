@@ -1,0 +1,136 @@
+"""Working out, from the first records of a file, which of their fields holds what."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from spaneval.core.exceptions import SpanEvalError, suggestion
+from spaneval.formats.names import Names, folded, found
+from spaneval.formats.options import ReadOptions
+from spaneval.formats.shapes import VERSION_KEY, Shape
+
+SPANS, TOKEN_SPANS, MENTIONS, TAGS = "spans", "token spans", "mentions", "tags"
+_PREDICTED = re.compile("pred|output|gold|true")  # how a second set of annotations is usually named
+
+
+@dataclass(frozen=True)
+class RecordLayout:
+    """The keys of a document's fields. Of several keys for its annotations, the first that is not empty counts."""
+
+    kind: str
+    annotations: Sequence[str]
+    id: str | None
+    text: str | None
+    tokens: str | None
+
+
+def layout_of(sample: Sequence[dict[str, Any]], shape: Shape, names: Names, options: ReadOptions) -> RecordLayout:
+    """The layout of these records, or an error that says which field is missing or ambiguous."""
+    # The first value that is not empty says what a field holds.
+    examples: dict[str, Any] = {}
+    for record in sample:
+        examples |= {key: value for key, value in record.items() if not examples.get(key) and value is not None}
+    for role in options.named.keys() & {"id", "text", "spans", "tokens", "tags"}:
+        if not shape.tasks and not found(names[role], examples):
+            name = names[role][0]
+            raise SpanEvalError(f"`fields` names {name!r}, which is not there. {suggestion(name, examples)}")
+
+    def key_of(role: str, *kinds: type) -> str | None:
+        keys = [role] if shape.tasks else found(names[role], examples)
+        return next(
+            (key for key in keys if key in examples and (role in options.named or isinstance(examples[key], kinds))),
+            None,
+        )
+
+    text, tokens = key_of("text", str), key_of("tokens", list)
+    if tokens and not all(isinstance(token, str) for token in _listed(examples[tokens])):
+        tokens = None  # Prodigy's and spaCy's are objects, which the offsets do not need
+    kind, keys = _annotations(examples, tokens, shape, names, options)
+    if kind == SPANS and VERSION_KEY not in examples:
+        kind = _kind_of_spans(sample, keys, text, tokens, shape, names, options)
+    return RecordLayout(kind, keys, key_of("id", object), text, tokens)
+
+
+def _annotations(
+    examples: dict[str, Any], tokens: str | None, shape: Shape, names: Names, options: ReadOptions
+) -> tuple[str, list[str]]:
+    for kind in (SPANS, TAGS):
+        if kind in options.named and not shape.tasks:
+            return kind, found(names[kind], examples)
+    fields = {key: value for key, value in examples.items() if isinstance(value, list | dict) and key != tokens}
+    other_side = [key for key in fields if _PREDICTED.match(folded(key))]
+    usual = found(names["spans"], fields)
+    spans = [key for key in fields if key != "tokens" and _holds_spans(fields[key], names, key in usual + other_side)]
+    spans = found(shape.names.get("spans", ()), spans or fields)[:1] or spans
+    tags = [key for key in [*found(names["tags"], fields), *other_side] if _holds_tags(fields[key])]
+    if not tokens and len(tags) == 1 and not any(str(tag)[:2] in ("O", "B-", "I-", "0") for tag in fields[tags[0]]):
+        tags = []  # the classes of a whole document
+    if len(spans) > 1 or (not spans and len(tags) > 1 and (other_side or "ner_tags" not in tags)):
+        role, keys = (SPANS, spans) if spans else (TAGS, tags)
+        raise SpanEvalError(f"the fields {keys} all hold {role}. Choose one with `fields` ({role}={keys[-1]}).")
+    if spans or tags:
+        return (SPANS, spans) if spans else (TAGS, tags[:1])
+    # No span so far, which is only believable if no list of the right name holds anything else.
+    if usual and not any(fields[key] for key in usual) and not any(fields[key] for key in other_side):
+        return SPANS, usual
+    raise SpanEvalError(
+        f"none of the fields {list(examples)[:12]} holds spans (a start, an end and a label for each) or tags. "
+        "Name the right ones with `fields`, or set `format`."
+    )
+
+
+def _kind_of_spans(
+    sample: Sequence[dict[str, Any]],
+    keys: Sequence[str],
+    text: str | None,
+    tokens: str | None,
+    shape: Shape,
+    names: Names,
+    options: ReadOptions,
+) -> str:
+    if shape.token_spans or (tokens and options.offset_unit == "tokens"):
+        if not tokens:
+            raise SpanEvalError("there is no list of tokens for the spans to count. Name it with `fields`.")
+        return TOKEN_SPANS
+    values = [record[key] for record in sample for key in keys if record.get(key)]
+    if options.repair_offsets or (values and not any(_has_offsets(value, names) for value in values)):
+        return MENTIONS
+    if tokens and not text and options.offset_unit is None:
+        raise SpanEvalError(
+            "the documents have tokens and no text, so their offsets may count either tokens or characters. "
+            "Set `offset_unit` to 'tokens' or 'characters'."
+        )
+    return SPANS
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _holds_tags(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], str | int)
+
+
+def _holds_spans(value: Any, names: Names, is_so_named: bool) -> bool:
+    """Whether a value is spans by its look or, in a field that is named for them, is at least nested like them."""
+    if isinstance(value, dict):
+        return bool(value) and is_so_named and all(isinstance(items, list | dict) for items in value.values())
+    first = next(iter(value), None)
+    if is_so_named or not isinstance(first, dict):
+        return (is_so_named and isinstance(first, dict | list)) or _is_triple(first)
+    return bool(found(names["start"], first) and found(names["label"], first))
+
+
+def _is_triple(value: Any) -> bool:
+    return isinstance(value, list) and [type(item) for item in value] in ([int, int, str], [str, int, int])
+
+
+def _has_offsets(spans: Any, names: Names) -> bool:
+    def has_own(span: Any) -> bool:
+        if isinstance(span, dict):
+            offsets = found([*names["start"], *names["end"], "placed"], span)
+            return any(span[key] is not None for key in offsets)
+        return not isinstance(span, list) or len(span) != 2
+
+    return any(map(has_own, _listed(spans)))

@@ -1,0 +1,154 @@
+"""The one reader of records, whether they come from JSON, a table or a data set."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice, repeat
+from typing import Any
+
+import numpy as np
+
+from spaneval.adapters.documents import Documents, Source
+from spaneval.adapters.fields import Fields
+from spaneval.adapters.labels import label_names
+from spaneval.adapters.tags import from_tags, join_tokens
+from spaneval.adapters.tokenized import Tokenized
+from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.core.spans import bounds_of
+from spaneval.formats import stored
+from spaneval.formats.annotators import Record, annotations, of_one_annotator
+from spaneval.formats.drafts import Draft, checked_ids, located
+from spaneval.formats.names import USUAL, Names, found
+from spaneval.formats.options import ReadOptions
+from spaneval.formats.record_layout import MENTIONS, TAGS, TOKEN_SPANS, RecordLayout, layout_of
+from spaneval.formats.shapes import SHAPES, VERSION_KEY, Shape, shape_of
+from spaneval.formats.span_fields import span_fields
+from spaneval.formats.span_rows import LINES_KEY, are_span_rows, grouped
+
+SAMPLE_RECORDS = 1000
+
+
+def read_records(
+    path: str,
+    records: Iterable[Record],
+    options: ReadOptions,
+    batch_size: int | None,
+    class_names: Mapping[str, Sequence[str]] | None = None,
+) -> Iterator[Draft]:
+    """A document for each record. `class_names` gives the names of the integer ids in a field."""
+    sample, records = _sampled(records)
+    if not sample:
+        raise SpanEvalError(f"{path}:1: the file is empty: it has no documents.")
+    stored.check_version(*sample[0])
+    shape = SHAPES.get(options.format or "") or shape_of(record for _, _, record in sample)
+    names: Names = {role: [*shape.names.get(role, ()), *usual] for role, usual in USUAL.items()} | options.named
+    if are_span_rows(sample, names):
+        records, names = grouped(records, names), {**names, "id": ["id"], "text": ["text"], "annotator": ["annotator"]}
+        options = replace(options, fields={})
+    sample, records = _sampled(annotations(records, shape, names, options.annotator))
+    keys = {key for _, _, record in sample for key in record}
+    if people := found(names["annotator"], keys):
+        tasks = found([*names["id"], *names["text"]], keys)
+        sample, records = _sampled(of_one_annotator(records, options.annotator, people, tasks))
+    if not sample:
+        raise SpanEvalError(
+            f"{path}:1: no document is left, once rejected, cancelled and unannotated ones are skipped."
+        )
+    try:
+        layout = layout_of([record for _, _, record in sample], shape, names, options)
+    except SpanEvalError as error:
+        raise SpanEvalError(f"{sample[0][0]}:{sample[0][1]}: {error}") from None
+    own_names = (class_names or {}).get(layout.annotations[0])
+    reader = _Reader(layout, shape, names, options, label_names(own_names) or options.label_names, sample[0][2])
+    while batch := list(islice(records, batch_size)):
+        yield reader.draft(batch)
+
+
+def _sampled(records: Iterable[Record]) -> tuple[list[Record], Iterator[Record]]:
+    """The first records, and then all of them."""
+    rest = iter(records)
+    sample = list(islice(rest, SAMPLE_RECORDS))
+    return sample, chain(sample, rest)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    layout: RecordLayout
+    shape: Shape
+    names: Names
+    options: ReadOptions
+    labels: dict[int, str]
+    first: dict[str, Any]
+
+    def draft(self, batch: Sequence[Record]) -> Draft:
+        paths, lines, records = zip(*batch, strict=True)
+        source = Source(paths[0] if paths[0] == paths[-1] else paths, np.array(lines))
+        span_lines = _column(records, LINES_KEY) if LINES_KEY in self.first else None
+        with located(source, span_lines, "token" if self.layout.kind == TAGS else "span"):
+            draft = self._content(records)
+            ids = self._ids(records)
+        return replace(draft, documents=replace(draft.documents, ids=ids, source=source), span_lines=span_lines)
+
+    def _content(self, records: Sequence[dict[str, Any]]) -> Draft:
+        kind, options, values = self.layout.kind, self.options, self._annotations(records)
+        tokens = _column(records, self.layout.tokens) if self.layout.tokens else None
+        if kind == TAGS:
+            return Draft(self._from_tags(records, tokens), in_own_unit=True)
+        texts = _checked(records, self.layout.text, str) if self.layout.text else None
+        if kind == MENTIONS:
+            nothing = Fields([0] * len(records), [], [], []).checked({})
+            return Draft(Documents(nothing, texts), mentions=values, in_own_unit=True)
+        is_stored = VERSION_KEY in self.first
+        inclusive_end = self.shape.token_spans or (options.inclusive_end and not is_stored)
+        spans = span_fields(values, self.names, self.labels).checked({}, inclusive_end)
+        if is_stored:
+            return Draft(stored.restored(Documents(spans, texts), records, self.first), in_own_unit=True)
+        if tokens is None or (texts is not None and kind != TOKEN_SPANS):
+            return Draft(Documents(spans, texts))
+        tokens = _checked(records, self.layout.tokens, list)
+        bounds = bounds_of(list(map(len, tokens)))
+        texts, offsets = join_tokens(tokens, bounds)
+        if kind != TOKEN_SPANS:
+            return Draft(Documents(spans, texts))
+        tokenized = Tokenized.from_spans(replace(spans, quote=None), bounds, offsets)
+        return Draft(Documents.on_tokens(tokenized, texts), in_own_unit=True)
+
+    def _from_tags(self, records: Sequence[dict[str, Any]], tokens: list[Any] | None) -> Documents:
+        if len(self.options.named.get("tags", ())) > 1:
+            raise SpanEvalError("only a column file can have layers of tags. Give one name in `fields`.", None, 0)
+        tags = _checked(records, self.layout.annotations[0], list)
+        if not set(map(type, chain.from_iterable(tags))) <= {str, int, float}:
+            doc, tag = next((d, t) for d, row in enumerate(tags) for t in row if type(t) not in (str, int, float))
+            raise SpanEvalError(f"{shown(tag)} is not a tag. Tags are strings such as 'B-PER', or ids.", None, doc)
+        return from_tags(
+            tags, labels=self.labels or None, scheme=self.options.scheme, repair=self.options.repair, tokens=tokens
+        )
+
+    def _annotations(self, records: Sequence[dict[str, Any]]) -> list[Any]:
+        first, *others = self.layout.annotations
+        values = _column(records, first)
+        for key in others:
+            values = [value or record.get(key, value) for value, record in zip(values, records, strict=True)]
+        if None in values:
+            if not self.shape.omits_empty:
+                problem = f"this document's {first!r} is missing or null. Give [] where there is nothing."
+                raise SpanEvalError(problem, None, values.index(None))
+            values = [[] if value is None else value for value in values]
+        return values
+
+    def _ids(self, records: Sequence[dict[str, Any]]) -> list[str | int] | None:
+        return checked_ids(_column(records, self.layout.id)) if self.layout.id else None
+
+
+def _column(records: Sequence[dict[str, Any]], key: str) -> list[Any]:
+    return list(map(dict.get, records, repeat(key)))
+
+
+def _checked(records: Sequence[dict[str, Any]], key: str | None, kind: type) -> list[Any]:
+    values = _column(records, key or "")
+    if set(map(type, values)) != {kind}:
+        doc = next(doc for doc, value in enumerate(values) if type(value) is not kind)
+        found = (
+            "missing" if values[doc] is None else f"{shown(values[doc])}, not a {'string' if kind is str else 'list'}"
+        )
+        raise SpanEvalError(f"this document's {key!r} is {found}. Give every document one.", None, doc)
+    return values
