@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from spaneval.analysis.significance import Resampling
-from spaneval.cli.options import Command, _pairs, scoring_options, strategy_option
+from spaneval.cli.options import Command, pairs, scoring_options, strategy_option
 from spaneval.comparison import FORMATS, Comparison
 from spaneval.core.exceptions import SpanEvalError
 
@@ -62,7 +62,7 @@ def leaderboard_options(command: Callable[..., Comparison]) -> Command:
 def _label_maps(
     context: click.Context, option: click.Parameter, values: Sequence[tuple[str, str]]
 ) -> dict[str, dict[str, str | None] | None]:
-    return {name: _pairs(context, option, [text for its, text in values if its == name]) for name, _ in values}
+    return {name: pairs(context, option, [text for its, text in values if its == name]) for name, _ in values}
 
 
 _FLAGS = [
