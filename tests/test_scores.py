@@ -197,8 +197,8 @@ def test_reports(results, capsys):
         "C 0 0 1 0 ± 0 0 ± 0",
         "± spans the range from Strict to AnyOverlap. It is not a confidence interval.",
     ]
-    results.report("partial")
-    assert printed(capsys)[3] == "A 2 0 0 75 75 75"
+    results.report("ent_type", digits=2)
+    assert printed(capsys)[3] == "A 2 0 0 66.67 100.00 80.00"
     results.report({"A": "partial", "absent": "exact"})
     assert printed(capsys)[1:4] == ["Overall mixed 4 1 2 38 38 38", "A Partial 2 0 0 75 75 75", "B Strict 2 1 0 0 0 0"]
 

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from spaneval.core.counts import CORRECT, INFLATED
 from spaneval.core.exceptions import closest, shown
-from spaneval.core.spans import Spans
+from spaneval.core.spans import Floats, Spans
 from spaneval.options import Options
 
 # A type is frequent on its side from this many spans and this share of them.
 FREQUENT_COUNT, FREQUENT_SHARE = 3, 0.05
+MAX_INFLATED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,17 @@ class Census:
                 return
         if options.ignore_all_types_but and self.given_types and not (self.true_types or self.pred_types):
             yield f"the filter leaves nothing to score. The types present are {sorted(self.given_types)}."
+
+
+def long_predictions_concern(strategy_name: str, counts: Floats) -> str | None:
+    """What to say of a row of counts that owes too much to over-long predictions."""
+    if counts[INFLATED] <= MAX_INFLATED_SHARE * counts[CORRECT]:
+        return None
+    return (
+        f"{counts[INFLATED] / counts[CORRECT]:.0%} of the credit under {strategy_name} comes from predictions over "
+        "three times as long as the true entities they touch. To hold them to account, add a TextCoverage precision "
+        "goal: {'*': {'strategy': 'text_coverage', 'precision': 0.8}}."
+    )
 
 
 def type_counts(spans: Spans) -> dict[str, int]:

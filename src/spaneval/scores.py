@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from typing import IO
 
 from spaneval._version import __version__
-from spaneval.census import Census
-from spaneval.core.counts import CORRECT, COUNT_NAMES, INFLATED, Average, Counts, Metrics, metrics_of
+from spaneval.census import Census, long_predictions_concern
+from spaneval.core.counts import COUNT_NAMES, Average, Counts, Metrics, metrics_of
 from spaneval.core.exceptions import SpanEvalError, check_choice, closest, suggestion, warn
+from spaneval.core.spans import Floats
 from spaneval.goals import ALL_TYPES, GoalResult, GoalsLike, as_goals, bottleneck, guards_against_long_predictions
 from spaneval.reports.scores import goals_table, overview_table, strategy_table
 from spaneval.reports.table import Table
@@ -15,7 +16,6 @@ from spaneval.scoring import TOUCHING
 from spaneval.strategies import Strategy
 from spaneval.strategy_names import NAMED, PerType, StrategyLike, as_strategies, as_strategy, describe
 
-MAX_INFLATED_SHARE = 0.1
 SCORE_NAMES = ("precision", "recall", "f1")
 
 
@@ -137,14 +137,15 @@ class Scores(ABC):
         strategy: StrategyLike | None = None,
         default_strategy: Strategy | str | None = None,
         *,
+        digits: int = 0,
         format: str = "text",
         file: IO[str] | None = None,
     ) -> None:
         """Print a table by type: under `strategy`, or else the range between Strict and AnyOverlap.
 
-        `format` is "text", "markdown", "csv", "html" or "latex".
+        Percentages have `digits` decimals. `format` is "text", "markdown", "csv", "html" or "latex".
         """
-        print(self._table(strategy, default_strategy).render(format), file=file)
+        print(self._table(strategy, default_strategy, digits).render(format), file=file)
 
     def report_goals(self, goals: GoalsLike, *, format: str = "text", file: IO[str] | None = None) -> None:
         """Print each goal beside what was achieved, and mark the bottleneck."""
@@ -153,14 +154,13 @@ class Scores(ABC):
     def _repr_html_(self) -> str:
         return self._table(None, None).render("html")
 
-    def _table(self, strategy: StrategyLike | None, default_strategy: Strategy | str | None) -> Table:
+    def _table(self, strategy: StrategyLike | None, default_strategy: Strategy | str | None, digits: int = 0) -> Table:
         if strategy is None and default_strategy is None:
             strict, lenient = self._counts(NAMED["strict"]), self._counts(NAMED["any_overlap"])
-            return overview_table(
-                strict, lenient, self._raw_counts(TOUCHING) if "matching" in self._settings else lenient
-            )
+            touching = self._raw_counts(TOUCHING) if "matching" in self._settings else lenient
+            return overview_table(strict, lenient, touching, digits)
         resolved = as_strategy({} if strategy is None else strategy, default_strategy)
-        return strategy_table(resolved, self._counts(resolved))
+        return strategy_table(resolved, self._counts(resolved), digits)
 
     def _goal_results(self, goals: GoalsLike) -> list[GoalResult]:
         resolved = as_goals(goals)
@@ -171,14 +171,14 @@ class Scores(ABC):
             row = counts.overall if entity_type == ALL_TYPES else counts.row(entity_type)
             results.append(GoalResult(entity_type, goal, None if row is None else metrics_of(row.tolist())))
             if row is not None and not guarded:
-                self._check_for_long_predictions(goal.strategy, row[INFLATED], row[CORRECT])
+                self._check_for_long_predictions(goal.strategy, row)
         return results
 
     def _counts(self, strategy: Strategy, quiet: bool = False) -> Counts:
         """A strategy's counts, with the warnings that belong to them."""
         counts = self._raw_counts(strategy)
         if not quiet:
-            self._check_for_long_predictions(strategy, counts.overall[INFLATED], counts.overall[CORRECT])
+            self._check_for_long_predictions(strategy, counts.overall)
         if isinstance(strategy, PerType):
             chosen = dict(strategy.chosen)
             for name in chosen.keys() - set(counts.types):
@@ -186,11 +186,7 @@ class Scores(ABC):
                     warn(f"there is a strategy for the type {name!r}, which neither side has. Did you mean {meant!r}?")
         return counts
 
-    def _check_for_long_predictions(self, strategy: Strategy, inflated: float, correct: float) -> None:
-        if inflated > MAX_INFLATED_SHARE * correct and not self._warned_of_long_predictions:
+    def _check_for_long_predictions(self, strategy: Strategy, row: Floats) -> None:
+        if not self._warned_of_long_predictions and (concern := long_predictions_concern(strategy.name, row)):
             self._warned_of_long_predictions = True
-            warn(
-                f"{inflated / correct:.0%} of the credit under {strategy.name} comes from predictions over three times "
-                "as long as the true entities they touch. To hold them to account, add a TextCoverage precision goal: "
-                "{'*': {'strategy': 'text_coverage', 'precision': 0.8}}."
-            )
+            warn(concern)

@@ -105,10 +105,10 @@ class Tally(Scores):
     def _default_strategies(self) -> list[Strategy]:
         return self._strategies
 
-    def _table(self, strategy: StrategyLike | None, default_strategy: Strategy | str | None) -> Table:
+    def _table(self, strategy: StrategyLike | None, default_strategy: Strategy | str | None, digits: int = 0) -> Table:
         has_overview = {"strict", "any_overlap"} <= self._totals.keys()
         use_first = strategy is None and default_strategy is None and not has_overview
-        return super()._table(self._strategies[0] if use_first else strategy, default_strategy)
+        return super()._table(self._strategies[0] if use_first else strategy, default_strategy, digits)
 
     def __repr__(self) -> str:
         return f"Tally({self.n_documents:,} documents; {', '.join(strategy.name for strategy in self._strategies)})"

@@ -192,6 +192,3 @@ def _check_same_texts(true_texts: Sequence[str], pred_texts: Sequence[str] | Non
                 "set `pair_by`.",
                 document=doc,
             )
-
-
-_partners = partners

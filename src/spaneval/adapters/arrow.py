@@ -125,13 +125,16 @@ def _from_dataset(column: Any) -> tuple[Any, list[str] | None]:
         # Reading a shuffled data set through its public interface gathers the rows one by one.
         array, rows = column.source.data.column(column.column_name), column.source._indices
         array = array if rows is None else array.take(rows.column(0))
-    return array, _class_names(column.features)
+    return array, class_names(column.features)
 
 
-def _class_names(feature: Any) -> list[str] | None:
+def class_names(feature: Any) -> list[str] | None:
+    """The names of the `ClassLabel` in a `datasets` feature of tags or spans, if it has one."""
+    if isinstance(feature, list):
+        return class_names(feature[0])
     if isinstance(feature, dict):
-        return next((_class_names(feature[key]) for key in TYPE_KEYS if key in feature), None)
-    return _class_names(feature.feature) if hasattr(feature, "feature") else getattr(feature, "names", None)
+        return next((class_names(feature[key]) for key in TYPE_KEYS if key in feature), None)
+    return class_names(feature.feature) if hasattr(feature, "feature") else getattr(feature, "names", None)
 
 
 def _is_list(arrow_type: Any) -> bool:

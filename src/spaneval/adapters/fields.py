@@ -1,6 +1,8 @@
 """From the unchecked fields of a corpus's spans to valid columns."""
 
+from array import array
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -75,14 +77,12 @@ def _offsets(name: str, values: Any, spans: Spans) -> Ints:
         if values.dtype.kind in "iu" and (not len(values) or 0 <= values.min() <= values.max() <= MAX_OFFSET):
             return values.astype(np.int64, copy=False)
         values = values.tolist()
-    elif set(map(type, values)) <= {int, np.int64, np.int32}:
-        try:
-            offsets = np.array(values, dtype=np.int64)
-            # Seen as unsigned, a negative number is past the limit too.
-            if not np.count_nonzero(offsets.view(np.uint64) > MAX_OFFSET):
+    else:
+        with suppress(TypeError, OverflowError):
+            offsets = np.frombuffer(array("Q", values), np.int64)  # takes no float and no negative number
+            unusual = ((offsets < 2) | (offsets > MAX_OFFSET)).nonzero()[0].tolist()
+            if all(values[index] in (0, 1) and not isinstance(values[index], bool) for index in unusual):
                 return offsets
-        except OverflowError:
-            pass
     return np.array(_each(lambda value: checked_offset(name, value), spans, values), dtype=np.int64)
 
 

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import chain, count
+from operator import iadd, itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from spaneval.core.exceptions import SpanEvalError, shown
 from spaneval.core.spans import Ints, Mask, bounds_of, expand_ranges
 
 SKIPPED = -100
+ROWS_AT_ONCE = 256  # few enough to stay in the processor's cache
 MAX_ID_RANGE = 2**16  # ids that lie further apart are looked up, not used as codes
 
 
@@ -85,8 +88,12 @@ def _as_row(row: Any, doc: int) -> Sequence[Any]:
 
 
 def _look_up(rows: Sequence[Sequence[Any]], code_of: dict[Any, int]) -> NDArray[np.integer[Any]]:
+    """The code of every tag. This is most of the cost of scoring tags, so it takes no Python step for each."""
+    codes = bytearray()
     try:
-        # Filling bytes is about twice as fast as filling an array.
-        return np.frombuffer(bytes(map(code_of.__getitem__, chain.from_iterable(rows))), np.uint8)
+        for first in range(0, len(rows), ROWS_AT_ONCE):
+            tags: list[Any] = reduce(iadd, rows[first : first + ROWS_AT_ONCE], [])
+            codes += bytearray(itemgetter(*tags)(code_of) if len(tags) > 1 else map(code_of.__getitem__, tags))
     except ValueError:  # over 256 distinct tags
         return np.fromiter(map(code_of.__getitem__, chain.from_iterable(rows)), np.int64)
+    return np.frombuffer(codes, np.uint8)

@@ -69,8 +69,11 @@ def decode(column: TagColumn, decoding: Decoding) -> Decoded:
     kept_at = None if column.kept is None else column.kept.nonzero()[0]
     codes = column.codes if kept_at is None else column.codes[kept_at]
     # Most tags are O, so all further work is done on the others alone.
-    rank = (vocabulary.role != OUTSIDE).take(codes).nonzero()[0]
-    at, codes = rank if kept_at is None else kept_at[rank], codes[rank]
+    is_tagged = np.ones(len(codes), dtype=bool)
+    for outside in (vocabulary.role == OUTSIDE).nonzero()[0].tolist():
+        is_tagged &= codes != outside
+    rank = is_tagged.nonzero()[0]
+    at, codes = rank if kept_at is None else kept_at[rank], codes[rank].astype(np.intp)
     role, type_code = vocabulary.role.take(codes), vocabulary.type.take(codes)
     if vocabulary.problems and (role == INVALID).any():
         first = (role == INVALID).argmax()

@@ -1,0 +1,105 @@
+"""The main job on 100,000 sentences: four strategies, overall and by type, conversion and validation included."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import venv
+from collections.abc import Iterator
+from pathlib import Path
+
+import evaluate
+import pyarrow as pa
+from nervaluate import Evaluator
+from seqeval.metrics import classification_report
+
+import spaneval
+from benchmarks.corpus import TYPES, span_dicts, tags
+from benchmarks.measure import Row, seconds
+
+SMALL_CALLS = 2000
+
+
+def score(true: object, pred: object) -> object:
+    return spaneval.evaluate(true, pred).to_dict(per_type=True)
+
+
+def run() -> Iterator[Row]:
+    yield from _from_tags()
+    with tempfile.TemporaryDirectory() as folder:
+        python = _environment_with_pypi_spaneval(Path(folder))
+        yield from _from_spans(python)
+        yield _one_small_document(python)
+    yield Row("`import spaneval`", _import_seconds("spaneval"), "`import numpy`", _import_seconds("numpy"), within=2)
+
+
+def _from_tags() -> Iterator[Row]:
+    true, pred = tags()
+
+    def count_entity_tags() -> int:
+        count = 0
+        for side in (true, pred):
+            for document in side:
+                for tag in document:
+                    if tag != "O":
+                        count += 1
+        return count
+
+    def visit_tags() -> None:
+        for side in (true, pred):
+            for document in side:
+                for _ in document:
+                    pass
+
+    ours, name = seconds(lambda: score(true, pred)), "Tag strings"
+    yield Row(name, ours, "seqeval's report", seconds(lambda: classification_report(true, pred), 1), faster=80)
+    yield Row(name, ours, "nervaluate", seconds(lambda: Evaluator(true, pred, list(TYPES), "list").evaluate(), 1), 30)
+    yield Row(name, ours, "a loop that counts the tags other than O", seconds(count_entity_tags), within=3)
+    yield Row(name, ours, "a loop that does nothing", seconds(visit_tags), within=3)
+    yield _through_the_metric(name, true, pred, ours)
+
+
+def _from_spans(python: Path) -> Iterator[Row]:
+    true, pred = span_dicts()
+    ours = seconds(lambda: score(true, pred))
+    yield Row("Span dicts", ours, "PyPI's spaneval", _pypi_seconds(python, "score_corpus", [true, pred], 1, 1), 150)
+    yield _through_the_metric("Span dicts", true, pred, ours)
+    columns = pa.array(true), pa.array(pred)
+    yield Row("Arrow columns", seconds(lambda: score(*columns)), "span dicts", ours, faster=2)
+
+
+def _through_the_metric(name: str, true: list, pred: list, direct: float) -> Row:
+    metric = evaluate.load("spaneval")
+    ours = seconds(lambda: metric.compute(predictions=pred, references=true, per_type=True))
+    return Row(f"{name}, through the metric", ours, "the direct call", direct, within=2)
+
+
+def _one_small_document(python: Path) -> Row:
+    true, pred = (
+        [[{"entity_type": name, "start": start, "end": end} for name, start, end in spans]]
+        for spans in (
+            [("PER", 0, 9), ("ORG", 20, 31), ("LOC", 40, 44)],
+            [("PER", 0, 9), ("ORG", 20, 26), ("LOC", 50, 55)],
+        )
+    )
+    ours = seconds(lambda: [spaneval.evaluate(true, pred).metrics("strict") for _ in range(SMALL_CALLS)]) / SMALL_CALLS
+    theirs = _pypi_seconds(python, "score_document", [true, pred], SMALL_CALLS, 5)
+    return Row("One document of 3 spans, strict", ours * 1e6, "PyPI's spaneval", theirs * 1e6, within=5, unit="µs")
+
+
+def _environment_with_pypi_spaneval(folder: Path) -> Path:
+    venv.create(folder)
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    subprocess.run([sys.executable, "-m", "pip", "--python", python, "install", "-qq", "spaneval==0.2.1"], check=True)
+    return python
+
+
+def _pypi_seconds(python: Path, *job: object) -> float:
+    script = Path(__file__).parent.parent / "pypi_spaneval.py"
+    return float(subprocess.check_output([python, "-I", script], input=json.dumps(job), text=True))
+
+
+def _import_seconds(module: str) -> float:
+    code = f"from time import perf_counter as now; start = now(); import {module}; print(now() - start)"
+    return min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(9))

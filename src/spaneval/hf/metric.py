@@ -1,0 +1,159 @@
+"""The metric that `evaluate.load("spaneval")` gives."""
+
+import os
+import pickle
+from collections.abc import Mapping
+from itertools import chain
+from typing import Any
+
+import datasets
+import evaluate
+
+from spaneval.adapters.alignment import GOLD
+from spaneval.adapters.labels import label_names
+from spaneval.adapters.mentions import from_mentions, holds_mentions
+from spaneval.adapters.tags import as_rows
+from spaneval.compat.seqeval import hub_metric
+from spaneval.core.exceptions import SpanEvalError, check_choice, warn
+from spaneval.hf.pending import Pending, joined, with_texts
+from spaneval.options import Options
+from spaneval.tally import Tally
+
+REPORT_OPTIONS = ("per_type", "counts", "goals", "require_all_types")
+MENTION_OPTIONS = ("occurrences", "fuzzy", "repair_offsets")
+OPTIONS = {
+    "default": ("strategies", *REPORT_OPTIONS, *MENTION_OPTIONS, *Options.__dataclass_fields__),
+    "seqeval": ("suffix", "scheme", "mode", "sample_weight", "zero_division"),
+}
+DESCRIPTION = "Precision, recall and F1 for span extraction (NER, PII redaction), under strict and lenient strategies."
+INPUTS = """
+Args:
+    predictions: For each document, its spans (dicts with start, end and a label; pipeline output; tuples), its tags,
+        its label ids, or its mentions without offsets.
+    references: The gold, in any of the same forms.
+    texts: Each document's text. Mentions and `fully_covered` need it.
+    labels: The names of the label ids.
+    strategies: Names or objects; strict, exact, partial and ent_type by default.
+    per_type, counts, goals: Add each type's figures, the counts, and the goals' `score`.
+    **options: Those of `spaneval.evaluate`. The "seqeval" configuration takes that metric's options instead.
+Returns:
+    A flat dict: `precision`, `recall`, `f1` and `macro_f1` under the first strategy, then `strict_f1` and its kin.
+"""
+
+
+class Spaneval(evaluate.Metric):  # type: ignore[misc]
+    """Span scores as an `evaluate` metric. Options given to `evaluate.load` are the defaults of every `compute`.
+
+    Documents wait in memory. The base class's Arrow cache, which would coerce them to one schema, only carries each
+    process's batches to the first when there are several.
+    """
+
+    def __init__(self, config_name: str | None = None, **arguments: Any) -> None:
+        config_name = config_name or "default"
+        check_choice("config_name", config_name, OPTIONS)
+        self._defaults = {name: arguments.pop(name) for name in OPTIONS[config_name] if name in arguments}
+        own = evaluate.Metric.__init__.__code__
+        for name in arguments.keys() - own.co_varnames[: own.co_argcount]:
+            check_choice("option", name, OPTIONS[config_name])
+        if not arguments.get("experiment_id") and "MASTER_PORT" in os.environ:
+            # The processes of one job share this port, and those of another job on the machine cannot.
+            arguments["experiment_id"] = f"port-{os.environ['MASTER_PORT']}"
+        super().__init__(config_name, **arguments)
+        self._reset()
+
+    def _info(self) -> Any:
+        carrier = datasets.Value("large_binary")
+        features = datasets.Features({"predictions": carrier, "references": carrier})
+        return evaluate.MetricInfo(DESCRIPTION, citation="", features=features, inputs_description=INPUTS)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._batches))
+
+    def add(self, *, prediction: Any = None, reference: Any = None, texts: Any = None, **options: Any) -> None:
+        """Add one document."""
+        # `evaluate.combine` uses the plural names.
+        prediction, reference = options.pop("predictions", prediction), options.pop("references", reference)
+        if prediction is None or reference is None:
+            raise SpanEvalError("give both `prediction` and `reference`.")
+        self.add_batch(predictions=[prediction], references=[reference], texts=options.pop("text", texts), **options)
+
+    def add_batch(self, *, predictions: Any = None, references: Any = None, texts: Any = None, **options: Any) -> None:
+        """Add a list of documents. Options given here hold until the next `compute`."""
+        batch = Pending.of(references, predictions, texts).copied()
+        self._drop_refused()
+        self._options = self._with(options)
+        self._batches.append(batch)
+
+    def compute(self, *, predictions: Any = None, references: Any = None, texts: Any = None, **options: Any) -> Any:
+        """Score these documents and those that were added. Only the first of several processes gets the result."""
+        last = [] if predictions is None and references is None else [Pending.of(references, predictions)]
+        if last:
+            self._drop_refused()
+        elif not self._batches and self.num_process == 1:
+            raise SpanEvalError("there is nothing to score. Pass `predictions` and `references`, or add them first.")
+        try:
+            options = self._defaults | self._with(options)
+            batches = with_texts(self._batches + last, texts)
+            if self.num_process == 1:
+                result = self._score(batches, options)
+            else:
+                super().add_batch(predictions=[pickle.dumps(batches)], references=[b""])
+                result = super().compute(**options)
+        except SpanEvalError as error:
+            self._is_refused = not last or (error.document is not None and error.document < len(self))
+            raise
+        self._reset()
+        return result
+
+    def _compute(self, *, predictions: list[bytes], references: list[bytes], **options: Any) -> dict[str, Any]:
+        return self._score([batch for part in predictions for batch in pickle.loads(part)], options)
+
+    def _score(self, batches: list[Pending], options: dict[str, Any]) -> dict[str, Any]:
+        if self.config_name == "default":
+            return _flat_scores(joined(batches), dict(options))
+        true = chain.from_iterable(as_rows(batch.references) for batch in batches)
+        pred = chain.from_iterable(as_rows(batch.predictions) for batch in batches)
+        return hub_metric(list(true), list(pred), **options)
+
+    def _with(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The options of the waiting documents, and these."""
+        for name, value in options.items():
+            check_choice("option", name, OPTIONS[self.config_name])
+            earlier = self._options.get(name, value)
+            if earlier is not value and (
+                label_names(earlier) != label_names(value) if name == "labels" else earlier != value
+            ):
+                raise SpanEvalError(f"`{name}` differs from the one that earlier documents were added with.")
+        return {**self._options, **options}
+
+    def _drop_refused(self) -> None:
+        """Documents stay after a failed `compute`, for a retry with other options, but must not leak into a new run."""
+        if self._is_refused and self._batches:
+            warn(f"the {len(self):,} documents that the last compute() refused are dropped, and a new run begins.")
+            self._reset()
+
+    def _reset(self) -> None:
+        self._batches: list[Pending] = []
+        self._options: dict[str, Any] = {}
+        self._is_refused = False
+
+
+def _flat_scores(batches: list[Pending], options: dict[str, Any]) -> dict[str, float]:
+    report = {name: options.pop(name) for name in REPORT_OPTIONS if name in options}
+    placing = {name: options.pop(name) for name in MENTION_OPTIONS if name in options}
+    tally = Tally(options.pop("strategies", None), goals=report.get("goals"), **options)
+    true_are_mentions = any(holds_mentions(batch.references) for batch in batches)
+    pred_are_mentions = placing.get("repair_offsets") or any(holds_mentions(batch.predictions) for batch in batches)
+    for batch in batches:
+        true, pred = batch.references, batch.predictions
+        try:
+            if true_are_mentions:
+                true = from_mentions(true, batch.texts, occurrences=placing.get("occurrences", "listed"))
+            if pred_are_mentions:
+                pred = from_mentions(pred, batch.texts or getattr(true, "texts", None), **placing)
+            tally.update(true, pred, texts=batch.texts)
+        except SpanEvalError as error:
+            error.side = "references" if error.side == GOLD else error.side
+            error.document = None if error.document is None else tally.n_documents + error.document
+            raise
+    return tally.to_dict(**report)

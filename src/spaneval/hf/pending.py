@@ -1,0 +1,104 @@
+"""The documents that the metric holds between `add` and `compute`."""
+
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import chain, groupby
+from typing import Any
+
+from spaneval.adapters.arrow import as_arrow
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.records import is_span
+from spaneval.adapters.tags import as_rows
+from spaneval.core.exceptions import SpanEvalError
+
+
+@dataclass
+class Pending:
+    """A batch as it was given, since the options that say how to read it may only come with `compute`."""
+
+    references: Any
+    predictions: Any
+    texts: Any = None
+
+    @classmethod
+    def of(cls, references: Any, predictions: Any, texts: Any = None) -> "Pending":
+        if references is None or predictions is None:
+            raise SpanEvalError("give both `predictions` and `references`.")
+        true, pred = _documents(references), _documents(predictions)
+        if len(true) != len(pred) and not (isinstance(true, Documents) and isinstance(pred, Documents)):
+            raise SpanEvalError(f"there are {len(true):,} references and {len(pred):,} predictions. Give one for each.")
+        batch = cls(true, pred)
+        return batch if texts is None else with_texts([batch], texts)[0]
+
+    def __len__(self) -> int:
+        return len(self.references)
+
+    def copied(self) -> "Pending":
+        """A batch that stays as it is when the caller reuses its lists or arrays."""
+        return Pending(_copied(self.references), _copied(self.predictions), self.texts)
+
+
+def with_texts(batches: list[Pending], texts: Any) -> list[Pending]:
+    """Hand out `texts`, in order, to the documents that came without."""
+    if texts is None:
+        return batches
+    texts = [texts] if isinstance(texts, str) else list(as_rows(texts))
+    wanted = sum(len(batch) for batch in batches if batch.texts is None)
+    if len(texts) != wanted:
+        raise SpanEvalError(f"{wanted:,} documents have no text yet, and there are {len(texts):,} `texts`.")
+    given, first = [], 0
+    for batch in batches:
+        stop = first + len(batch) * (batch.texts is None)
+        given.append(Pending(batch.references, batch.predictions, batch.texts or texts[first:stop]))
+        first = stop
+    return given
+
+
+def joined(batches: Iterable[Pending]) -> list[Pending]:
+    """Neighbouring batches of lists as one, because scoring has a fixed cost for each batch."""
+    result = []
+    for (are_lists, has_texts), group in groupby(filter(len, batches), _kind):
+        run = list(group)
+        if are_lists and len(run) > 1:
+            true, pred, texts = zip(*((b.references, b.predictions, b.texts) for b in run), strict=True)
+            run = [Pending(_chained(true), _chained(pred), _chained(texts) if has_texts else None)]
+        result += run
+    return result
+
+
+def _kind(batch: Pending) -> tuple[bool, bool]:
+    return isinstance(batch.references, list) and isinstance(batch.predictions, list), batch.texts is not None
+
+
+def _chained(parts: Iterable[list[Any]]) -> list[Any]:
+    return list(chain.from_iterable(parts))
+
+
+def _is_columnar(side: Any) -> bool:
+    return not isinstance(side, list) and (isinstance(side, Documents) or as_arrow(side) is not None)
+
+
+def _documents(side: Any) -> Any:
+    if _is_columnar(side):
+        return side
+    rows = as_rows(side)
+    # A pipeline gives a flat list for one text. A dict without offsets may be a whole document's mentions.
+    is_flat = len(rows) and is_span(rows[0]) and (not isinstance(rows[0], Mapping) or "start" in rows[0])
+    return [rows] if is_flat else rows
+
+
+def _copied(side: Any) -> Any:
+    if _is_columnar(side):
+        return side
+    return list(map(_copied_document, side)) if isinstance(side, list) else side.tolist()
+
+
+def _copied_document(document: Any) -> Any:
+    if hasattr(document, "tolist"):
+        return document.tolist()
+    if not isinstance(document, list):
+        return deepcopy(document) if isinstance(document, dict) else document
+    if document and isinstance(document[0], dict | list):
+        return [span.copy() if isinstance(span, dict | list) else span for span in document]
+    return document.copy()
