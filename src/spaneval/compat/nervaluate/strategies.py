@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from numbers import Real
 from typing import ClassVar, TypeAlias
+
+import numpy as np
 
 from spaneval.compat.nervaluate._listing import CATEGORIES, Listing
 from spaneval.compat.nervaluate._spans import entities_of, spans_of_entities
@@ -25,10 +26,11 @@ class EvaluationStrategy(ABC):
     """
 
     def __init__(self, min_overlap_percentage: float = 1.0, *, matching: str = "nervaluate") -> None:
-        if not (isinstance(min_overlap_percentage, Real) and 1 <= min_overlap_percentage <= 100):
+        if not (isinstance(min_overlap_percentage, int | float | np.number) and 1 <= min_overlap_percentage <= 100):
             raise SpanEvalError(f"min_overlap_percentage={shown(min_overlap_percentage)} must be from 1 to 100.")
         check_choice("matching", matching, MATCHINGS)
-        self.min_overlap_percentage, self.matching = float(min_overlap_percentage), matching
+        self.min_overlap_percentage: float = min_overlap_percentage
+        self.matching: str = matching
 
     @abstractmethod
     def evaluate(

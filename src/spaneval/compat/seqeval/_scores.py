@@ -73,8 +73,8 @@ class TypeCounts:
         if average is None:
             return Row(precision, recall, f_score, support)
         weights = None if pooled else self._weights(average)
-        precision, recall, f_score = (np.average(score, weights=weights) for score in (precision, recall, f_score))
-        return Row(precision, recall, f_score, support.sum())
+        means = [np.average(score, weights=weights) for score in (precision, recall, f_score)]
+        return Row._make([*means, support.sum()])
 
     def report(self, zero_division: Any) -> tuple[dict[str, Row], dict[str, Row]]:
         """A row of plain numbers for each type, and one for each average."""
