@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sized
 from enum import Enum
-from itertools import islice
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from spaneval.core.exceptions import SpanEvalError, shown
 TEXT_KEYS = (*QUOTE_KEYS, "extraction_text", "mention", "value")
 LABEL_KEYS = (*TYPE_KEYS, "extraction_class")
 SCORE_KEYS = ("score", "confidence")
-WRAPPER_KEYS = ("entities", "extractions", "mentions")
+WRAPPER_KEYS = ("entities", "extractions", "spans")
 _FIELDS = (*TEXT_KEYS, *LABEL_KEYS, *SCORE_KEYS, "start", "end", "char_interval", "placed")
 _LISTS = (list, tuple, np.ndarray)
 _SHAPES = "Give a list of {'text': ..., 'label': ...} dicts, or {label: [strings]}"
@@ -49,11 +49,13 @@ def holds_mentions(documents: Any) -> bool:
         elif is_mention(document):
             return _lacks_offsets(document)
         elif not isinstance(document, Mapping):
-            return hasattr(document, "extractions")
+            return hasattr(document, "extractions") or hasattr(document, "model_dump")
         elif not isinstance(document.get("start"), _LISTS):
             return "start" not in document
         elif len(document["start"]):
-            return any(map(_lacks_offsets, islice(_rows(document), 1)))
+            return _lacks_offsets(
+                {key: row[0] for key, row in document.items() if isinstance(row, _LISTS) and len(row)}
+            )
     return False
 
 
@@ -88,7 +90,7 @@ def _items(document: Any) -> list[tuple[Any, Any]]:
     if not isinstance(document, Mapping):
         cure = "Parse JSON first" if isinstance(document, str) else "Write [] for none"
         raise SpanEvalError(f"{shown(document)} is not a document's mentions. {_SHAPES}. {cure}.")
-    if document.keys() & {*TEXT_KEYS, "start"} and document.keys() & LABEL_KEYS:
+    if document.keys() & {*QUOTE_KEYS, "extraction_text", "start"} and document.keys() & LABEL_KEYS:
         return [(record, None) for record in _rows(document)]
     return [(item, label) for label, listed in document.items() for item in _as_list(listed)]
 
@@ -131,7 +133,7 @@ def _text_in(record: Mapping[str, Any]) -> Any:
 
 def _as_mention(item: Any, label: Any) -> Mention:
     record = {"text": item} if isinstance(item, str | int | float) else _as_record(item)
-    text, label = _text_in(record), first_set(record, LABEL_KEYS) if label is None else label
+    text, label = _text_in(record), first_set(record, LABEL_KEYS) or label
     if label is None or (text is None and record.get("start") is None):
         raise SpanEvalError(f"{shown(item)} is not a mention with a string and a type. {_SHAPES}.")
     if type(text) is int:  # an age or a year, in JSON
@@ -139,6 +141,8 @@ def _as_mention(item: Any, label: Any) -> Mention:
     if text is not None and not (isinstance(text, str) and text.strip()):
         raise SpanEvalError(f"the mention {shown(text)} is blank or is not a string. Quote the text, or remove it.")
     label, score = checked_type(label.value if isinstance(label, Enum) else label), first_set(record, SCORE_KEYS)
+    if not isinstance(score, Real | None):
+        raise SpanEvalError(f"the confidence {shown(score)} is not a number. Give a number, or leave it out.")
     if interval := record.get("char_interval"):
         ends = interval if isinstance(interval, Mapping) else vars(interval)
         return Mention(text, label, score, ends.get("start_pos"), ends.get("end_pos"), aligned=True)

@@ -1,0 +1,154 @@
+"""A metric for prompt optimisers. For a search over settings, `Results.score(goals)` is the objective as it stands."""
+
+import json
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.inputs import to_documents
+from spaneval.adapters.mention_records import holds_mentions, is_mention
+from spaneval.adapters.mentions import Placing
+from spaneval.adapters.records import is_span
+from spaneval.core.exceptions import SpanEvalError, closest, shown, suggestion, warn
+from spaneval.corpus import prepare, read_gold
+from spaneval.goals import ALL_TYPES, Goal, GoalsLike, as_goals
+from spaneval.options import Options
+from spaneval.results import Results
+from spaneval.strategies import EntityCountStrategy, Strategy
+from spaneval.strategy_names import StrategyLike, as_strategy
+
+__all__ = ["dspy_metric"]
+
+_NOT_GIVEN: Any = object()
+
+
+def dspy_metric(
+    strategy: StrategyLike = "strict",
+    *,
+    goals: GoalsLike | None = None,
+    text_field: str = "text",
+    true_field: str = "entities",
+    pred_field: str = "entities",
+    threshold: float = 1.0,
+    occurrences: str = "listed",
+    fuzzy: bool | float = False,
+    repair_offsets: bool = False,
+    **options: Any,
+) -> "SpanScore":
+    """One metric for DSPy's `Evaluate`, its bootstrap optimisers and GEPA.
+
+    An example's score lies in [0, 1], and is 1 where neither side has an entity. Output that cannot be read scores 0.
+
+    >>> example = {"text": "Kim met Lee", "entities": {"PER": ["Kim", "Lee"]}}
+    >>> round(dspy_metric()(example, {"entities": [{"text": "Kim", "label": "PER"}]}), 2)
+    0.67
+
+    Args:
+        strategy: The strategy whose F1 is the score. Marking too much, or listing everything, cannot win the default.
+        goals: Score by these instead, capped at 1. Goals for types that an example lacks are passed over.
+        text_field: The example's field that holds the text.
+        true_field: The example's field that holds the gold: spans, or mentions without offsets.
+        pred_field: The prediction's field that holds the output: mentions, spans, or either as a JSON string.
+        threshold: The least score at which a bootstrap optimiser keeps an example as a demonstration.
+        occurrences: As in `from_mentions`, for the mentions of both sides.
+        fuzzy: As in `from_mentions`, for the output only.
+        repair_offsets: The same.
+        **options: Those of `evaluate`, such as `label_map` and `ignore_types`.
+    """
+    if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1:
+        raise SpanEvalError(f"threshold={shown(threshold)} must be a number from 0 to 1.")
+    goals_by_type: dict[str, list[Goal]] = {}
+    for entity_type, goal in () if goals is None else as_goals(goals):  # a file is read once, and here
+        goals_by_type.setdefault(entity_type, []).append(goal)
+    return SpanScore(
+        as_strategy(strategy),
+        goals_by_type or None,
+        text_field,
+        true_field,
+        pred_field,
+        float(threshold),
+        Placing(occurrences, fuzzy, repair_offsets),
+        Options.of(options),
+    )
+
+
+@dataclass(eq=False)
+class SpanScore:
+    """What `dspy_metric` gives. Each of DSPy's callers is told by its arguments, and answered in its own terms."""
+
+    strategy: Strategy
+    goals: dict[str, list[Goal]] | None
+    text_field: str
+    true_field: str
+    pred_field: str
+    threshold: float
+    placing: Placing
+    options: Options
+    _warned_of_unreadable_output: bool = False
+    _warned_of_long_predictions: bool = False
+
+    def __call__(
+        self, gold: Any, pred: Any, trace: Any = None, pred_name: Any = _NOT_GIVEN, pred_trace: Any = None
+    ) -> Any:
+        """A float for `Evaluate`; a bool, given a `trace`, for bootstrapping; a `Prediction` for GEPA's five."""
+        score, feedback = self._judged(gold, pred, explained=pred_name is not _NOT_GIVEN)
+        if pred_name is _NOT_GIVEN:
+            return score if trace is None else score >= self.threshold
+        import dspy
+
+        return dspy.Prediction(score=score, feedback=feedback)
+
+    def _judged(self, example: Any, prediction: Any, explained: bool) -> tuple[float, str]:
+        text = _field(example, "text_field", self.text_field)
+        true = self._gold(_field(example, "true_field", self.true_field), text)
+        output = _field(prediction, "pred_field", self.pred_field)
+        try:
+            pred = self._predicted(output, text)
+        except SpanEvalError as error:
+            if not self._warned_of_unreadable_output:
+                self._warned_of_unreadable_output = True
+                warn(f"output that cannot be read scores 0. In the first such, {error.problem}")
+            return 0.0, f"The output could not be read: {error.problem}"
+
+        results = Results(prepare(true, pred, None, self.options))
+        results._warned_of_long_predictions = self._warned_of_long_predictions  # once a run, not once an example
+        score = self._score(results)
+        pairing = self.strategy if isinstance(self.strategy, EntityCountStrategy) and not self.goals else None
+        feedback = results.feedback(self.goals, pairing) if explained else ""
+        self._warned_of_long_predictions |= results._warned_of_long_predictions
+        return score, feedback
+
+    def _score(self, results: Results) -> float:
+        if not results.entity_types:
+            return 1.0
+        if self.goals is None:
+            return results.metrics(self.strategy).f1
+        present = set(results.entity_types)
+        for name in self.goals.keys() - present - {ALL_TYPES}:
+            if meant := closest(name, present - self.goals.keys()):
+                warn(f"there is a goal for the type {name!r}, which this example lacks. Did you mean {meant!r}?")
+        return min(results.score(self.goals, require_all_types=False), 1.0)
+
+    def _gold(self, entities: Any, text: str) -> Documents:
+        if holds_mentions([entities]):
+            return read_gold(Placing(self.placing.occurrences).place([entities], [text])[0], None, self.options)
+        return read_gold([entities], [text], self.options, many=True)
+
+    def _predicted(self, output: Any, text: str) -> Documents:
+        if isinstance(output, str):
+            try:
+                output = json.loads(output)
+            except (ValueError, RecursionError):
+                raise SpanEvalError(f"{shown(output)} is not JSON. Give a list of mentions, or [] for none.") from None
+        if isinstance(output, list) and output and is_span(output[0]) and not is_mention(output[0]):
+            return to_documents([output], texts=[text], labels=self.options.labels)
+        return self.placing.place([[] if output is None else output], [text])[0]
+
+
+def _field(record: Any, option: str, name: str) -> Any:
+    """A field of a `dspy.Example`, a `dspy.Prediction`, a dict or any other object."""
+    fields = dict(record.items()) if hasattr(record, "items") else getattr(record, "__dict__", {})
+    if name not in fields:
+        raise SpanEvalError(f"there is no field {name!r}. Set `{option}`. {suggestion(name, fields)}")
+    return fields[name]
