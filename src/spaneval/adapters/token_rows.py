@@ -103,7 +103,7 @@ def _offsets(offset_mapping: Any) -> tuple[Ints, Ints]:
             pairs = [(0, 0) if pair is None else pair for pair in chain.from_iterable(listed)]
             flat = np.array(pairs) if pairs else np.zeros((0, 2), dtype=np.int64)
     except (TypeError, ValueError):
-        flat = np.zeros(0)
+        flat = np.zeros((0, 0))
     if flat.shape[1:] != (2,) or flat.dtype.kind not in "iu":
         raise SpanEvalError(
             "`offset_mapping` must hold a row for each input, with a start and an end for each token, as in "

@@ -52,11 +52,7 @@ class Votes:
     @classmethod
     def of_logits(cls, logits: NDArray[Any], labels: Mapping[int, str], bounds: Ints) -> "Votes":
         """From one line of logits for each position."""
-        if logits.shape[1:] != (len(labels),):
-            raise SpanEvalError(
-                f"each token has {' x '.join(map(str, logits.shape[1:]))} logits, and there are {len(labels)} "
-                "`labels`. Pass the model's own, such as model.config.id2label."
-            )
+        check_logits(logits.shape[1:], labels)
         return cls(logits, [labels.get(code, code) for code in range(len(labels))], bounds)
 
     def is_blank(self, at: Ints) -> Mask:
@@ -117,6 +113,15 @@ class Votes:
         if self.values.ndim == 2:
             return self.codes(at), _softmax(self.values[at]).max(axis=1)
         return self.codes(at), None if self.confidence is None else self.confidence[at]
+
+
+def check_logits(shape: tuple[int, ...], labels: Mapping[int, str]) -> None:
+    """Refuse labels that are not as many as the logits of a token."""
+    if shape != (len(labels),):
+        raise SpanEvalError(
+            f"each token has {' x '.join(map(str, shape))} logits, and there are {len(labels)} `labels`. "
+            "Pass the model's own, such as model.config.id2label."
+        )
 
 
 def to_numpy(values: Any) -> Any:

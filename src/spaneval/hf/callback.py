@@ -1,0 +1,147 @@
+"""A report after each of the Trainer's evaluations."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from spaneval.core.exceptions import SpanEvalError, shown, warn
+from spaneval.extras import needs_extra
+from spaneval.goals import ALL_TYPES, bottleneck
+from spaneval.hf.history import History, Record
+from spaneval.hf.span_metrics import SpanMetrics
+from spaneval.reports.table import Cell, Table
+from spaneval.results import Results
+
+with needs_extra("train"):
+    from transformers import TrainerCallback
+
+HOW_TO_WIRE = (
+    "Call attach(trainer), or make metrics = SpanMetrics(labels) and pass both compute_metrics=metrics and "
+    "callbacks=[SpanEvalCallback(metrics)] to the Trainer."
+)
+HEADINGS = ("Strategy", "Type", "Precision", "Recall", "F1", "Change", "Best", "Step")
+UNITS = {
+    "characters": "characters against the original gold",
+    "tokens": "words from the label ids, blind to truncation",
+}
+
+
+class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
+    """Prints each evaluation beside the earlier ones, and appends it to `spaneval_history.jsonl` in `output_dir`.
+
+    `metrics` is the `SpanMetrics` that the Trainer has as its `compute_metrics`.
+    """
+
+    def __init__(self, metrics: SpanMetrics | None = None) -> None:
+        if not isinstance(metrics, SpanMetrics | None):
+            raise SpanEvalError(f"{shown(metrics)} is not a SpanMetrics. {HOW_TO_WIRE}")
+        self._metrics = metrics
+        self._reported: Results | None = metrics and metrics.results
+        self._history: History | None = None
+
+    def on_init_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        # Length grouping reorders the evaluation rows too, and then only their input ids tell them apart.
+        groups = (
+            getattr(args, "group_by_length", False) or getattr(args, "train_sampling_strategy", "") == "group_by_length"
+        )
+        if groups and self._metrics and self._metrics._sets and "inputs" not in args.include_for_metrics:
+            args.include_for_metrics = [*args.include_for_metrics, "inputs"]
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if self._metrics:
+            self._metrics._batches = []  # of an evaluation that was interrupted
+        self._history = History(args.output_dir) if state.is_world_process_zero else None
+
+    def on_predict(self, args: Any, state: Any, control: Any, metrics: Any, **kwargs: Any) -> None:
+        self._reported = self._metrics and self._metrics.results
+
+    def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Mapping[str, Any], **kwargs: Any) -> None:
+        if not state.is_world_process_zero:
+            return
+        if not self._metrics or not self._metrics.results or self._metrics.results is self._reported:
+            warn(f"SpanEvalCallback got no scores. {HOW_TO_WIRE} The evaluation set must have labels.")
+            return
+        self._reported = self._metrics.results
+        _check_all_rows_were_scored(self._metrics._n_rows, kwargs.get("eval_dataloader"))
+        record = _record(self._metrics, self._reported, state, metrics)
+        self._history = self._history or History(args.output_dir)
+        earlier = _earlier(self._history.records, record, state.log_history)
+        self._history.append(record)
+        tqdm.write(f"\n{_table(self._metrics, self._reported, [*earlier, record]).render()}\n")
+
+
+def _check_all_rows_were_scored(n_scored: int, dataloader: Any) -> None:
+    try:
+        n_rows = len(dataloader.dataset)
+    except (AttributeError, TypeError):  # a stream has no length
+        return
+    if n_rows != n_scored:
+        warn(
+            f"{n_scored:,} rows were scored, and the evaluation set has {n_rows:,}. Turn `dataloader_drop_last` off, "
+            "which drops evaluation rows too. If an evaluation was interrupted, evaluate again."
+        )
+
+
+def _record(metrics: SpanMetrics, results: Results, state: Any, logged: Mapping[str, Any]) -> Record:
+    runtime = next((key for key in reversed(list(logged)) if key.endswith("_runtime")), "eval_runtime")
+    return {
+        "name": runtime.removesuffix("_runtime"),
+        "step": state.global_step,
+        "epoch": state.epoch,
+        "runtime": logged.get(runtime),
+        "documents": results.n_documents,
+        "entities": sum(results._census.true_types.values()),
+        "signature": results.signature(metrics._strategies[0]),
+        "metrics": metrics._figures(per_type=True, counts=True),
+    }
+
+
+def _earlier(records: Sequence[Record], latest: Record, log_history: Sequence[Mapping[str, Any]]) -> list[Record]:
+    """The evaluations of the same data that led up to the latest.
+
+    The file also holds other runs, and the steps that a resume went back on. The Trainer's log holds neither.
+    """
+    logged = {(entry.get("step"), entry.get(f"{latest['name']}_runtime")) for entry in log_history}
+    same = ("name", "documents", "entities", "signature")
+    return [
+        record
+        for record in records
+        if (record.get("step"), record.get("runtime")) in logged and all(record.get(key) == latest[key] for key in same)
+    ]
+
+
+def _table(metrics: SpanMetrics, results: Results, records: Sequence[Record]) -> Table:
+    latest, first = records[-1], metrics._strategies[0].name
+    lines = [(strategy.name, "all", strategy.name) for strategy in metrics._strategies]
+    lines += [(first, name, f"{first}_{name}") for name in results.entity_types]
+    rows: list[list[Cell]] = []
+    for strategy, entity_type, key in lines:
+        scores = [f"{100 * latest['metrics'][f'{key}_{measure}']:.1f}" for measure in ("precision", "recall", "f1")]
+        change, best, step = _trend(records, f"{key}_f1")
+        since = None if change is None else f"{100 * change:+.1f}"
+        rows.append([strategy, entity_type, *scores, since, f"{100 * best:.1f}", step])
+    title = f"{latest['name']} at step {latest['step']}: {UNITS[results._settings['unit']]} (%)"
+    return Table(HEADINGS, rows, title, _goal_notes(metrics, results, records), text_columns=2)
+
+
+def _goal_notes(metrics: SpanMetrics, results: Results, records: Sequence[Record]) -> list[str]:
+    worst = metrics._goals and bottleneck(results._goal_results(metrics._goals))
+    if not worst:
+        return []
+    score, (entity_type, goal, achieved), measure = worst
+    change, best, step = _trend(records, "score")
+    since = "" if change is None else f"{change:+.3f}; "
+    name = "all types" if entity_type == ALL_TYPES else entity_type
+    return [
+        f"Goal score {score:.3f}, {'met' if score >= 1 else 'not met'} ({since}best {best:.3f} at step {step}).",
+        f"Bottleneck: {name}, {goal.strategy.name} {measure} {100 * getattr(achieved, measure):.1f} "
+        f"against a target of {100 * getattr(goal, measure):g}.",
+    ]
+
+
+def _trend(records: Sequence[Record], key: str) -> tuple[float | None, float, int]:
+    """A figure's change since last time, if any, its best value, and the first step that reached it."""
+    known = [(record["metrics"][key], record["step"]) for record in records if key in record["metrics"]]
+    best, step = max(known, key=lambda pair: pair[0])
+    return known[-1][0] - known[-2][0] if len(known) > 1 else None, best, step

@@ -1,0 +1,110 @@
+"""The columns of a data set that a model is trained or evaluated on, and the gold among them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from spaneval.adapters.arrow import class_names
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.inputs import to_documents
+from spaneval.adapters.labels import label_names
+from spaneval.adapters.tag_decoder import Decoding
+from spaneval.adapters.tags import from_tags
+from spaneval.adapters.token_rows import NO_WORD, TokenRows
+from spaneval.adapters.words import Words, words_as_given
+from spaneval.core.exceptions import SpanEvalError
+
+TEXT, SPANS, TOKENS, TAGS = "text", "spans", "tokens", "ner_tags"
+OFFSETS, WORD_IDS, SAMPLES = "offset_mapping", "word_ids", "overflow_to_sample_mapping"
+# The column in which tokenize_spans says how each row was made.
+MANIFEST, FORMAT_VERSION = "spaneval", 1
+
+
+class Columns:
+    """Reads a `Dataset`, a torch data set or a list of dicts, each column when it is first asked for."""
+
+    def __init__(self, dataset: Any) -> None:
+        self.dataset = dataset
+        self._is_arrow = hasattr(dataset, "data") and getattr(dataset, "format", {}).get("type", "custom") != "custom"
+        self._read: dict[str, list[Any]] = {}
+
+    @cached_property
+    def first_row(self) -> Mapping[str, Any]:
+        row = next(iter(self.dataset.with_format(None) if self._is_arrow else self.dataset), {})
+        return row if isinstance(row, Mapping) else {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in (self.dataset.column_names if self._is_arrow else self.first_row)
+
+    def __len__(self) -> int:
+        return len(self.dataset) if self._is_arrow else len(self._rows)
+
+    def __getitem__(self, name: str) -> list[Any]:
+        if name not in self._read and self._is_arrow:
+            self._read[name] = self.dataset.with_format("arrow", columns=[name])[:].column(name).to_pylist()
+        elif name not in self._read:
+            self._read[name] = [row[name].tolist() if hasattr(row[name], "tolist") else row[name] for row in self._rows]
+        return self._read[name]
+
+    def get(self, name: str) -> list[Any] | None:
+        if name not in self:
+            return None
+        return self[name]
+
+    def class_names(self, name: str) -> dict[int, str]:
+        """The names in a column's `ClassLabel`, or none."""
+        feature = (getattr(self.dataset, "features", None) or {}).get(name)
+        return label_names(class_names(feature))
+
+    @property
+    def labels_name(self) -> str:
+        return "label" if "label" in self and "labels" not in self else "labels"
+
+    @property
+    def label_names(self) -> dict[int, str]:
+        """The names of the ids that the model is trained on, where the data set states them."""
+        return self.class_names(MANIFEST) or self.class_names("labels")
+
+    @cached_property
+    def _rows(self) -> Sequence[Mapping[str, Any]]:
+        if hasattr(self.dataset, "__len__") and not hasattr(self.dataset, "__iter__"):
+            return [self.dataset[row] for row in range(len(self.dataset))]
+        return list(self.dataset)
+
+    @property
+    def has_tags(self) -> bool:
+        """Whether the gold is tags on words. Some such data sets also have a `spans` column, of something else."""
+        if MANIFEST in self:
+            return self.first_row[MANIFEST]["gold"] == TAGS
+        return TOKENS in self and TAGS in self and not (TEXT in self and SPANS in self and OFFSETS in self)
+
+    def gold(self, rows: Sequence[int], has_tags: bool, labels: Mapping[int, str], decoding: Decoding) -> Documents:
+        """The true entities in these rows. Ids take their names from their own `ClassLabel`, if they have one."""
+
+        def chosen(name: str) -> list[Any] | None:
+            return list(map(self[name].__getitem__, rows)) if name in self else None
+
+        try:
+            if has_tags:
+                names, scheme, repair = self.class_names(TAGS) or labels, decoding.scheme, decoding.repair
+                return from_tags(chosen(TAGS), labels=names, tokens=chosen(TOKENS), scheme=scheme, repair=repair)
+            return to_documents(chosen(SPANS), texts=chosen(TEXT), labels=self.class_names(SPANS))
+        except SpanEvalError as error:
+            column = TEXT if error.side == "texts" else TAGS if has_tags else SPANS
+            row = None if error.document is None else rows[error.document]
+            raise SpanEvalError(error.problem, column, row, error.entity) from None
+
+
+def words_of_gold(rows: TokenRows, gold: Documents) -> Words:
+    """The words of gold that came as tags, without those whose tag is -100."""
+    tokenized, words = gold.tokenized, gold.tokens
+    assert tokenized
+    assert words is not None
+    assert rows.word is not None
+    if tokenized.kept is not None:
+        is_kept = tokenized.kept.take(tokenized.bounds[rows.doc[rows.row]] + rows.word, mode="clip")
+        rows = replace(rows, word=np.where(is_kept, rows.word, NO_WORD))
+    return words_as_given(rows, words, per_token=False)

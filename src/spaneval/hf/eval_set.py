@@ -1,0 +1,229 @@
+"""A tokenised data set as `SpanMetrics` needs it: its rows, its words and its original gold."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.tag_column import SKIPPED
+from spaneval.adapters.tag_decoder import Decoding
+from spaneval.adapters.token_rows import NO_WORD, TokenRows, flat_integers
+from spaneval.adapters.words import Words, words_of_text
+from spaneval.core.exceptions import SpanEvalError, warn
+from spaneval.core.spans import Ints, Mask
+from spaneval.hf.data_columns import (
+    FORMAT_VERSION,
+    MANIFEST,
+    OFFSETS,
+    SAMPLES,
+    SPANS,
+    TAGS,
+    TEXT,
+    TOKENS,
+    WORD_IDS,
+    Columns,
+    words_of_gold,
+)
+from spaneval.hf.labelling import Placement, warn_of_ceiling
+from spaneval.hf.row_matching import Rows
+from spaneval.hf.word_ids import WordIds, word_ids_by_labels, word_ids_by_tokenizing
+
+Extent = tuple[int, ...]  # where a row's first and last token of text are; empty for a row without any
+
+
+class Content(NamedTuple):
+    rows: Rows
+    label_names: Mapping[int, str]  # of the ids in `rows`, which need not be the model's
+    words: Words
+    gold: Documents
+
+
+@dataclass(eq=False)
+class EvalSet:
+    """A data set and how to read it. Its `content` is read when it is first needed."""
+
+    columns: Columns
+    name: str | None
+    labels: Mapping[int, str]
+    chosen_aggregation: str | None
+    decoding: Decoding
+    tokenizer: Any
+
+    def __post_init__(self) -> None:
+        if MANIFEST in self.columns and self.columns.first_row[MANIFEST]["format_version"] > FORMAT_VERSION:
+            raise SpanEvalError("this data set was tokenised by a newer spaneval. Upgrade, or tokenise it again.")
+
+    @property
+    def has_gold(self) -> bool:
+        # Where tokenize_spans made the rows, a missing column is a fault to report, not a choice of the user's.
+        return MANIFEST in self.columns or self.columns.has_tags or (SPANS in self.columns and OFFSETS in self.columns)
+
+    @property
+    def aggregation(self) -> str:
+        made_for = self.columns.first_row[MANIFEST]["aggregation"] if MANIFEST in self.columns else "first"
+        return self.chosen_aggregation or made_for
+
+    @cached_property
+    def content(self) -> Content:
+        try:
+            content = self._read()
+        except SpanEvalError as error:
+            raise SpanEvalError(f"data set {self.name!r}: {error}") if self.name else error from None
+        if MANIFEST not in self.columns:  # tokenize_spans has said it already
+            warn_of_ceiling(Placement(content.words, content.gold.spans).causes, self.name)
+        return content
+
+    def _read(self) -> Content:
+        columns, has_tags = self.columns, self.columns.has_tags
+        needed = [columns.labels_name, *((TOKENS, TAGS) if has_tags else (SPANS, OFFSETS))]
+        needed += [WORD_IDS, *([] if has_tags else [TEXT])] if MANIFEST in columns else []
+        if missing := [name for name in needed if name not in columns]:
+            raise SpanEvalError(
+                f"the tokenised data set lacks the columns {missing}. Beside 'labels' it needs {SPANS!r} and "
+                f"{OFFSETS!r}, or {TOKENS!r} and {TAGS!r}. Keep them when you tokenise, or use tokenize_spans()."
+            )
+        labels, bounds = flat_integers(columns[columns.labels_name], columns.labels_name)
+        inputs = self._per_token("input_ids", bounds) if "input_ids" in columns else None
+        rows = Rows(labels, inputs, bounds)
+        return self._on_words(rows) if has_tags else self._on_text(rows)
+
+    def _on_text(self, rows: Rows) -> Content:
+        columns = self.columns
+        tokens = TokenRows.read(columns[OFFSETS], columns.get(WORD_IDS))
+        self._check_shape(OFFSETS, tokens.bounds, rows.bounds)
+        texts, is_text = columns.get(TEXT), tokens.end > tokens.start
+        doc, first_rows = self._documents(texts, SPANS, _extents(tokens.start, is_text, tokens.bounds))
+        gold = columns.gold(first_rows, False, self.labels, self.decoding)
+        per_token = self.aggregation == "token"
+        if texts is None and tokens.word is None and not per_token:
+            tokens = replace(tokens, word=_words_by_labels(tokens, rows))
+        words = words_of_text(replace(tokens, doc=doc), gold.texts, per_token)
+        return Content(rows, columns.label_names or self.labels, words, gold)
+
+    def _on_words(self, rows: Rows) -> Content:
+        columns, is_ours = self.columns, MANIFEST in self.columns
+        if self.aggregation == "token":
+            raise SpanEvalError(
+                "the gold is tags on whole words, so `aggregation` must be 'first', 'max' or 'average'."
+            )
+        if WORD_IDS in columns:
+            word = self._per_token(WORD_IDS, rows.bounds)
+            doc, first_rows = self._documents(columns[TOKENS], TAGS, _extents(word, word >= 0, rows.bounds))
+            gold = columns.gold(first_rows, True, self.labels, self.decoding)
+        else:
+            doc, gold = np.arange(len(rows)), columns.gold(range(len(rows)), True, self.labels, self.decoding)
+            word = flat_integers(self._recovered_word_ids(), WORD_IDS)[0]
+        if self.aggregation == "first" and not is_ours:
+            word = np.where(rows.labels == SKIPPED, NO_WORD, word)  # some recipes label a word's last token
+        start = TokenRows.read(columns[OFFSETS]).start if is_ours else np.zeros_like(word)
+        words = words_of_gold(TokenRows(rows.bounds, start, start, word, doc), gold)
+        return Content(rows, columns.label_names or self._names_that_agree(rows, words, gold), words, gold)
+
+    def _recovered_word_ids(self) -> WordIds:
+        columns, tag_names = self.columns, self.columns.class_names(TAGS) or self.labels
+        found = None if SAMPLES in columns else word_ids_by_tokenizing(columns, self.tokenizer)
+        if found is None and SAMPLES not in columns and self.aggregation == "first":
+            tags = [[tag_names.get(tag, tag) for tag in row] for row in columns[TAGS]]
+            found = word_ids_by_labels(columns[TOKENS], tags, columns[columns.labels_name], [tag_names, self.labels])
+        if found is None:
+            raise SpanEvalError(
+                "cannot tell which word each token belongs to. The labels show it only where each word's first token "
+                "has its tag, the others have -100, there are no windows and `aggregation` is 'first'. Pass the "
+                f"`tokenizer` that made the rows, keep a {WORD_IDS!r} column, or use tokenize_spans()."
+            )
+        return found
+
+    def _names_that_agree(self, rows: Rows, words: Words, gold: Documents) -> Mapping[int, str]:
+        """The label ids are either those of `ner_tags`, copied, or else the model's."""
+        assert gold.tokenized
+        assert words.rows.word is not None
+        tag_names, tags, first = self.columns.class_names(TAGS), gold.tokenized.layers[0], words.opens.nonzero()[0]
+        codes = tags.codes[tags.bounds[words.doc[words.of_token[first]]] + words.rows.word[first]]
+        pairs = Counter(zip(rows.labels[first].tolist(), codes.tolist(), strict=True))
+        return max(
+            (self.labels, tag_names),
+            key=lambda names: sum(n for (label, code), n in pairs.items() if names.get(label) == tags.names[code]),
+        )
+
+    def _documents(self, texts: Sequence[Any] | None, gold: str, extents: Sequence[Extent]) -> tuple[Ints, list[int]]:
+        """The document of each row, and the row that holds each document's gold."""
+        if MANIFEST in self.columns:
+            return _documents_in_manifest(self.columns[MANIFEST])
+        if texts is not None:
+            doc = _number_copies(map(repr, zip(texts, self.columns[gold], strict=True)), extents)
+        else:
+            doc = _documents_without_texts(self.columns[gold], self.columns.get(SAMPLES), extents)
+        return doc, np.unique(doc, return_index=True)[1].tolist()
+
+    def _per_token(self, name: str, bounds: Ints) -> Ints:
+        values, own_bounds = flat_integers(self.columns[name], name)
+        self._check_shape(name, own_bounds, bounds)
+        return values
+
+    @staticmethod
+    def _check_shape(name: str, own_bounds: Ints, bounds: Ints) -> None:
+        if not np.array_equal(own_bounds, bounds):
+            row = int((own_bounds != bounds).argmax()) - 1
+            raise SpanEvalError("this row is not as long as its labels. Give one of each for every token.", name, row)
+
+
+def _number_copies(documents: Iterable[Hashable], windows: Iterable[Hashable]) -> Ints:
+    """Number each row's document. Where a document is repeated, the nth copy of a window goes to its nth copy."""
+    copies: Counter[Hashable] = Counter()
+    numbers: dict[Hashable, int] = {}
+    doc = []
+    for document, window in zip(documents, windows, strict=True):
+        copies[document, window] += 1
+        doc.append(numbers.setdefault((document, copies[document, window]), len(numbers)))
+    return np.array(doc, dtype=np.int64)
+
+
+def _documents_in_manifest(manifest: Sequence[Mapping[str, Any]]) -> tuple[Ints, list[int]]:
+    document, window, n_windows = ([row[key] for row in manifest] for key in ("document", "window", "windows"))
+    doc = _number_copies(document, window)
+    incomplete = np.bincount(doc)[doc] != n_windows
+    if incomplete.any():
+        raise SpanEvalError(
+            f"some windows of the document in row {incomplete.argmax():,} are missing. Select, filter or split the "
+            "data before tokenize_spans(), not after."
+        )
+    first_rows = np.equal(window, 0).nonzero()[0]
+    return doc, first_rows[doc[first_rows].argsort()].tolist()
+
+
+def _documents_without_texts(spans: Sequence[Any], samples: Sequence[int] | None, extents: Sequence[Extent]) -> Ints:
+    """Windows must follow each other. The tokenizer's mapping starts again in each batch, so only its changes count."""
+    gold = list(map(repr, spans))
+    n_rows_with, opens = Counter(gold), []
+    for row, extent in enumerate(extents):
+        is_same = row and samples and (samples[row], gold[row]) == (samples[row - 1], gold[row - 1])
+        opens.append(not (is_same and extent > extents[row - 1] > ()))
+        may_be_window = samples or (spans[row] and n_rows_with[gold[row]] > 1)
+        if opens[row] and may_be_window and extent and extent[0] > 1:
+            raise SpanEvalError(
+                f"row {row:,} looks like a later window of a document, but of which is not certain. "
+                f"Keep the {TEXT!r} column, or use tokenize_spans()."
+            )
+    return np.cumsum(opens) - 1
+
+
+def _extents(places: Ints, is_text: Mask, bounds: Ints) -> list[Extent]:
+    """Each row's extent, which tells the windows of a document apart."""
+    at = is_text.nonzero()[0]
+    edges, listed = at.searchsorted(bounds).tolist(), places[at]
+    return [(int(listed[a]), int(listed[b - 1])) if a < b else () for a, b in pairwise(edges)]
+
+
+def _words_by_labels(tokens: TokenRows, rows: Rows) -> Ints:
+    """Word ids where nothing else shows the words: each labelled token opens one, whose id is its offset."""
+    is_text = tokens.end > tokens.start
+    touches = is_text[1:] & is_text[:-1] & (tokens.start[1:] == tokens.end[:-1])
+    if touches.any() and (rows.labels[is_text] != SKIPPED).all():
+        warn(f"each token is scored as a word, since the data set has no {TEXT!r} or {WORD_IDS!r} column. Keep one.")
+    opens = np.append(True, ~touches) | (rows.labels != SKIPPED)
+    return tokens.start[np.maximum.accumulate(np.where(opens, np.arange(len(opens)), 0))]

@@ -1,0 +1,45 @@
+"""The file in which `SpanEvalCallback` keeps every evaluation."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from spaneval.core.exceptions import SpanEvalError, warn
+
+FILE_NAME = "spaneval_history.jsonl"
+FORMAT_VERSION = 1
+
+Record = dict[str, Any]
+
+
+class History:
+    """A JSON Lines file that is only ever appended to, and its records."""
+
+    def __init__(self, folder: str) -> None:
+        self.path = Path(folder, FILE_NAME)
+        self.records: list[Record] = []
+        lines = self.path.read_bytes().splitlines() if self.path.exists() else []
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                self._load(line, f"{self.path}:{number}")
+
+    def append(self, record: Record) -> None:
+        record = {"format_version": FORMAT_VERSION} | record
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("a+b") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+            is_cut_short = file.read(1) not in (b"", b"\n")
+            file.write(b"\n" * is_cut_short + json.dumps(record).encode() + b"\n")
+        self.records.append(record)
+
+    def _load(self, line: bytes, where: str) -> None:
+        try:
+            record = json.loads(line)
+            is_newer = record["format_version"] > FORMAT_VERSION
+        except (ValueError, KeyError, TypeError):
+            warn(f"{where} is not a whole record, as when a run is killed while it writes. It is passed over.")
+            return
+        if is_newer:
+            raise SpanEvalError(f"{where} was written by a newer spaneval. Upgrade, or choose another `output_dir`.")
+        self.records.append(record)

@@ -1,0 +1,130 @@
+"""Finding a data set's rows among those that the Trainer hands over, which are padded and may be in another order."""
+
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spaneval.adapters.tag_column import SKIPPED
+from spaneval.adapters.votes import Votes
+from spaneval.core.exceptions import SpanEvalError
+from spaneval.core.spans import Ints
+
+ASK_FOR_INPUTS = "Use attach(trainer), or set include_for_metrics=['inputs'] in the TrainingArguments."
+ANOTHER_SET = "If another data set is being evaluated, add it to `dataset` in a dict, or use attach(trainer)."
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The label id and the input id at each position of some rows."""
+
+    labels: NDArray[Any]
+    inputs: NDArray[Any] | None
+    bounds: Ints
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @cached_property
+    def labelled(self) -> Ints:
+        return (self.labels != SKIPPED).nonzero()[0]
+
+    @cached_property
+    def n_distinct(self) -> int:
+        """The number of rows once repeats are left out, as far as the input ids show them."""
+        if self.inputs is None:
+            return len(self)
+        rows = pairwise(self.bounds.tolist())
+        return len({(_key(self.labels[begin:end]), _key(self.inputs[begin:end])) for begin, end in rows})
+
+    @cached_property
+    def anchors(self) -> tuple[Ints, list[bytes]]:
+        """Where each row's first label is, and its labels from there to the last, which no padding changes.
+
+        A row without labels is anchored at its beginning.
+        """
+        edges, at = self.labelled.searchsorted(self.bounds), np.append(self.labelled, 0)
+        has_labels = np.diff(edges) > 0
+        first = np.where(has_labels, at[edges[:-1]], self.bounds[:-1])
+        stop = np.where(has_labels, at[edges[1:] - 1] + 1, first)
+        return first, [_key(self.labels[a:b]) for a, b in zip(first.tolist(), stop.tolist(), strict=True)]
+
+
+def find_rows(own: Rows, seen: Rows, votes: Votes) -> Ints:
+    """Where each of a data set's rows begins among the positions that were seen."""
+    if len(own) != len(seen):
+        cure = "Turn `dataloader_drop_last` off, which drops evaluation rows too. " * (len(seen) < len(own))
+        raise SpanEvalError(
+            f"the Trainer gave {len(seen):,} rows, and the data set has {len(own):,}. {cure}{ANOTHER_SET}"
+        )
+    if Counter(own.anchors[1]) != Counter(seen.anchors[1]):
+        raise SpanEvalError(f"the Trainer's rows have other labels than the data set's. {ANOTHER_SET}")
+    if own.inputs is not None and seen.inputs is not None:
+        return _by_inputs(own, own.inputs, seen, seen.inputs)
+    return _by_labels(own, seen, votes)
+
+
+def _by_inputs(own: Rows, own_inputs: NDArray[Any], seen: Rows, seen_inputs: NDArray[Any]) -> Ints:
+    """Equal inputs get equal predictions, so repeated rows may pair in any order.
+
+    The padding id is never needed, which matters where it is also a real token.
+    """
+    shapes: dict[bytes, set[tuple[int, int]]] = defaultdict(set)
+    waiting: dict[tuple[bytes, int, bytes], deque[int]] = defaultdict(deque)
+    bounds = own.bounds.tolist()
+    for row, (anchor, labels) in enumerate(zip(own.anchors[0].tolist(), own.anchors[1], strict=True)):
+        begin, end = bounds[row], bounds[row + 1]
+        shapes[labels].add((end - begin, anchor - begin))
+        waiting[labels, anchor - begin, _key(own_inputs[begin:end])].append(row)
+
+    def claim(labels: bytes, anchor: int, begin: int, end: int) -> tuple[int, int]:
+        # Longest first, since a short row may be the beginning of a longer one.
+        for length, lead in sorted(shapes[labels], reverse=True):
+            for start in [anchor - lead] if labels else [begin, end - length]:
+                fits = begin <= start <= end - length
+                if fits and (rows := waiting.get((labels, lead, _key(seen_inputs[start : start + length])))):
+                    return rows.popleft(), start
+        raise SpanEvalError(f"the Trainer's rows have other input ids than the data set's. {ANOTHER_SET}")
+
+    starts, begins = np.zeros(len(own), dtype=np.int64), seen.bounds[:-1]
+    ends = begins + np.diff((seen_inputs != SKIPPED).nonzero()[0].searchsorted(seen.bounds))
+    for place in zip(seen.anchors[1], seen.anchors[0].tolist(), begins.tolist(), ends.tolist(), strict=True):
+        row, starts[row] = claim(*place)
+    return starts
+
+
+def _by_labels(own: Rows, seen: Rows, votes: Votes) -> Ints:
+    (own_anchors, own_labels), (seen_anchors, seen_labels) = own.anchors, seen.anchors
+    partner = np.arange(len(own))
+    if own_labels != seen_labels:
+        if len(set(own_labels)) < own.n_distinct:
+            raise SpanEvalError(
+                "the Trainer's rows are in another order than the data set's, as under length grouping, and their "
+                f"labels alone do not tell them apart. {ASK_FOR_INPUTS}"
+            )
+        own_order, seen_order = (
+            sorted(range(len(own)), key=labels.__getitem__) for labels in (own_labels, seen_labels)
+        )
+        partner[own_order] = seen_order
+    begins, lengths = seen.bounds[partner], np.diff(own.bounds)
+    starts = seen_anchors[partner] - (own_anchors - own.bounds[:-1])
+    if ((starts < begins) | (starts + lengths > seen.bounds[partner + 1])).any():
+        raise SpanEvalError(f"the Trainer's rows are shorter than the data set's. {ANOTHER_SET}")
+
+    # A row without labels is padded on the same side as the others.
+    is_unlabelled = np.array([not labels for labels in own_labels]) & (lengths > 0)
+    if is_unlabelled.any():
+        padding = np.maximum(votes.widths()[partner] - lengths, 0)
+        if (starts > begins).any():
+            return np.where(is_unlabelled, begins + padding, starts)
+        if padding[is_unlabelled].any() and not padding[~is_unlabelled].any():
+            raise SpanEvalError(f"some rows have no labels to show on which side they were padded. {ASK_FOR_INPUTS}")
+    return starts
+
+
+def _key(ids: NDArray[Any]) -> bytes:
+    return ids.astype(np.int64, copy=False).tobytes()

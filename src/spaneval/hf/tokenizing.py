@@ -1,0 +1,223 @@
+"""From a data set with gold entities to one that a token classifier trains on, and that keeps its gold."""
+
+import hashlib
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from datasets import ClassLabel, Dataset, DatasetDict, DatasetInfo, Features
+
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.inputs import LENIENT
+from spaneval.adapters.labels import label_names
+from spaneval.adapters.tag_column import SKIPPED
+from spaneval.adapters.token_rows import NO_WORD, TokenRows
+from spaneval.adapters.votes import AGGREGATIONS
+from spaneval.adapters.words import Words, words_of_text
+from spaneval.core.exceptions import SpanEvalError, check_choice, shown
+from spaneval.core.spans import Ints, Spans, on_one_line
+from spaneval.hf.data_columns import (
+    FORMAT_VERSION,
+    MANIFEST,
+    OFFSETS,
+    SAMPLES,
+    SPANS,
+    TAGS,
+    TEXT,
+    TOKENS,
+    WORD_IDS,
+    Columns,
+    words_of_gold,
+)
+from spaneval.hf.labelling import Placement, TagSet, warn_of_ceiling
+
+BATCH = 1000  # documents tokenised together
+OUT_OF_REACH = "out_of_reach"
+LOST_SPAN = pa.struct({"start": pa.int64(), "end": pa.int64(), "label": pa.string(), "cause": pa.string()})
+MISTAKEN_FOR_LABELS = ("label", "label_ids")  # by the Trainer and its collator
+
+
+def tokenize_spans(
+    dataset: Any,
+    tokenizer: Any,
+    labels: Any,
+    *,
+    max_length: int | None = None,
+    stride: int | None = None,
+    aggregation: str = "first",
+) -> Any:
+    """Tokenise and label a data set for the Trainer, and warn of the true entities that the labels cannot express.
+
+    Args:
+        dataset: A `Dataset` or `DatasetDict` with the columns `text` and `spans`, or `tokens` and `ner_tags`.
+            What `spaneval.read` returns works too.
+        tokenizer: A fast tokenizer.
+        labels: The model's tags in order of id, such as `["O", "B-PER", "I-PER"]`. They decide the scheme.
+        max_length: The most tokens in a row. By default, the model's limit.
+        stride: How many tokens the windows of a long document share. Without it, long documents are truncated.
+        aggregation: How `SpanMetrics` is to read the predictions. "first" labels the first token of each word, "max"
+            and "average" all of them, and "token" gives each token a tag of its own, so entities can split words.
+
+    Returns:
+        The same kind of data set, with a row for each window. A document's first row holds its text, its gold and
+        its `out_of_reach` entities.
+    """
+    check_choice("aggregation", aggregation, AGGREGATIONS)
+    if not getattr(tokenizer, "is_fast", False):
+        raise SpanEvalError(f"{type(tokenizer).__name__} gives no offsets. Load a fast tokenizer with AutoTokenizer.")
+    _check_lengths(tokenizer, max_length, stride)
+    job = _Job(tokenizer, TagSet(label_names(labels)), max_length, stride, aggregation)
+    if isinstance(dataset, Mapping):
+        return DatasetDict({name: job.tokenized(split, str(name)) for name, split in dataset.items()})
+    return job.tokenized(dataset, None)
+
+
+@dataclass
+class _Job:
+    tokenizer: Any
+    tag_set: TagSet
+    max_length: int | None
+    stride: int | None
+    aggregation: str
+
+    def tokenized(self, dataset: Any, name: str | None) -> Dataset:
+        try:
+            dataset = _as_dataset(dataset)
+            columns = Columns(dataset)
+            own = _gold_columns(columns, self.aggregation)
+            gold = columns.gold(range(len(columns)), own == (TOKENS, TAGS), self.tag_set.names, LENIENT)
+        except SpanEvalError as error:
+            raise SpanEvalError(f"split {name!r}: {error}") if name else error from None
+        batches = [self._batch(gold[first : first + BATCH], first) for first in range(0, len(gold), BATCH)]
+        warn_of_ceiling((cause for _, causes in batches for cause in causes), name)
+        return self._with_original(pa.concat_tables(table for table, _ in batches), dataset, own)
+
+    def _batch(self, gold: Documents, first_doc: int) -> tuple[pa.Table, Sequence[str | None]]:
+        """The new columns for some documents, and why each of their entities is out of reach, or None."""
+        # Pre-split words are tokenised as running text too, so that byte-level tokenizers see the space before each.
+        encoding = self.tokenizer(
+            list(gold.texts or ()),
+            truncation=True,
+            max_length=self.max_length,
+            stride=self.stride or 0,
+            return_overflowing_tokens=self.stride is not None,
+        )
+        rows = TokenRows.of_encoding(encoding, None, encoding.get(SAMPLES, range(len(gold))))
+        words = self._words(rows, gold)
+        placement = Placement(words, gold.spans, self.tag_set.types)
+        is_labelled = words.of_token >= 0 if self.aggregation in ("max", "average") else words.opens
+        token_labels = np.full_like(words.of_token, SKIPPED)
+        token_labels[is_labelled] = placement.tags(self.tag_set)[words.of_token[is_labelled]]
+
+        def by_row(values: Any) -> Any:
+            return pa.ListArray.from_arrays(rows.bounds.astype(np.int32), values)
+
+        word = words.rows.word if gold.tokenized else words.of_token - words.bounds[rows.doc[rows.row]]
+        offsets = pa.array(np.column_stack([rows.start, rows.end]).ravel(), pa.int32())
+        lost = _lost_spans(gold.spans, placement.causes)
+        manifest = self._manifest(gold, rows.doc)
+        table = {
+            **{name: pa.array(encoding[name], pa.list_(pa.int32())) for name in encoding if name != SAMPLES},
+            "labels": by_row(token_labels),
+            OFFSETS: by_row(pa.FixedSizeListArray.from_arrays(offsets, 2)),
+            WORD_IDS: by_row(pa.array(word, pa.int32(), mask=words.of_token < 0)),
+            SAMPLES: rows.doc + first_doc,
+            OUT_OF_REACH: pa.array(
+                [[] if row["window"] else lost[doc] for doc, row in zip(rows.doc, manifest, strict=True)],
+                pa.list_(LOST_SPAN),
+            ),
+            MANIFEST: manifest,
+        }
+        return pa.table(table), placement.causes
+
+    def _words(self, rows: TokenRows, gold: Documents) -> Words:
+        if not (gold.tokenized and gold.tokenized.offsets):
+            return words_of_text(rows, gold.texts, per_token=self.aggregation == "token")
+        # A token belongs to the word that holds its last character.
+        (start, end, _), bounds = gold.tokenized.offsets, gold.tokenized.bounds
+        width = 1 + int(end.max(initial=0))
+        doc, word_doc = rows.doc[rows.row], np.arange(len(gold)).repeat(np.diff(bounds))
+        word = on_one_line(word_doc, end, width).searchsorted(on_one_line(doc, rows.end, width))
+        is_in_word = (rows.end > rows.start) & (rows.end > np.append(start, 0)[word])
+        return words_of_gold(replace(rows, word=np.where(is_in_word, word - bounds[doc], NO_WORD)), gold)
+
+    def _manifest(self, gold: Documents, doc: Ints) -> list[dict[str, Any]]:
+        """What lets `SpanMetrics` put documents together again, after rows are shuffled or data sets are joined."""
+        digests = [_digest(repr(document)) for document in zip(gold.texts or (), gold, strict=True)]
+        window, n_windows = np.arange(len(doc)) - doc.searchsorted(doc), np.bincount(doc)[doc]
+        shared = {
+            "format_version": FORMAT_VERSION,
+            "gold": TAGS if gold.tokenized else SPANS,
+            "aggregation": self.aggregation,
+            "label": self.tag_set.outside,  # as a ClassLabel, it carries the names of all the labels
+        }
+        return [
+            shared | {"document": digests[own], "window": index, "windows": count}
+            for own, index, count in zip(doc.tolist(), window.tolist(), n_windows.tolist(), strict=True)
+        ]
+
+    def _with_original(self, new: pa.Table, dataset: Dataset, gold_columns: tuple[str, str]) -> Dataset:
+        original, doc = dataset.with_format("arrow")[:], new[SAMPLES].to_numpy()
+        # Were text and gold repeated in every window, a long document would take space by the square of its length.
+        first_windows = pa.array(doc, mask=np.diff(doc, prepend=-1) == 0)
+        kept = [name for name in original.column_names if name not in (*new.column_names, *MISTAKEN_FOR_LABELS)]
+        features = Features({name: dataset.features[name] for name in kept}) | Features.from_arrow_schema(new.schema)
+        features[MANIFEST]["label"] = ClassLabel(names=[name for _, name in sorted(self.tag_set.names.items())])
+        for name in reversed(kept):
+            new = new.add_column(0, name, original[name].take(first_windows if name in gold_columns else doc))
+        return Dataset(new, DatasetInfo(features=Features(features)), dataset.split, fingerprint=uuid.uuid4().hex[:16])
+
+
+def _as_dataset(dataset: Any) -> Dataset:
+    if isinstance(dataset, Documents):
+        if dataset.texts is None:
+            raise SpanEvalError("these documents have no texts to tokenise. Read or convert them with `texts`.")
+        spans = [[{"start": e.start, "end": e.end, "label": e.entity_type} for e in document] for document in dataset]
+        dataset = Dataset.from_dict({TEXT: list(dataset.texts), SPANS: spans})
+    if not isinstance(dataset, Dataset):
+        raise SpanEvalError(f"expected a Dataset, got {type(dataset).__name__}. Make one with Dataset.from_list().")
+    if not len(dataset):
+        raise SpanEvalError("the data set has no rows.")
+    return dataset.with_format(None)
+
+
+def _gold_columns(columns: Columns, aggregation: str) -> tuple[str, str]:
+    if MANIFEST in columns:
+        raise SpanEvalError("this data set is tokenised already. Pass the original.")
+    if TEXT in columns and SPANS in columns:
+        return TEXT, SPANS
+    if not (TOKENS in columns and TAGS in columns):
+        raise SpanEvalError(
+            f"the data set needs the columns {TEXT!r} and {SPANS!r}, or {TOKENS!r} and {TAGS!r}, and has "
+            f"{shown(columns.dataset.column_names, 200)}. Use its rename_column()."
+        )
+    if aggregation == "token":
+        raise SpanEvalError("the gold is tags on whole words, so `aggregation` must be 'first', 'max' or 'average'.")
+    return TOKENS, TAGS
+
+
+def _check_lengths(tokenizer: Any, max_length: int | None, stride: int | None) -> None:
+    limit = tokenizer.model_max_length if max_length is None else max_length
+    n_special = tokenizer.num_special_tokens_to_add()
+    if not isinstance(limit, int | np.integer) or limit <= n_special:
+        raise SpanEvalError(f"max_length={shown(limit)} must be an integer above the {n_special} special tokens.")
+    if stride is not None and not (isinstance(stride, int | np.integer) and 0 <= stride < limit - n_special):
+        raise SpanEvalError(
+            f"stride={shown(stride)} must be an integer from 0 to {limit - n_special - 1}, so that windows of {limit} "
+            "tokens move on. Lower it, or raise `max_length`."
+        )
+
+
+def _lost_spans(gold: Spans, causes: Sequence[str | None]) -> list[list[dict[str, Any]]]:
+    lost: list[list[dict[str, Any]]] = [[] for _ in range(gold.n_docs)]
+    for doc, start, end, code, cause in zip(gold.doc, gold.start, gold.end, gold.type, causes, strict=True):
+        if cause:
+            lost[doc].append({"start": start, "end": end, "label": gold.types[code], "cause": cause})
+    return lost
+
+
+def _digest(content: str) -> str:
+    return hashlib.blake2b(content.encode(errors="backslashreplace"), digest_size=8).hexdigest()

@@ -1,0 +1,146 @@
+"""One line that wires the metrics and the callback into a Trainer."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from spaneval.adapters.labels import label_names
+from spaneval.core.exceptions import SpanEvalError, warn
+from spaneval.extras import needs_extra
+from spaneval.hf.callback import SpanEvalCallback
+from spaneval.hf.data_columns import MANIFEST, TAGS, Columns
+from spaneval.hf.eval_set import EvalSet
+from spaneval.hf.span_metrics import SpanMetrics, are_names
+
+with needs_extra("train"):
+    from transformers import EvalPrediction
+
+
+def attach(trainer: Any, labels: Any = None, **options: Any) -> SpanMetrics:
+    """Give a Trainer span metrics and their report, for whichever data set it evaluates or predicts on.
+
+    A data set that has its gold is scored in characters, and any other in words. A `compute_metrics` that the Trainer
+    already has gets what it got before, and its keys win. If it has none, only ids are kept of the logits, in what
+    `trainer.predict` returns too.
+
+    Args:
+        trainer: A `Trainer` for token classification.
+        labels: The model's names for its ids. By default its `id2label`, or else the data set's own.
+        **options: Those of `SpanMetrics`.
+    """
+    if not hasattr(trainer, "callback_handler"):
+        raise SpanEvalError(f"expected a Trainer, got {type(trainer).__name__}. Call attach(trainer) once it is made.")
+    if isinstance(earlier := getattr(trainer.evaluate, "__self__", None), _Wiring):
+        earlier.detach()
+    if isinstance(trainer.compute_metrics, SpanMetrics):
+        if labels is not None or options:
+            raise SpanEvalError("this Trainer has a SpanMetrics already. Give the options to it, or to attach() alone.")
+        metrics = trainer.compute_metrics
+    else:
+        tokenizer = trainer.processing_class or getattr(trainer.data_collator, "tokenizer", None)
+        metrics = SpanMetrics(_labels(trainer) if labels is None else labels, **{"tokenizer": tokenizer} | options)
+    _check_training_labels(trainer, metrics._labels)
+    _Wiring(trainer, metrics).attach()
+    return metrics
+
+
+class _Wiring:
+    """Stands in for a Trainer's `evaluate`, `predict` and `compute_metrics`.
+
+    The Trainer tells its metrics nothing of the data set in hand, so this notes it on the way in.
+    """
+
+    def __init__(self, trainer: Any, metrics: SpanMetrics) -> None:
+        self._trainer, self._metrics = trainer, metrics
+        names = ("evaluate", "predict", "compute_metrics", "preprocess_logits_for_metrics")
+        self._original = {name: getattr(trainer, name) for name in names}
+        self._theirs = None if trainer.compute_metrics is metrics else trainer.compute_metrics
+        self._they_take_inputs = False
+        self._sets: dict[str | None, EvalSet] = {own.name: own for own in metrics._sets}
+        for name, dataset in _named(trainer.eval_dataset).items():
+            eval_set = self._eval_set(dataset, name)
+            if eval_set.has_gold:
+                _ = eval_set.content  # so that its faults show before training
+
+    def attach(self) -> None:
+        trainer = self._trainer
+        trainer.evaluate, trainer.predict, trainer.compute_metrics = self.evaluate, self.predict, self.compute_metrics
+        if not (self._theirs or trainer.preprocess_logits_for_metrics):
+            trainer.preprocess_logits_for_metrics = self._metrics.preprocess_logits_for_metrics
+        trainer.remove_callback(SpanEvalCallback)
+        trainer.add_callback(SpanEvalCallback(self._metrics))
+
+    def detach(self) -> None:
+        """Put back what was replaced, unless the user has replaced it since."""
+        for name, original in self._original.items():
+            if getattr(getattr(self._trainer, name), "__self__", None) in (self, self._metrics):
+                setattr(self._trainer, name, original)
+
+    def evaluate(self, eval_dataset: Any = None, *args: Any, **kwargs: Any) -> Any:
+        name = eval_dataset if isinstance(eval_dataset, str) else None
+        dataset = self._trainer.eval_dataset if eval_dataset is None or name else eval_dataset
+        # For a dict, the Trainer calls `evaluate` again with each name.
+        with self._scoring(dataset[name] if name else dataset, name):
+            return self._original["evaluate"](eval_dataset, *args, **kwargs)
+
+    def predict(self, test_dataset: Any, *args: Any, **kwargs: Any) -> Any:
+        with self._scoring(test_dataset, None):
+            return self._original["predict"](test_dataset, *args, **kwargs)
+
+    def compute_metrics(self, seen: Any, **batch_arguments: bool) -> dict[str, Any]:
+        ours = self._metrics(seen, **batch_arguments)
+        if not self._theirs:
+            return ours
+        if not self._they_take_inputs:  # which would break their `logits, labels = seen`
+            seen = EvalPrediction(seen.predictions, seen.label_ids, losses=seen.losses)
+        theirs = self._theirs(seen, **batch_arguments) or {}
+        # The Trainer prefixes the keys that have no prefix yet, which would put ours on top of theirs.
+        return {key: value for key, value in ours.items() if f"eval_{key}" not in theirs} | dict(theirs)
+
+    @contextmanager
+    def _scoring(self, dataset: Any, name: str | None) -> Iterator[None]:
+        if dataset is None or isinstance(dataset, Mapping):
+            yield
+            return
+        args, metrics = self._trainer.args, self._metrics
+        asked_for = args.include_for_metrics
+        self._they_take_inputs = "inputs" in asked_for
+        metrics._current, metrics._batches = self._eval_set(dataset, name), []
+        # Only for now, since other Trainers may share these arguments.
+        args.include_for_metrics = [*asked_for, "inputs"] if metrics._candidates() else asked_for
+        try:
+            yield
+        finally:
+            args.include_for_metrics, metrics._current = asked_for, None
+
+    def _eval_set(self, dataset: Any, name: str | None) -> EvalSet:
+        for known in self._sets.values():
+            if known.columns.dataset is dataset:
+                return known
+        self._sets[name] = self._metrics._eval_set(dataset, name)
+        return self._sets[name]
+
+
+def _named(datasets: Any) -> Mapping[Any, Any]:
+    return datasets if isinstance(datasets, Mapping) else {} if datasets is None else {None: datasets}
+
+
+def _labels(trainer: Any) -> Mapping[int, str]:
+    own = label_names(getattr(getattr(trainer.model, "config", None), "id2label", None))
+    datasets = [*_named(trainer.train_dataset).values(), *_named(trainer.eval_dataset).values()]
+    found = [own, *map(_stated_names, datasets)]
+    return next(filter(are_names, found), own)
+
+
+def _stated_names(dataset: Any) -> Mapping[int, str]:
+    columns = Columns(dataset)
+    return columns.label_names or columns.class_names(TAGS)
+
+
+def _check_training_labels(trainer: Any, labels: Mapping[int, str]) -> None:
+    trained_on = Columns(trainer.train_dataset).class_names(MANIFEST)
+    if trained_on and trained_on != labels:
+        warn(
+            f"the training set was labelled with {list(trained_on.values())}, but predictions will be read as "
+            f"{list(labels.values())}. Give the model and tokenize_spans() the same `labels`."
+        )
