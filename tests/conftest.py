@@ -8,6 +8,13 @@ os.environ.update(HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1", G
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
 ROOT = Path(__file__).parent.parent
+# The start of a script that sees none of the extras, as after a plain install.
+CORE_ONLY = """
+import importlib.machinery, sys
+find = importlib.machinery.PathFinder.find_spec
+extras = {"accelerate", "gradio", "pyspark", "torch", "transformers"}
+importlib.machinery.PathFinder.find_spec = lambda name, *more: None if name in extras else find(name, *more)
+"""
 
 
 @pytest.fixture(scope="session")

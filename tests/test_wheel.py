@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import ROOT
+from tests.conftest import CORE_ONLY, ROOT
 
 STRATEGIES = [
     "strict",
@@ -31,13 +31,6 @@ WNUT_17 = {
     "arcada": [39.98, 57.34, 45.66, 62.11, 67.42, 60.55, 63.91, 59.99],
     "mic-cis.txt": [37.06, 50.66, 42.23, 56.55, 63.27, 54.90, 58.57, 56.71],
 }
-# A core install has no transformers, and evaluate starts several times as fast without it.
-CORE_ONLY = """
-import importlib.machinery, sys
-find = importlib.machinery.PathFinder.find_spec
-extras = {"accelerate", "gradio", "pyspark", "torch", "transformers"}
-importlib.machinery.PathFinder.find_spec = lambda name, *more: None if name in extras else find(name, *more)
-"""
 COMPUTE = """
 import evaluate, json
 metric = evaluate.load("spaneval")

@@ -12,7 +12,7 @@ from seqeval.scheme import IOB2
 
 import spaneval
 from spaneval import SpanEvalError, SpanEvalWarning
-from tests.conftest import ROOT
+from tests.conftest import CORE_ONLY, ROOT
 from tests.oracle import random_corpus
 
 TEXTS, TRUE, PRED = random_corpus(seed=7, size=40)
@@ -167,9 +167,7 @@ def test_jobs_that_share_a_cache_folder_do_not_meet(tmp_path):
 
 
 WORKER = """
-import json, sys
-sys.modules["transformers"] = None  # only to start quickly
-import evaluate
+import evaluate, json
 rank, cache, (texts, true, pred, options) = int(sys.argv[1]), sys.argv[2], json.loads(sys.argv[3])
 metric = evaluate.load("spaneval", num_process=2, process_id=rank, cache_dir=cache)
 metric.add_batch(predictions=pred[rank::2], references=true[rank::2], texts=texts[rank::2])
@@ -180,6 +178,7 @@ print(json.dumps(metric.compute(**options)))
 def test_two_processes_give_the_figures_of_one(tmp_path, expected):
     job = json.dumps([TEXTS, TRUE, PRED, OPTIONS])
     workers = [
-        subprocess.Popen([sys.executable, "-c", WORKER, rank, tmp_path, job], stdout=subprocess.PIPE) for rank in "01"
+        subprocess.Popen([sys.executable, "-c", CORE_ONLY + WORKER, rank, tmp_path, job], stdout=subprocess.PIPE)
+        for rank in "01"
     ]
     assert [json.loads(worker.communicate(timeout=200)[0]) for worker in workers] == [expected, None]

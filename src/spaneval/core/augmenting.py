@@ -1,7 +1,7 @@
 """The heaviest matching of one large, sparse contested group, by shortest augmenting paths.
 
-SciPy's sparse solver is no use here. Its bidding phase raises prices by the smallest difference between weights, and
-ours span 2**48 so as to rank credit, pairs and types in one number.
+SciPy's sparse solver takes seconds for each strategy on a chain of 100,000 spans, and many times that where credits
+are fractions. This one takes about linear time on such chains, and its integers keep the order of ties exact.
 """
 
 from heapq import heappop, heappush
