@@ -1,6 +1,8 @@
 """The command group: it loads subcommands on demand, and turns errors and warnings into lines on stderr."""
 
+import io
 import re
+import sys
 import warnings
 from importlib import import_module
 from typing import Any
@@ -29,6 +31,8 @@ class Commands(click.Group):
             command = self.get_command(ctx, ctx.invoked_subcommand or "") or self
             click.echo(f"{kind}: {for_terminal(with_flags(str(message), command))}", err=True)
 
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # for a console that lacks some characters
         with warnings.catch_warnings():
             warnings.simplefilter("default", SpanEvalWarning)
             warnings.showwarning = lambda message, *_, **__: say("warning", message)

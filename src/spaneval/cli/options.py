@@ -27,14 +27,15 @@ ONE_SIDE_HELP = (
 )
 
 
-def _names(_context: click.Context, _option: click.Parameter, values: Sequence[str]) -> list[str] | None:
+def comma_separated(_context: click.Context, _option: click.Parameter, values: Sequence[str]) -> list[str] | None:
+    """A callback for a repeatable flag, each of whose values may be a list."""
     return [name.strip() for value in values for name in value.split(",") if name.strip()] if values else None
 
 
 def pairs(context: click.Context, option: click.Parameter, values: Sequence[str]) -> dict[str, str | None] | None:
     """A callback for a repeatable flag whose values are OLD=NEW."""
     renamed: dict[str, str | None] = {}
-    for item in _names(context, option, values) or ():
+    for item in comma_separated(context, option, values) or ():
         old, equals, new = map(str.strip, item.partition("="))
         if not (old and equals):
             raise click.BadParameter(f"write {item!r} as {option.metavar}.")
@@ -56,7 +57,7 @@ def _fields(_context: click.Context, _option: click.Parameter, values: Sequence[
 def _strategies(_context: click.Context, _option: click.Parameter, values: Sequence[str]) -> list[Strategy] | None:
     chosen: list[Any] = []
     by_type: dict[str, str] = {}
-    for item in _names(_context, _option, values) or ():
+    for item in comma_separated(_context, _option, values) or ():
         entity_type, equals, name = map(str.strip, item.rpartition("="))
         if not equals:
             chosen.append(name)
@@ -72,7 +73,7 @@ def _flag(flag: str, help: str, **settings: Any) -> dict[str, Any]:
     return {"flag": flag, "help": help, **settings}
 
 
-_LIST: dict[str, Any] = {"multiple": True, "callback": _names}
+_LIST: dict[str, Any] = {"multiple": True, "callback": comma_separated}
 _MAP: dict[str, Any] = {"multiple": True, "callback": pairs, "metavar": "OLD=NEW"}
 # Each flag stands under the name of its Python option, which is how messages come to name the flag.
 SCORING_FLAGS = {
@@ -138,13 +139,18 @@ class Reading:
         return true, reading.predictions(pred or gold, true)
 
     def of_one_file(self) -> "Reading":
-        """For one file with both sides: conlleval's, unless flags tell the sides apart."""
-        sides = self.of_gold, self.of_predictions
-        if any(sides[0].get(name) != sides[1].get(name) for name in ("fields", "annotator", "split", "config")):
+        """For one file with both sides. Unless flags name each side's own part of it, it is conlleval's."""
+        gold, pred = self.of_gold, self.of_predictions
+        choices = [(gold.get("annotator"), pred.get("annotator"))]
+        choices += [(gold["fields"].get(role), pred["fields"].get(role)) for role in ("spans", "tags", "label")]
+        if any(ours and theirs and ours != theirs for ours, theirs in choices):
             return self
-        if {side.get("format") for side in sides} - {None, "columns"}:
-            raise SpanEvalError("one file was given, and nothing tells its two sides apart. Name the predictions too.")
-        return Reading(sides[0] | {"format": "conlleval-gold"}, sides[1] | {"format": "conlleval-pred"})
+        if any(map(any, choices)) or {gold.get("format"), pred.get("format")} - {None, "columns"}:
+            raise SpanEvalError(
+                "only one file is given. Name the predictions too, or tell its two sides apart with --gold-annotator "
+                "and --pred-annotator, or with --gold-field and --pred-field."
+            )
+        return Reading(gold | {"format": "conlleval-gold"}, pred | {"format": "conlleval-pred"})
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import numpy as np
 from spaneval.adapters.alignment import PREDICTIONS, partners
 from spaneval.adapters.documents import Documents, Source
 from spaneval.core.exceptions import SpanEvalError, warn
-from spaneval.core.spans import Ints, Spans
+from spaneval.core.spans import Ints, Mask, Spans
 from spaneval.formats.drafts import Draft
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.reader import BATCH_SIZE, read_drafts
@@ -32,6 +32,9 @@ def is_worth_streaming(gold: str, pred: str) -> bool:
 
 class Side:
     """A file that is being read, and the part of its latest batch that is not yet scored."""
+
+    waiting: Draft
+    last_place: str
 
     def __init__(self, path: str, options: ReadOptions) -> None:
         self.path, self.options = path, options
@@ -84,13 +87,11 @@ class Side:
 
 def streamed(gold: Side, pred: Side, tally: Tally) -> Tally | None:
     """The tally of both files. None where they have to be read whole, because their documents do not come in step."""
-    pair_by = pred.options.pair_by or ("id" if gold.id_hashes and pred.id_hashes else "position")
+    pair_by, have_ids = pred.options.pair_by, bool(gold.id_hashes and pred.id_hashes)
     # Placing mentions warns with counts that are of the whole file.
     if pair_by == "text" or gold.waiting.mentions is not None or pred.waiting.mentions is not None:
         return None
-    if pair_by == "position":
-        return _by_position(gold, pred, tally)
-    return _by_id(gold, pred, tally) if gold.id_hashes and pred.id_hashes else _by_position(gold, pred, tally)
+    return _by_id(gold, pred, tally) if have_ids and pair_by != "position" else _by_position(gold, pred, tally)
 
 
 def _by_position(gold: Side, pred: Side, tally: Tally) -> Tally:
@@ -170,8 +171,8 @@ def _first_repeat(hashes: Ints) -> list[int]:
     return []
 
 
-def _is_among(values: Ints, others: Ints) -> "np.typing.NDArray[np.bool_]":
-    """Like np.isin, in a third of its memory."""
+def _is_among(values: Ints, others: Ints) -> Mask:
+    """Like np.isin, which would sort both arrays together and take far more memory."""
     ordered = np.sort(others)
     return ordered.take(ordered.searchsorted(values), mode="clip") == values
 

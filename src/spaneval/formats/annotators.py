@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
+from spaneval.core.entity import first_set
 from spaneval.core.exceptions import SpanEvalError, shown, suggestion
 from spaneval.formats.names import Names, found
 from spaneval.formats.shapes import Shape
@@ -24,26 +25,25 @@ def of_one_annotator(
 ) -> Iterator[Record]:
     """The records of `annotator`. Without one, all records, provided that no task has two people's."""
     person_of: dict[str, str] = {}
-    people: dict[str, None] = {}
+    people: set[str] = set()
     for path, line, record in records:
-        aliases = _aliases(next((record[key] for key in person_keys if record.get(key) is not None), None))
-        people |= dict.fromkeys(aliases[:1])
-        if annotator is not None:
-            if str(annotator) in aliases:
-                person_of[""] = aliases[0]
-                yield path, line, record
-            continue
-        task = next((str(record[key]) for key in task_keys if record.get(key) is not None), None)
-        if aliases and task is not None and person_of.setdefault(task, aliases[0]) != aliases[0]:
-            raise SpanEvalError(
-                f"{path}:{line}: both {shown(person_of[task])} and {shown(aliases[0])} annotated the task "
-                f"{shown(task)}. Choose one with `annotator`."
-            )
-        yield path, line, record
-    if annotator is not None and not person_of and people:
-        raise SpanEvalError(
-            f"{path}: nothing here is by the `annotator` {annotator!r}. {suggestion(annotator, people)}"
-        )
+        aliases = _aliases(first_set(record, tuple(person_keys)))
+        people.update(aliases)
+        if annotator is None and aliases:
+            task = first_set(record, tuple(task_keys))
+            if task is not None and person_of.setdefault(str(task), aliases[0]) != aliases[0]:
+                raise SpanEvalError(
+                    f"{path}:{line}: both {shown(person_of[str(task)])} and {shown(aliases[0])} annotated the task "
+                    f"{shown(task)}. Choose one with `annotator`."
+                )
+        if annotator is None or str(annotator) in aliases:
+            yield path, line, record
+    if annotator is not None and str(annotator) not in people:
+        raise _unknown(path, annotator, people)
+
+
+def _unknown(path: str, annotator: object, people: set[str]) -> SpanEvalError:
+    return SpanEvalError(f"{path}: there is no `annotator` {annotator!r}. {suggestion(annotator, sorted(people))}")
 
 
 def _aliases(person: Any) -> list[str]:
@@ -63,52 +63,63 @@ def _accepted(records: Iterable[Record], verdict: str) -> Iterator[Record]:
 
 
 def _by_span_annotator(records: Iterable[Record], key: str, annotator: object) -> Iterator[Record]:
+    people: set[str] = set()
     for path, line, record in records:
-        by_person: dict[str, list[Any]] = {}
         spans = record.get("annotations")
-        if isinstance(spans, list) and all(isinstance(span, dict) and key in span for span in spans):
-            # Someone who marked nothing in a document leaves no trace in it.
-            by_person = {} if annotator is None or key in record else {str(annotator): []}
-            for span in spans:
-                by_person.setdefault(str(span[key]), []).append(span)
+        if not (isinstance(spans, list) and all(isinstance(span, dict) and key in span for span in spans)):
+            yield path, line, record
+            continue
+        by_person: dict[str, list[Any]] = {}
+        for span in spans:
+            by_person.setdefault(str(span[key]), []).append(span)
+        people.update(by_person)
+        if annotator is not None:  # someone who marked nothing in a document leaves no trace in it
+            by_person.setdefault(str(annotator), [])
         own = [record | {"annotations": spans, key: person} for person, spans in by_person.items()]
         yield from ((path, line, one) for one in own or [record])
+    if people and annotator is not None and str(annotator) not in people:
+        raise _unknown(path, annotator, people)
 
 
 def _of_tasks(records: Iterable[Record], names: Names, annotator: object) -> Iterator[Record]:
     """Label Studio's tasks. A model's predictions count where it is asked for, or where a task can have no others."""
+    has_results = has_regions = False
     for path, line, task in records:
         try:
             done = task.get("annotations", task.get("completions"))
             work = [(one.get("completed_by"), one) for one in done or () if not _is_cancelled(one)]
             if done is None or annotator is not None:
-                work += [(one.get("model_version"), one) for one in _dicts(task.get("predictions"))]
-            if len({str(person) for person, _ in work}) < len(work) and _is_by(annotator, work):
-                raise SpanEvalError(f"{path}:{line}: one annotator annotated this task twice. Delete one of the two.")
-            data = task["data"]
-            strings = [key for key, value in data.items() if isinstance(value, str)]
-            text = next((data[key] for key in found(names["text"], data) or strings[:1] * (len(strings) == 1)), None)
-            task_id = next((data[key] for key in found(names["id"], data) if len(names["id"]) == 1), task.get("id"))
-            own = [{"id": task_id, "text": text, "annotator": person, "spans": _regions(one)} for person, one in work]
+                models = [one for one in task.get("predictions") or () if isinstance(one, dict)]  # or else their ids
+                work += [(one.get("model_version"), one) for one in models]
+            document = _task_fields(task, names)
+            own = [document | {"annotator": person, "spans": _regions(one["result"])} for person, one in work]
         except (AttributeError, KeyError, TypeError):
             problem = "this is no Label Studio task, with 'data' and a 'result' in each annotation. Set `format`."
             raise SpanEvalError(f"{path}:{line}: {problem}") from None
+        chosen = [str(person) for person, _ in work if annotator is None or str(annotator) in _aliases(person)]
+        if len(set(chosen)) < len(chosen):
+            raise SpanEvalError(f"{path}:{line}: one annotator annotated this task twice. Delete one of the two.")
+        has_results |= any(one["result"] for _, one in work)
+        has_regions |= any(record["spans"] for record in own)
         yield from ((path, line, record) for record in own)
-
-
-def _is_by(annotator: object, work: Sequence[tuple[Any, Any]]) -> bool:
-    return annotator is None or sum(str(annotator) in _aliases(person) for person, _ in work) > 1
-
-
-def _dicts(values: Any) -> list[dict[str, Any]]:
-    return [value for value in values or () if isinstance(value, dict)]
+    if has_results and not has_regions:
+        raise SpanEvalError(f"{path}: none of the results is a labelled span of text. Export a project with <Labels>.")
 
 
 def _is_cancelled(annotation: dict[str, Any]) -> bool:
     return bool(annotation.get("was_cancelled") or annotation.get("skipped"))
 
 
-def _regions(annotation: dict[str, Any]) -> list[dict[str, Any]]:
+def _task_fields(task: dict[str, Any], names: Names) -> dict[str, Any]:
+    data = task["data"]
+    strings = [key for key, value in data.items() if isinstance(value, str)]
+    texts = found(names["text"], strings) or (strings if len(strings) == 1 else [])
+    # A task's number differs from one project to the next, so `fields` can name an id in its data.
+    is_named = len(names["id"]) == 1
+    task_id = first_set(data, tuple(found(names["id"], data))) if is_named else task.get("id")
+    return {"id": task_id, "text": data[texts[0]] if texts else None}
+
+
+def _regions(results: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The labelled stretches of text, without relations, choices and notes."""
-    results = [result for result in annotation["result"] if result.get("type", "labels").lower() == "labels"]
-    return [{"score": result.get("score")} | result["value"] for result in results]
+    return [{"score": one.get("score")} | one["value"] for one in results if "labels" in (one.get("value") or ())]

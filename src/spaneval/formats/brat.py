@@ -15,9 +15,9 @@ from spaneval.formats.drafts import Draft, located
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.text_file import exact_text, open_text
 
-_OFFSETS = r"\d{1,12} +\d{1,12}"
-SPAN_LINE = re.compile(
-    rf"T\S*[\t ]+(?P<type>[^\t]+?) +(?P<fragments>{_OFFSETS}(?: *; *{_OFFSETS})*) *(?:\t(?P<quote>.*))?"
+_TYPE, _OFFSETS = r"\S++(?: \S++){0,8}?", r"\d{1,12} ++\d{1,12}"
+_SPAN_LINE = re.compile(
+    rf"T\S*+\s++(?P<type>{_TYPE}) ++(?P<fragments>{_OFFSETS}(?:; ?{_OFFSETS})*) *+(?:\t(?P<quote>.*))?"
 )
 _OTHER_LINE = re.compile(r"(?:[REAMN#]\w*|\*)\t")  # relations, events, attributes, normalisations, notes
 BOM = "\ufeff"
@@ -32,10 +32,13 @@ class _Span(NamedTuple):
 
 def read_brat(files: Sequence[Path], folder: Path | None, options: ReadOptions) -> Draft:
     """A document for each .ann file. In a folder, its id is its path there without the suffix."""
-    ids = folder and [file.relative_to(folder).with_suffix("").as_posix() for file in files]
+    options.refuse_unusable(folder or files[0])
+    ids = [file.relative_to(folder).with_suffix("").as_posix() for file in files] if folder else None
     documents, texts = [], []
     for done, (file, text) in enumerate(zip(files, _texts(files, ids, options), strict=True)):
         spans = _spans(file, options)
+        if not (spans or folder or file.with_suffix(".txt").is_file()):
+            raise SpanEvalError(f"{file}:1: the file is empty. If the document has no spans, put its .txt beside it.")
         if text is not None:
             spans, text = _checked(spans, text, file, options)
         documents.append(spans)
@@ -79,7 +82,7 @@ def _spans(path: Path, options: ReadOptions) -> list[_Span]:
     spans = []
     with open_text(str(path), options.encoding) as file:
         for number, line in file:
-            if match := SPAN_LINE.fullmatch(line.rstrip("\n")):
+            if match := _SPAN_LINE.fullmatch(line.rstrip("\r\n")):
                 offsets = list(map(int, re.findall(r"\d+", match["fragments"])))
                 fragments = [(a, b + options.inclusive_end) for a, b in zip(offsets[::2], offsets[1::2], strict=True)]
                 spans.append(_Span(number, match["type"], sorted(fragments), match["quote"] or ""))

@@ -11,9 +11,11 @@ from spaneval.adapters.documents import Documents, Source
 from spaneval.adapters.tag_column import TagColumn
 from spaneval.adapters.tokenized import Tokenized, TokenOffsets
 from spaneval.core.exceptions import SpanEvalError, shown
-from spaneval.formats.column_layout import DOCUMENT_MARK, Layout, layout_of
+from spaneval.core.spans import Ints, bounds_of
+from spaneval.formats.column_layout import DOCUMENT_MARK, OUTSIDE, Layout, layout_of
 from spaneval.formats.drafts import Draft, located
 from spaneval.formats.options import ReadOptions
+from spaneval.formats.tag_columns import is_tag
 from spaneval.formats.text_file import TextFile
 
 _MULTIWORD = re.compile(r"\d+[-.]\d+\t")  # CoNLL-U's line for a contraction or an empty node
@@ -40,7 +42,13 @@ class _Sentences:
         else:
             cells = list(chain.from_iterable(map(self._checked_cells, self.rows, self.numbers)))
         tokens = [] if layout.token is None else [token.strip(" ") or " " for token in cells[layout.token :: width]]
-        return [tokens, *(cells[column::width] for column in layout.tags)]
+        layers = [cells[column::width] for column in layout.tags]
+        for tags in layers if layout.marked else ():
+            if strays := [tag for tag in set(tags) if not is_tag(tag) and tag.strip() not in OUTSIDE]:
+                row = min(map(tags.index, strays))
+                problem = f"{shown(tags[row])} is not a tag like the others, such as O or B-PER. Correct this line."
+                raise self.file.error(self.numbers[row], problem)
+        return [tokens, *layers]
 
     def _checked_cells(self, row: str, number: int) -> list[str]:
         cells = self.layout.cells(row)
@@ -93,7 +101,7 @@ def _sentences(file: TextFile, layout: Layout, batch_size: int | None) -> Iterat
 def _draft(parts: Sequence[_Sentences], options: ReadOptions) -> Draft:
     tables = [part.columns() for part in parts]
     lengths = np.concatenate([np.diff([*part.starts, len(part.rows)]) for part in parts])
-    bounds = np.concatenate([[0], lengths.cumsum()])
+    bounds = bounds_of(lengths)
     numbers = np.concatenate([part.numbers for part in parts])
     paths = parts[0].file.path if len(parts) == 1 else [part.file.path for part in parts for _ in part.starts]
     source = Source(paths, numbers[bounds[:-1]])
@@ -117,7 +125,7 @@ def _draft(parts: Sequence[_Sentences], options: ReadOptions) -> Draft:
     return Draft(documents, in_own_unit=True)
 
 
-def _layer(tags: Sequence[list[str]], bounds: np.typing.NDArray[np.int64], options: ReadOptions) -> TagColumn:
+def _layer(tags: Sequence[list[str]], bounds: Ints, options: ReadOptions) -> TagColumn:
     column = TagColumn.from_rows(tags)
     names = [int(name) if re.fullmatch(r"\s*-?\d{1,9}\s*", name) else name for name in column.names]
     return TagColumn(column.codes, names, bounds).named(options.label_names)

@@ -11,7 +11,7 @@ from spaneval.formats.names import Names, folded, found
 from spaneval.formats.text_file import TextFile
 
 DELIMITERS = ",\t;|"
-MAX_TITLE_LINES = 20
+SAMPLE_LINES, MAX_TITLE_LINES = 100_000, 20
 MAX_CELL = 2**31 - 1  # a cell may hold a whole document, which the csv module's default limit does not allow
 
 
@@ -26,9 +26,8 @@ def header_of(file: TextFile, names: Names) -> Header | None:
     head = file.head(MAX_TITLE_LINES)
     for number, line in head:
         for delimiter in DELIMITERS:
-            cells = [
-                cell.strip() for cell in next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
-            ]
+            reader = csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
+            cells = [cell.strip() for cell in next(reader)]
             has_offsets = found(names["start"], cells) and found(names["end"], cells)
             has_lists = len(cells) > 1 and found(names["spans"], cells) and any(_has_list(own) for _, own in head)
             # A column file may give each token's offsets too.
@@ -52,7 +51,7 @@ def table_records(file: TextFile, names: Names) -> Iterator[Record]:
         if [cell.strip() for cell in cells] == header.names:
             continue
         # A short row may be a file that was cut off; a long one has a stray delimiter, which shifts its cells.
-        if (any(header.names[len(cells) :]) and len(cells) > 1) or any(map(str.strip, cells[len(header.names) :])):
+        if any(header.names[len(cells) :]) or any(map(str.strip, cells[len(header.names) :])):
             raise file.error(line, f"this row has {len(cells)} cells, and the header {len(header.names)}.")
         row: dict[str, Any] = dict.fromkeys(header.names)
         for name, cell in zip(header.names, cells, strict=False):
@@ -67,7 +66,8 @@ def _rows(file: TextFile, header: Header) -> Iterator[tuple[int, list[str]]]:
     lines = (line for number, line in file if number >= header.line)
     first = file.head(header.line)[-1][1]
     # Tab-separated files seldom quote their cells, and then a quotation mark is just text.
-    quoted = header.delimiter != "\t" or any(_is_quoted(line) for _, line in file.head(10_000))
+    sample = (line for _, line in file.head(SAMPLE_LINES)[header.line :])
+    quoted = header.delimiter != "\t" or '"' in first or any(_shows_quoting(line, header) for line in sample)
     reader = csv.reader(
         lines,
         delimiter=header.delimiter,
@@ -87,12 +87,10 @@ def _rows(file: TextFile, header: Header) -> Iterator[tuple[int, list[str]]]:
         ) from None
 
 
-def _is_quoted(line: str) -> bool:
-    """Whether a cell is quoted as a CSV writer would: for a doubled quotation mark or a line end in it, or always."""
-    cells = line.rstrip("\n").split("\t")
-    return any(
-        cell.startswith('"') and ('""' in cell or (cell is cells[0] and cell.endswith('"'))) for cell in cells
-    ) or (cells[-1].startswith('"') and cells[-1].count('"') == 1 and len(cells[-1]) > 1)
+def _shows_quoting(line: str, header: Header) -> bool:
+    """Whether a tab-separated line has a cell that was quoted for the quotation mark, tab or line end in it."""
+    cells = line.rstrip("\r\n").split("\t") if '"' in line else header.names
+    return len(cells) != len(header.names) or any(cell[:1] == cell[-1:] == '"' and '""' in cell for cell in cells)
 
 
 def _has_list(line: str) -> bool:

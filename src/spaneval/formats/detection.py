@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -21,20 +20,11 @@ from spaneval.formats.text_file import TextFile, open_text
 
 FORMAT_OF_SUFFIX = {".json": "json", ".jsonl": "json", ".ndjson": "json", ".pubtator": "pubtator"}
 # What a folder is searched for. A .txt file counts only where there is none of these.
-DATA_SUFFIXES = {
-    *FORMAT_OF_SUFFIX,
-    ".parquet",
-    ".csv",
-    ".tsv",
-    ".conll",
-    ".conllu",
-    ".conllup",
-    ".iob",
-    ".iob2",
-    ".bio",
-}
+COLUMN_SUFFIXES = (".conll", ".conllu", ".conllup", ".iob", ".iob2", ".bio")
+DATA_SUFFIXES = {*FORMAT_OF_SUFFIX, *COLUMN_SUFFIXES, ".parquet", ".csv", ".tsv"}
+# A bracket alone may be a column file's first token, so JSON is told by what follows it.
 _JSON_START = re.compile(
-    r'\s*(\{\s*("[^"\n]*"\s*:|\}\s*(\n|$))|\[\s*([\[{]\s*["\[{\d\]]|"[^"\n]*"\s*[,\]]|\d+\s*[,\]]|\]\s*(\n|$)))'
+    r"""\s*+[\[{]\s*+( [\[{]\s*+["\[{\d\]] | ("[^"\n]*"|\d+)\s*+[:,\]] | [\]}]\s*$ )""", re.X | re.M
 )
 _HUB_NAME = re.compile(r"hf://datasets/.+|\w[\w-]*(/[\w.-]+)?")
 
@@ -45,9 +35,7 @@ def drafts_of(path: str, options: ReadOptions, batch_size: int | None) -> Iterat
     if _is_dataset(path, options):
         return read_dataset(path, options, batch_size)
     if not path or not os.path.exists(path):
-        cure = " For a data set on the Hub, give its `split`." * bool(
-            _HUB_NAME.fullmatch(path) and _suffix(location) not in DATA_SUFFIXES
-        )
+        cure = " For a data set on the Hub, give its `split`." if _is_hub_name(path) else ""
         raise SpanEvalError(f"{path or repr(path)}: there is no such file or folder.{cure}")
     folder = location if location.is_dir() else None
     files = _files_in(location, options) if folder else [location]
@@ -63,7 +51,7 @@ def _read_text(paths: Sequence[str], options: ReadOptions, batch_size: int | Non
     def opened() -> Iterator[TextFile]:
         for done, path in enumerate(paths):
             options.progress(done / len(paths))
-            with open_text(path, options.encoding, *[options.progress] * (len(paths) == 1)) as file:
+            with open_text(path, options.encoding, options.progress if len(paths) == 1 else None) as file:
                 yield file
 
     others = opened()
@@ -104,12 +92,19 @@ def _is_dataset(path: str, options: ReadOptions) -> bool:
         return False
     if os.path.isdir(path):
         is_saved = any(os.path.isfile(os.path.join(path, mark)) for mark in SAVED_MARKS)
-        is_repository = options.split is not None and not any(Path(path).rglob("*.ann"))
+        is_repository = options.split is not None and any(
+            options.split in file.stem
+            for file in Path(path).rglob("*")
+            if _suffix(file) in (".json", ".jsonl", ".parquet", ".csv")
+        )
         return is_saved or is_repository or options.format is not None
     # The Hub is asked only on purpose, so that a mistyped path fails at once.
     is_asked = options.split is not None or options.format is not None or path.startswith("hf://")
-    is_name = _HUB_NAME.fullmatch(path) and _suffix(Path(path)) not in {*DATA_SUFFIXES, ".txt", ".ann"}
-    return bool(is_asked and is_name and not os.path.exists(path))
+    return is_asked and _is_hub_name(path) and not os.path.exists(path)
+
+
+def _is_hub_name(path: str) -> bool:
+    return bool(_HUB_NAME.fullmatch(path)) and _suffix(Path(path)) not in {*DATA_SUFFIXES, ".txt", ".ann"}
 
 
 def _files_in(folder: Path, options: ReadOptions) -> list[Path]:
@@ -121,8 +116,8 @@ def _files_in(folder: Path, options: ReadOptions) -> list[Path]:
     files = [
         file for file in visible(folder.iterdir()) if file.is_file() and not re.match("readme|licen", file.name, re.I)
     ]
-    suffixes = Counter(map(_suffix, files))
-    kinds = sorted(suffixes.keys() & DATA_SUFFIXES or suffixes.keys() & {".txt"})
+    suffixes = set(map(_suffix, files))
+    kinds = sorted(suffixes & DATA_SUFFIXES or suffixes & {".txt"})
     if len(kinds) != 1 or options.format == "brat":
         found = f"files of several kinds, {kinds}" if len(kinds) > 1 else "no .ann files, or others that hold spans"
         raise SpanEvalError(f"{folder}: this folder has {found}. Name one file, or a folder with one kind.")

@@ -86,8 +86,8 @@ class Draft:
         return replace(shared, documents=replace(shared.documents, texts=texts))
 
     def _error(self, problem: str) -> SpanEvalError:
-        assert self.documents.source
-        return SpanEvalError(f"{self.documents.source.of(0)}: {problem}")
+        source = self.documents.source
+        return SpanEvalError(f"{source.of(0)}: {problem}" if source and len(self) else problem)
 
 
 @contextmanager

@@ -43,7 +43,7 @@ def _lines(file: TextFile) -> Iterator[tuple[int, Any]]:
 
 
 def _values(file: TextFile) -> Iterator[tuple[int, Any]]:
-    text = "".join(line for _, line in file)
+    text = "\n".join(line.rstrip("\r\n") for _, line in file)
     position, line, counted = _skip(text, 0), 1, 0
     # An array is read item by item, to know each one's line. One that opens with a string is spaCy's pair.
     in_array = text.startswith("[", position) and not text.startswith('"', _skip(text, position + 1))

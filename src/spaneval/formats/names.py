@@ -9,18 +9,28 @@ Names: TypeAlias = Mapping[str, Sequence[str]]
 
 # For each role, the names that are tried in order.
 USUAL: Names = {
-    "id": ("doc_id", "document_id", "text_id", "note_id", "pmid", "id", "doc", "document", "filename", "file"),
+    "id": ("id", "doc_id", "document_id", "text_id", "note_id", "pmid", "doc", "document", "filename", "file"),
     "text": ("text", "full_text", "source_text", "document_text", "doc_text", "content", "sentence"),
     "spans": ("spans", "entities", "ents", "mentions", "extractions", "annotations", "ner", "label", "labels"),
     "tokens": ("tokens", "tokenized_text", "words", "token", "word", "form", "char"),
     "tags": ("ner_tags", "tags", "ner", "labels", "label", "ner_tag", "ne_tag", "tag", "conll:ner", "bio", "iob"),
-    "start": ("start_char", "char_start", "start", "start_offset", "start_position", "start_pos", "begin", "off0"),
-    "end": ("end_char", "char_end", "end", "end_offset", "end_position", "end_pos", "stop", "off1"),
+    "start": (
+        "start_char",
+        "char_start",
+        "start",
+        "start_offset",
+        "start_position",
+        "start_pos",
+        "begin",
+        "begin_offset",
+    ),
+    "end": ("end_char", "char_end", "end", "end_offset", "end_position", "end_pos", "stop"),
     "label": ("entity_type", "label", "entity_group", "labels", "type", "category", "class", "tag", "entity"),
     "quote": ("original_text", "entity_value", "quote", "mention", "span_text", "entity_text", "span", "text"),
     "score": ("score", "confidence", "probability"),
     "annotator": ("annotator", "annotator_id"),
 }
+SENTENCE_IDS = ("sentence_id", "sent_id", "sentence_idx")
 _WHOLE_NUMBER = re.compile(r"\s*([+-]?\d{1,18})(?:[.,]00?)?\s*")  # 1.000 may be a thousand
 _FRACTION = re.compile(r"\s*[+-]?(?:\d{1,18}[.,]?\d*|\.\d+)(?:[eE][+-]?\d+)?\s*")
 
@@ -33,7 +43,7 @@ def folded(name: str) -> str:
 
 def found(names: Iterable[str], present: Iterable[str]) -> list[str]:
     """Those of the `present` names, as they are spelled there, that are among `names`, in the order of `names`."""
-    rank = {folded(name): place for place, name in enumerate(names)}
+    rank = {folded(name): place for place, name in reversed(list(enumerate(names)))}
     return sorted((name for name in present if folded(name) in rank), key=lambda name: (rank[folded(name)], name))
 
 
@@ -47,6 +57,8 @@ def as_offsets(values: list[Any]) -> list[Any]:
 
 def as_score(value: Any) -> Any:
     """A confidence that was saved as a string, with a decimal point or comma, as a number."""
+    if value in ("NA", "NaN", "nan"):
+        return None
     if type(value) in (str, int) and _FRACTION.fullmatch(str(value)):
         return float(str(value).replace(",", "."))
     return str(value) if type(value) is int else value

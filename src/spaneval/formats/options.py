@@ -1,7 +1,7 @@
 """The options of reading, checked."""
 
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,6 +61,13 @@ class ReadOptions:
     def names(self) -> Names:
         """For each role, the user's name for its field, or else the usual ones."""
         return {**USUAL, **self.named}
+
+    def refuse_unusable(self, path: object, roles: Iterable[str] = (), *, has_annotators: bool = False) -> None:
+        """Refuse a choice that a file cannot honour, for the wrong part of it would be scored in silence."""
+        if self.annotator is not None and not has_annotators:
+            raise SpanEvalError(f"{path}: this names no annotators. Set `annotator` only for a side that does.")
+        if unusable := sorted(self.named.keys() - set(roles)):
+            raise SpanEvalError(f"{path}: this has no {unusable[0]} to choose. Set `fields` only for the other side.")
 
 
 def _named_fields(fields: Any) -> dict[str, list[str]]:

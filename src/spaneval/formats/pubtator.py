@@ -26,10 +26,21 @@ class _Article:
     rows: list[list[str]] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
 
+    @property
+    def text(self) -> str:
+        """The passages joined by a space. Spaces at a line's end count, unless the quotes show that they do not."""
+        whole, stripped = " ".join(self.passages), " ".join(map(str.rstrip, self.passages))
+        if whole.rstrip() == stripped.rstrip():
+            return stripped
+        quotes = [(as_offsets([row[1]])[0], row[3]) for row in self.rows]
+        fits = all(isinstance(start, int) and whole.startswith(quote, start) for start, quote in quotes)
+        return whole if fits else stripped
+
 
 def read_pubtator(files: Iterable[TextFile], options: ReadOptions) -> Draft:
     """A document for each article. Its text is the title, a space and the abstract."""
     articles = [article for file in files for article in _articles(file)]
+    options.refuse_unusable(articles[0].path)
     has_texts = any(article.passages for article in articles)
     for article in articles:
         if has_texts and not article.passages:
@@ -48,7 +59,7 @@ def read_pubtator(files: Iterable[TextFile], options: ReadOptions) -> Draft:
         fields,
         Source([article.path for article in articles], [article.line for article in articles]),
         options,
-        [" ".join(article.passages) for article in articles] if has_texts else None,
+        [article.text for article in articles] if has_texts else None,
         [article.id for article in articles],
         [article.lines for article in articles],
     )
@@ -58,9 +69,10 @@ def _articles(file: TextFile) -> list[_Article]:
     articles: list[_Article] = []
     latest: dict[str, _Article] = {}
     for number, line in file:
+        line = line.rstrip("\r\n")
         if not line.strip():
             continue
-        passage, cells = PASSAGE_LINE.match(line), line.rstrip("\n").split("\t")
+        passage, cells = PASSAGE_LINE.match(line), line.split("\t")
         name = (passage["id"] if passage else cells[0]).strip()
         is_span = len(cells) > 1 and not cells[1].strip()[:1].isalpha()
         if not passage and len(cells) < (5 if is_span else 4):

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from spaneval.adapters.pipeline import is_tagged_token
 from spaneval.core.exceptions import SpanEvalError, suggestion
 from spaneval.formats.names import Names, folded, found
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.shapes import VERSION_KEY, Shape
 
 SPANS, TOKEN_SPANS, MENTIONS, TAGS = "spans", "token spans", "mentions", "tags"
+TAGGED_TOKENS = "tagged tokens"  # from a pipeline that did not aggregate
+_POSITION = re.compile("start|begin|offset|from|pos|span|loc")
 _PREDICTED = re.compile("pred|output|gold|true")  # how a second set of annotations is usually named
 
 
@@ -32,7 +35,7 @@ def layout_of(sample: Sequence[dict[str, Any]], shape: Shape, names: Names, opti
     for record in sample:
         examples |= {key: value for key, value in record.items() if not examples.get(key) and value is not None}
     for role in options.named.keys() & {"id", "text", "spans", "tokens", "tags"}:
-        if not shape.tasks and not found(names[role], examples):
+        if not found([role] if shape.tasks else names[role], examples):
             name = names[role][0]
             raise SpanEvalError(f"`fields` names {name!r}, which is not there. {suggestion(name, examples)}")
 
@@ -64,8 +67,8 @@ def _annotations(
     spans = [key for key in fields if key != "tokens" and _holds_spans(fields[key], names, key in usual + other_side)]
     spans = found(shape.names.get("spans", ()), spans or fields)[:1] or spans
     tags = [key for key in [*found(names["tags"], fields), *other_side] if _holds_tags(fields[key])]
-    if not tokens and len(tags) == 1 and not any(str(tag)[:2] in ("O", "B-", "I-", "0") for tag in fields[tags[0]]):
-        tags = []  # the classes of a whole document
+    if not tokens:  # `labels` may then be the classes of a whole document
+        tags = [key for key in tags if key not in usual or any(str(tag)[:2] in ("O", "B-") for tag in fields[key])]
     if len(spans) > 1 or (not spans and len(tags) > 1 and (other_side or "ner_tags" not in tags)):
         role, keys = (SPANS, spans) if spans else (TAGS, tags)
         raise SpanEvalError(f"the fields {keys} all hold {role}. Choose one with `fields` ({role}={keys[-1]}).")
@@ -94,7 +97,15 @@ def _kind_of_spans(
             raise SpanEvalError("there is no list of tokens for the spans to count. Name it with `fields`.")
         return TOKEN_SPANS
     values = [record[key] for record in sample for key in keys if record.get(key)]
-    if options.repair_offsets or (values and not any(_has_offsets(value, names) for value in values)):
+    first = _listed(values[0])[0] if values else None
+    if is_tagged_token(first):
+        return TAGGED_TOKENS
+    if values and not any(_has_offsets(value, names) for value in values):
+        for key, value in first.items() if isinstance(first, dict) else ():
+            if _POSITION.match(folded(key)) and int in map(type, _listed(value)):
+                raise SpanEvalError(f"the spans have {key!r}, but no start and end. Name those with `fields`.")
+        return MENTIONS
+    if options.repair_offsets:
         return MENTIONS
     if tokens and not text and options.offset_unit is None:
         raise SpanEvalError(

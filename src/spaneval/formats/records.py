@@ -10,6 +10,7 @@ import numpy as np
 from spaneval.adapters.documents import Documents, Source
 from spaneval.adapters.fields import Fields
 from spaneval.adapters.labels import label_names
+from spaneval.adapters.pipeline import from_tagged_tokens
 from spaneval.adapters.tags import from_tags, join_tokens
 from spaneval.adapters.tokenized import Tokenized
 from spaneval.core.exceptions import SpanEvalError, shown
@@ -19,9 +20,9 @@ from spaneval.formats.annotators import Record, annotations, of_one_annotator
 from spaneval.formats.drafts import Draft, checked_ids, located
 from spaneval.formats.names import USUAL, Names, found
 from spaneval.formats.options import ReadOptions
-from spaneval.formats.record_layout import MENTIONS, TAGS, TOKEN_SPANS, RecordLayout, layout_of
+from spaneval.formats.record_layout import MENTIONS, TAGGED_TOKENS, TAGS, TOKEN_SPANS, RecordLayout, layout_of
 from spaneval.formats.shapes import SHAPES, VERSION_KEY, Shape, shape_of
-from spaneval.formats.span_fields import span_fields
+from spaneval.formats.span_fields import as_mentions, span_fields
 from spaneval.formats.span_rows import LINES_KEY, are_span_rows, grouped
 
 SAMPLE_RECORDS = 1000
@@ -46,7 +47,10 @@ def read_records(
         options = replace(options, fields={})
     sample, records = _sampled(annotations(records, shape, names, options.annotator))
     keys = {key for _, _, record in sample for key in record}
-    if people := found(names["annotator"], keys):
+    people = found(names["annotator"], keys)
+    if sample:
+        options.refuse_unusable(path, USUAL, has_annotators=bool(people))
+    if people:
         tasks = found([*names["id"], *names["text"]], keys)
         sample, records = _sampled(of_one_annotator(records, options.annotator, people, tasks))
     if not sample:
@@ -96,7 +100,14 @@ class _Reader:
         texts = _checked(records, self.layout.text, str) if self.layout.text else None
         if kind == MENTIONS:
             nothing = Fields([0] * len(records), [], [], []).checked({})
-            return Draft(Documents(nothing, texts), mentions=values, in_own_unit=True)
+            return Draft(
+                Documents(nothing, texts),
+                mentions=[as_mentions(listed, self.names) for listed in values],
+                in_own_unit=True,
+            )
+        if kind == TAGGED_TOKENS:
+            tagged = from_tagged_tokens(_checked(records, self.layout.annotations[0], list), options.decoding)
+            return Draft(replace(tagged, texts=texts), in_own_unit=True)
         is_stored = VERSION_KEY in self.first
         inclusive_end = self.shape.token_spans or (options.inclusive_end and not is_stored)
         spans = span_fields(values, self.names, self.labels).checked({}, inclusive_end)

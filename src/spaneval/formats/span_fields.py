@@ -9,8 +9,10 @@ from spaneval.core.entity import first_set
 from spaneval.core.exceptions import SpanEvalError, shown
 from spaneval.formats.names import Names, as_offsets, as_score, found
 
+_MENTION_KEYS = {"quote": "original_text", "label": "entity_type", "start": "start", "end": "end", "score": "score"}
 
-def span_fields(documents: Sequence[Any], names: Names, label_names: Mapping[int, str] | None = None) -> Fields:
+
+def span_fields(documents: Sequence[Any], names: Names, label_names: Mapping[int, str]) -> Fields:
     """Each document is a list of objects or of triples, or an object of lists as `datasets` stores them."""
     if set(map(type, documents)) - {list} or set(map(type, chain.from_iterable(documents))) - {dict}:
         documents = [_as_objects(spans, doc, names) for doc, spans in enumerate(documents)]
@@ -39,6 +41,26 @@ def span_fields(documents: Sequence[Any], names: Names, label_names: Mapping[int
     return Fields(
         counts, labels, start, end, scores, optional(*names["quote"]), optional("replacement_text"), optional("placed")
     )
+
+
+def as_mentions(listed: Any, names: Names) -> Any:
+    """One document's mentions, with their fields under the names that `from_mentions` knows."""
+    if isinstance(listed, dict) and all(isinstance(group, list) for group in listed.values()):
+        grouped = list(chain.from_iterable(listed.values()))
+        # The keys of spaCy's span groups are not types.
+        listed = grouped if all(isinstance(span, dict) and "label" in span for span in grouped) else listed
+    return [_with_plain_names(item, names) for item in listed] if isinstance(listed, list) else listed
+
+
+def _with_plain_names(mention: Any, names: Names) -> Any:
+    if isinstance(mention, list) and len(mention) == 3:
+        mention = _as_objects([mention], 0, names)[0]
+    if not isinstance(mention, dict):
+        return mention
+    plain = {key: first_set(mention, tuple(found(names[role], mention))) for role, key in _MENTION_KEYS.items()}
+    plain["start"], plain["end"] = as_offsets([plain["start"], plain["end"]])
+    plain["score"] = as_score(plain["score"])
+    return mention | {key: value for key, value in plain.items() if value is not None}
 
 
 def _as_objects(spans: Any, doc: int, names: Names) -> list[dict[str, Any]]:
@@ -73,6 +95,6 @@ def _one_for_each_label(spans: Sequence[dict[str, Any]], keys: Sequence[str]) ->
         quote, (start, end) = span.get("text"), as_offsets([span.get("start"), span.get("end")])
         if isinstance(quote, str) and type(start) is type(end) is int and len(quote) > end - start:
             span = span | {"text": quote.replace("\\n", "\n")}
-        distinct = [label for index, label in enumerate(labels) if label not in labels[:index]]
+        distinct = list({repr(label): label for label in labels}.values())
         result += [span | dict.fromkeys(keys, {} if isinstance(one, list) else one) for one in distinct or [None]]
     return result

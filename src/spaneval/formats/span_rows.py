@@ -1,14 +1,16 @@
 """Tables with a row for each span, gathered into a record for each document."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from spaneval.core.entity import first_set
 from spaneval.core.exceptions import SpanEvalError, shown
 from spaneval.formats.annotators import Record
-from spaneval.formats.names import Names, as_offsets, found
+from spaneval.formats.names import SENTENCE_IDS, Names, as_offsets, folded, found
 
 LINES_KEY = "\0lines"  # no file has such a field
+_SAVED_AS_FLOAT = re.compile(r"\d+\.0")
 
 
 def are_span_rows(sample: Sequence[Record], names: Names) -> bool:
@@ -24,16 +26,26 @@ def grouped(records: Iterable[Record], names: Names) -> Iterator[Record]:
     present = {key for _, _, row in rows for key in row}
     keys = {role: tuple(found(names[role], present)) for role in names}
     text = next((key for key in keys["text"] if _holds_whole_texts(rows, key, keys)), None)
-    document = next(iter(keys["id"]), text)
+    # In such a table a plain `id` is often the row's own.
+    ids = sorted(keys["id"], key=lambda key: folded(key) == "id")
+    sentences = found(SENTENCE_IDS, present) if len(names["id"]) > 1 else []
+    if sentences and ids and folded(ids[0]) != "id":
+        problem = f"the offsets may count within {ids[0]!r} or within {sentences[0]!r}. Name the id with `fields`."
+        raise SpanEvalError(f"{rows[0][0]}:{rows[0][1]}: {problem}")
+    ids = sentences or ids
+    document = next(iter(ids), text)
     if document is None:
         problem = f"none of the columns {list(rows[0][2])} says which document a span is in. Name the id with `fields`."
         raise SpanEvalError(f"{rows[0][0]}:{rows[0][1]}: {problem}")
+    if ids and all(_SAVED_AS_FLOAT.fullmatch(str(row.get(document))) for _, _, row in rows):
+        rows = [(path, line, row | {document: str(row[document]).removesuffix(".0")}) for path, line, row in rows]
     documents: dict[tuple[str, str], Record] = {}
     for path, line, row in rows:
         name, person = row.get(document), first_set(row, keys["annotator"])
         if name is None:
             raise SpanEvalError(f"{path}:{line}: {document!r} is empty. Every row must say which document it is in.")
-        new = {"id": name if keys["id"] else None, "text": None, "annotator": person, "spans": [], LINES_KEY: []}
+        new: dict[str, Any] = {"id": name if ids else None, "text": None, "spans": [], LINES_KEY: []}
+        new |= {"annotator": person} if keys["annotator"] else {}
         record = documents.setdefault((str(name), str(person)), (path, line, new))[2]
         if text and row.get(text) is not None:
             if record["text"] not in (None, row[text]):

@@ -22,6 +22,8 @@ def read_parquet(paths: Sequence[str], options: ReadOptions, batch_size: int | N
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    path = paths[0]  # the one that is being read
+
     def records() -> Iterator[Record]:
         nonlocal path
         for done, path in enumerate(paths):
@@ -31,7 +33,6 @@ def read_parquet(paths: Sequence[str], options: ReadOptions, batch_size: int | N
                         options.progress((done + number / file.metadata.num_rows) / len(paths))
                     yield record
 
-    path = paths[0]
     try:
         metadata = json.loads((pq.read_schema(path).metadata or {}).get(b"huggingface", "{}"))
         class_names = _class_names(metadata.get("info", {}).get("features", {}), options)

@@ -18,7 +18,7 @@ PROGRESS_LINES = 2**14
 
 
 class TextFile:
-    """Lines with their numbers. Every line end is read as LF, and a byte-order mark at the start is dropped."""
+    """Lines with their numbers. Each keeps its end (LF, CRLF or CR), and a byte-order mark at the start is dropped."""
 
     def __init__(self, path: str, lines: Iterator[Line]) -> None:
         self.path, self._lines = path, lines
@@ -37,13 +37,15 @@ class TextFile:
 
 
 @contextmanager
-def open_text(path: str, encoding: str, progress: Callable[[float], None] = lambda share: None) -> Iterator[TextFile]:
-    """Open a text file, or a gzipped one."""
+def open_text(path: str, encoding: str, progress: Callable[[float], None] | None = None) -> Iterator[TextFile]:
+    """Open a text file, or a gzipped one. `progress` is told the share that has been read, now and then."""
     with open(path, "rb") as raw:
         size = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
         binary = gzip.GzipFile(fileobj=raw) if path.lower().endswith(".gz") else raw
-        with io.TextIOWrapper(binary, encoding) as text:
-            yield TextFile(path, _lines(path, text, encoding, lambda: progress(raw.tell() / size if size else 0)))
+        with io.TextIOWrapper(binary, encoding, newline="") as text:
+            yield TextFile(
+                path, _lines(path, text, encoding, lambda: progress and size and progress(raw.tell() / size))
+            )
 
 
 def exact_text(path: Path, encoding: str) -> str:
@@ -54,7 +56,7 @@ def exact_text(path: Path, encoding: str) -> str:
         raise _undecodable(str(path), 0, encoding, error) from None
 
 
-def _lines(path: str, text: IO[str], encoding: str, report: Callable[[], None]) -> Iterator[Line]:
+def _lines(path: str, text: IO[str], encoding: str, report: Callable[[], object]) -> Iterator[Line]:
     number = 0
     try:
         for number, line in enumerate(text, 1):

@@ -1,0 +1,119 @@
+"""Telling which columns of a column file hold its entity tags."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from spaneval.adapters.tag_column import TagColumn
+from spaneval.adapters.tag_decoder import UNTYPED, Decoding, decode, split_tag
+from spaneval.core.exceptions import SpanEvalError, shown, suggestion
+from spaneval.formats.names import folded
+from spaneval.formats.options import ReadOptions
+
+# CoNLL-2003 has a column of syntactic chunks, whose tags look just like those of entities.
+CHUNK_TYPES = {"NP", "VP", "PP", "ADVP", "ADJP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP", "NC", "VC", "PC"}
+MIN_NESTED_SHARE = 0.9
+TAG_SAMPLE = 2000
+_PLAIN_TAG = re.compile(r"O|[BIMELSU]-.+")
+
+
+def column_named(name: str, names: list[str], width: int) -> int:
+    """The column that a user's name or number stands for."""
+    if re.fullmatch(r"-?\d{1,9}", name):
+        if not 1 <= abs(int(name)) <= width:
+            raise SpanEvalError(f"`fields` names column {name}, but the file has {width}. Columns count from 1.")
+        return int(name) - 1 if int(name) > 0 else width + int(name)
+    by_folded = {folded(own): column for column, own in enumerate(names[:width])}
+    if folded(name) not in by_folded:
+        cure = suggestion(name, names) if names else "The file has no header, so give the column's number."
+        raise SpanEvalError(f"`fields` names the column {name!r}, which is not there. {cure}")
+    return by_folded[folded(name)]
+
+
+def tag_columns(
+    columns: Sequence[Sequence[str]], tagged: list[int], headed: list[int], names_sides: bool, options: ReadOptions
+) -> list[int]:
+    """The columns to decode, given those that hold tags of any kind and those that a header says do."""
+    last = len(columns) - 1
+    if options.format in ("conlleval-gold", "conlleval-pred"):
+        if tagged[-2:] != [last - 1, last] and not (options.label_names and last > 1):
+            raise SpanEvalError(
+                "one file must hold both sides, with true and predicted tags in its last two columns. "
+                "Name a file of predictions too, or each side's own `fields`."
+            )
+        return [last - (options.format == "conlleval-gold")]
+    if options.label_names and all(value.strip().lstrip("-").isdecimal() for value in columns[last][1:]):
+        return headed[:1] or [last]
+    entities = [column for column in tagged if not _holds_chunks(columns[column])]
+    candidates = entities or [column for column in tagged if column == last] or headed[:1] or _sparse(columns)
+    if not candidates:
+        raise SpanEvalError(
+            f"no column holds tags such as O and B-PER (the last begins {shown(columns[last][0])}), and there is no "
+            "header with a start, an end and a label. Set `format` or `fields`, or `labels` for integer tags."
+        )
+    if len(candidates) > 1 and (names_sides or not _are_layers([columns[column] for column in candidates])):
+        numbers = ", ".join(str(column + 1) for column in candidates)
+        raise SpanEvalError(
+            f"columns {numbers} all hold tags, and do not look like layers of nesting. Choose one or several with "
+            f"`fields` (tags={candidates[-1] + 1}). If the last two are gold and predictions, score this file alone, "
+            "or set `format` to 'conlleval-gold' or 'conlleval-pred'."
+        )
+    return candidates
+
+
+def _type_of(cell: str) -> str | None:
+    """The type of a tag that has a marker, such as B-."""
+    try:
+        marker, name = split_tag(cell) or ("", "")
+    except SpanEvalError:
+        return None
+    return name if marker else None
+
+
+def is_tag(cell: str) -> bool:
+    """Whether a cell is O or has a marker. A bare type cannot be told from a word."""
+    return cell.strip() in ("O", "o") or _type_of(cell) is not None
+
+
+def holds_tags(values: Sequence[str], is_first: bool) -> bool:
+    """Whether a column is mostly tags, or has as many O as one of bare types would."""
+    counts = Counter(values[:TAG_SAMPLE])
+    if is_first:  # where tokens usually are, and a token may be "I" or "e-mail"
+        return sum(n for value, n in counts.items() if _PLAIN_TAG.fullmatch(value)) > 0.8 * counts.total()
+    return (
+        counts["O"] > counts.total() / 5 or sum(n for value, n in counts.items() if is_tag(value)) > counts.total() / 2
+    )
+
+
+def _sparse(columns: Sequence[Sequence[str]]) -> list[int]:
+    """The columns that have _ or - outside entities, and tags with markers in them."""
+    return [
+        column
+        for column, values in enumerate(columns)
+        if column and (marked := set(values) - {"_", "-"}) and all(_type_of(v) not in (None, UNTYPED) for v in marked)
+    ]
+
+
+def _holds_chunks(values: Sequence[str]) -> bool:
+    types = {name for value in set(values) if (name := _type_of(value))}
+    return bool(types) and types <= CHUNK_TYPES
+
+
+def _are_layers(columns: Sequence[Sequence[str]]) -> bool:
+    """Whether the later columns' entities nest with the first one's. A system's tags would often repeat them."""
+    tags = TagColumn.from_rows(columns)
+    # Here a bad tag is passed over. Decoding the whole file will say where it is.
+    spans = decode(replace(tags, names=[name if is_tag(name) else "O" for name in tags.names]), Decoding()).spans
+    first, later = spans.take(spans.doc == 0), spans.take(spans.doc > 0)
+    if not len(later):
+        return len(columns) > 2  # two may be the gold and a system that found nothing
+    outer = list(zip(first.start.tolist(), first.end.tolist(), first.type.tolist(), strict=True))
+    nested = 0
+    for start, end, code in zip(later.start.tolist(), later.end.tolist(), later.type.tolist(), strict=True):
+        after = bisect_right(outer, start, key=lambda span: span[0])
+        near = outer[max(after - 1, 0) : after + 1]
+        nests = any((a <= start and end <= b) or (start <= a and b <= end) for a, b, _ in near)
+        nested += nests and (start, end, code) not in near
+    return nested >= MIN_NESTED_SHARE * len(later)
