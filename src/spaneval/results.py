@@ -1,6 +1,6 @@
 """The front door: `evaluate` and the `Results` that it gives."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -102,6 +102,11 @@ class Results(Scores):
         return self._corpus.input_settings | self._corpus.options.settings
 
     @property
+    def _ids(self) -> Sequence[str | int] | None:
+        true, pred = self._corpus.true.ids, self._corpus.pred.ids
+        return pred if true is None else true
+
+    @property
     def missed_docs(self) -> list[int]:
         """The indices of the documents with a true entity that no prediction touches."""
         return self._documents_with(MISSED, TOUCHING)
@@ -126,7 +131,7 @@ class Results(Scores):
         """
         from spaneval.analysis.errors import error_frame
 
-        return error_frame(self._diagnosis(strategy), self._corpus.true.ids)
+        return error_frame(self._diagnosis(self._vetted(strategy)), self._ids)
 
     def confusion(self, strategy: Strategy | str = "strict") -> "pd.DataFrame":
         """Pairs by true type (rows) and predicted type (columns), with a "missed" column and a "spurious" row.
@@ -135,7 +140,7 @@ class Results(Scores):
         """
         from spaneval.analysis.errors import confusion_frame
 
-        return confusion_frame(self._diagnosis(strategy))
+        return confusion_frame(self._diagnosis(self._vetted(strategy)))
 
     def slices(
         self, by: Any, strategy: StrategyLike = "strict", *, train: Any = None, bins: Iterable[int] | None = None
@@ -151,7 +156,7 @@ class Results(Scores):
         """
         from spaneval.analysis.slices import slice_frame
 
-        return slice_frame(self._scorer, self._corpus.true.ids, by, self._vetted(strategy), train, bins)
+        return slice_frame(self._scorer, self._ids, by, self._vetted(strategy), train, bins)
 
     def thresholds(
         self,
@@ -232,10 +237,10 @@ class Results(Scores):
                 file.write(page)
         return page
 
-    def _diagnosis(self, strategy: Strategy | str) -> "Diagnosis":
+    def _diagnosis(self, strategy: Strategy) -> "Diagnosis":
         from spaneval.analysis.diagnosis import diagnose
 
-        return diagnose(self._scorer.pairs, self._scorer.verdicts(as_strategy(strategy)))
+        return diagnose(self._scorer.pairs, self._scorer.verdicts(strategy))
 
     def _vetted(self, strategy: StrategyLike) -> Strategy:
         """The strategy, after any warning that its scores call for."""

@@ -48,7 +48,7 @@ def real_run(data, name):
 
 
 def _damaged(gold):
-    """LitBank has no system output, so this is its gold with spans dropped, relabelled, split, stretched and repeated."""
+    """LitBank has no system output: this is its gold, with spans dropped, relabelled, split, stretched or repeated."""
     rng, documents = random.Random(0), []
     for entities, text in zip(gold, gold.texts, strict=True):
         documents.append([])

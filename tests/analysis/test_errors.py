@@ -75,19 +75,40 @@ def test_the_rows_of_a_split_or_merge_share_a_group():
     true, pred = ["A0:9 A10:12", "A0:4 A5:9 A10:19"], ["A0:4 A5:9", "A0:9 A10:12 A13:19"]
     errors = spaneval.evaluate([*map(spans, true)], [*map(spans, pred)]).errors()
     assert errors["group"].tolist() == [0, 0, pd.NA, 1, 1, 2, 2]
-    assert errors["outcome"].tolist() == ["incorrect", "spurious", "missed", "incorrect", "missed", "incorrect", "spurious"]
+    assert errors["outcome"].tolist() == [
+        "incorrect",
+        "spurious",
+        "missed",
+        "incorrect",
+        "missed",
+        "incorrect",
+        "spurious",
+    ]
 
 
 def test_a_row_holds_the_document_both_spans_and_their_context():
-    text = "It rained for weeks on end, and so in the end they left New York City for a drier and much smaller town out west."
+    text = "It rained for weeks on end, and so in the end they left New York City for a drier and much smaller town "
+    text += "out west."
     true = spaneval.to_documents([[], [("LOC", 56, 69)]], texts=["", text], ids=["a", "b"])
     pred = spaneval.to_documents([[{"label": "GPE", "start": 56, "end": 64, "score": 0.25}], []], ids=["b", "a"])
     assert spaneval.evaluate(true, pred, label_map={"GPE": "LOC"}).errors("partial").to_dict("records") == [
         {
-            "document": 1, "id": "b", "kind": "boundary", "detail": "too_short", "group": None,
-            "outcome": "incorrect", "credit": 0.5,
-            "true_type": "LOC", "true_start": 56, "true_end": 69, "true_text": "New York City",
-            "pred_type": "LOC", "pred_start": 56, "pred_end": 64, "pred_text": "New York", "confidence": 0.25,
+            "document": 1,
+            "id": "b",
+            "kind": "boundary",
+            "detail": "too_short",
+            "group": None,
+            "outcome": "incorrect",
+            "credit": 0.5,
+            "true_type": "LOC",
+            "true_start": 56,
+            "true_end": 69,
+            "true_text": "New York City",
+            "pred_type": "LOC",
+            "pred_start": 56,
+            "pred_end": 64,
+            "pred_text": "New York",
+            "confidence": 0.25,
             "context": "…on end, and so in the end they left New York City for a drier and much smaller town out…",
         }
     ]
@@ -196,3 +217,8 @@ def test_real_runs_account_for_every_entity(data, name):
     assert_every_entity_is_there_once(results)
     for strategy in ("strict", "partial", "ent_type", "contains"):
         assert_agrees_with_the_scores(results, strategy)
+
+
+def test_an_empty_table_that_is_owed_to_long_predictions_comes_with_a_warning():
+    with pytest.warns(spaneval.SpanEvalWarning, match="three times as long"):
+        assert spaneval.evaluate(spans("A0:1 A5:6"), spans("A0:99")).errors("contains").empty

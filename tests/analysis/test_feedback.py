@@ -40,7 +40,8 @@ def test_the_bottleneck_leads_and_its_strategy_decides_what_is_a_mistake():
 def test_a_character_goal_is_explained_by_strict_errors():
     goals = {"*": Goal("text_coverage", precision=0.9)}
     assert feedback([("LOC", "left Oslo")], goals, max_mistakes=1)[:2] == [
-        "The bottleneck is precision for all types together under text_coverage scoring: 0.444 against a target of 0.9.",
+        "The bottleneck is precision for all types together under text_coverage scoring: "
+        "0.444 against a target of 0.9.",
         'LOC was marked with extra text (once): "left Oslo" instead of "Oslo".',
     ]
 

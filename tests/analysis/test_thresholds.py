@@ -41,9 +41,15 @@ def assert_each_point_is_a_fresh_score(curve, strategy, fresh):
 def test_a_near_miss_is_paired_once_the_exact_hit_is_cut_off():
     results = spaneval.evaluate([("A", 0, 4)], scored(("A", 0, 4, 0.3), ("A", 0, 2, 0.8)))
     assert results.thresholds("partial").query("entity_type == '*'").to_dict("list") == {
-        "entity_type": ["*", "*"], "threshold": [0.3, 0.8],
-        "precision": [0.5, 0.5], "recall": [1, 0.5], "f1": [2 / 3, 0.5],
-        "correct": [1, 0.5], "possible": [1, 1], "actual": [2, 1], "best": [True, False],
+        "entity_type": ["*", "*"],
+        "threshold": [0.3, 0.8],
+        "precision": [0.5, 0.5],
+        "recall": [1, 0.5],
+        "f1": [2 / 3, 0.5],
+        "correct": [1, 0.5],
+        "possible": [1, 1],
+        "actual": [2, 1],
+        "best": [True, False],
     }
 
 
@@ -104,8 +110,9 @@ def test_a_chain_too_long_to_pair_again_is_refused_and_cutoffs_get_round_it():
     pred = scored(*(("A", n, n + 2, n / 20_000) for n in range(20_000)))
     results = spaneval.evaluate([("A", 0, 2)], pred)
     with pytest.raises(SpanEvalError, match=r"20,000 predictions overlap in one chain.*`cutoffs`"):
-        results.thresholds()
-    assert results.thresholds(cutoffs=np.array([0, 0.5]))["actual"].tolist() == [20_000, 10_000] * 2
+        results.thresholds("partial")
+    assert results.thresholds("partial", cutoffs=np.array([0, 0.5]))["actual"].tolist() == [20_000, 10_000] * 2
+    assert results.thresholds("strict")["actual"].tolist() == list(range(20_000, 0, -1)) * 2
 
 
 @pytest.mark.parametrize(

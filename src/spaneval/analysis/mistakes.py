@@ -14,7 +14,7 @@ from spaneval.analysis.quoting import ELLIPSIS, quotes, shortened, window
 from spaneval.core.exceptions import SpanEvalError, shown
 from spaneval.core.spans import Ints, Mask, Spans, bounds_of, first_of_each
 
-BATCH = 4096  # mistakes whose objects are made together
+BATCH = 65_536  # mistakes whose objects are made together
 
 
 class Mention(NamedTuple):

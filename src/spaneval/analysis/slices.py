@@ -104,7 +104,7 @@ def _training_mentions(train: Any) -> set[tuple[str, ...]]:
         if train.texts is None and train.spans.quote is None:
             raise SpanEvalError("`train` has no texts to take mentions from. Give it `texts`, or its tags `tokens`.")
         return set(_words(train.spans, train.texts, "seen"))
-    mentions = list(train) if isinstance(train, Iterable) and not isinstance(train, str) else [None]
+    mentions: list[Any] = list(train) if isinstance(train, Iterable) and not isinstance(train, str) else [None]
     if not all(isinstance(mention, str) for mention in mentions):
         raise SpanEvalError(
             f"train={shown(train)} must be a list of mentions as strings, or documents with their texts from read(), "

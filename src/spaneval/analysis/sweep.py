@@ -5,7 +5,7 @@ cluster has one state for each distinct confidence in it, and most have only one
 its own, and its counts hold from its cut-off down to the cluster's next one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.pairs import Pairs, join
 from spaneval.core.spans import Floats, Ints, Spans, bounds_of, expand_ranges, first_of_each, line_width, on_one_line
 from spaneval.scoring import Scorer
-from spaneval.strategies import Strategy
+from spaneval.strategies import Strategy, Strict
 
 # Work is the number of spans and pairs that are scored, over all states.
 MAX_WORK, MAX_WORK_PER_SPAN = 50_000_000, 200
@@ -46,29 +46,29 @@ class _Changes(NamedTuple):
     actual: Floats
 
 
-def sweep(scorer: Scorer, level: Ints, n_levels: int, strategies: Sequence[Strategy]) -> list[list[Steps]]:
-    """For each strategy, the steps of each type and then of the overall row.
+def sweep(scorer: Scorer, strategy: Strategy, level: Ints, n_levels: int) -> list[Steps]:
+    """The steps of each type and then of the overall row.
 
     A prediction is kept from its `level` on, and never if that is `n_levels`.
     """
-    states, n_types = _States(scorer.pairs, level, n_levels), len(scorer.types)
-    changes: list[list[_Changes]] = [[] for _ in strategies]
+    # Under strict, one to one, only identical spans can change each other's credit, however many others overlap them.
+    is_strict = type(strategy) is Strict and scorer.matching in (None, "one_to_one")
+    clusters = (_identical if is_strict else _chains)(scorer.pairs.true, scorer.pairs.pred)
+    states, n_types = _States(scorer.pairs, clusters, level, n_levels), len(scorer.types)
+    found = []
     for chosen, pairs in states.batches():
-        batch = Scorer(pairs, scorer.matching)
-        for strategy, found in zip(strategies, changes, strict=True):
-            ledger = batch.ledger(strategy)
-            overall = [entry._replace(row=np.full(len(entry.row), n_types)) for entry in ledger.overall]
-            parts = _changes([*ledger.rows, *overall], states.level[chosen], states.until[chosen], n_levels)
-            found.append(_summed(list(parts)))
-    return [list(_steps(_summed(found), n_types + 1, n_levels)) for found in changes]
+        ledger = Scorer(pairs, scorer.matching).ledger(strategy)
+        overall = [entry._replace(row=np.full(len(entry.row), n_types)) for entry in ledger.overall]
+        found.append(_summed(_changes([*ledger.rows, *overall], states.level[chosen], states.until[chosen], n_levels)))
+    return list(_steps(_summed(found), n_types + 1, n_levels))
 
 
 class _States:
     """Every state of every cluster: all its true spans, and its most confident predictions."""
 
-    def __init__(self, pairs: Pairs, level: Ints, n_levels: int) -> None:
+    def __init__(self, pairs: Pairs, clusters: Ints, level: Ints, n_levels: int) -> None:
         self.pairs = pairs
-        true_cluster, pred_cluster = _clusters(pairs.true, pairs.pred)
+        true_cluster, pred_cluster = np.split(clusters, [len(pairs.true)])
         kept = np.flatnonzero(level < n_levels)
         self.ranked = kept[np.lexsort((level[kept], pred_cluster[kept]))]
         cluster, level = pred_cluster[self.ranked], level[self.ranked]
@@ -87,7 +87,7 @@ class _States:
         if self.work.sum() > max(MAX_WORK, MAX_WORK_PER_SPAN * (len(true) + len(pred) + len(self.pairs))):
             raise SpanEvalError(
                 f"up to {self.n_pred.max():,} predictions overlap in one chain, which is too many to pair again at "
-                "every cut-off. Pass at most 100 `cutoffs`."
+                "every cut-off. Call thresholds() with at most 100 `cutoffs`."
             )
         opens = np.flatnonzero(first_of_each((self.work.cumsum() - self.work) // BATCH_WORK))
         for first, stop in pairwise([*opens.tolist(), len(self.work)]):
@@ -99,8 +99,8 @@ class _States:
             yield own, join(*sides, None if texts is None else [texts[doc] for doc in docs])
 
 
-def _clusters(true: Spans, pred: Spans) -> list[Ints]:
-    """The cluster of each true and of each predicted span. The numbers rise along each side."""
+def _chains(true: Spans, pred: Spans) -> Ints:
+    """The cluster of each true and then of each predicted span. The numbers rise along each side."""
     width = line_width(true.n_docs, true, pred)
     doc, start, end = (np.append(getattr(true, column), getattr(pred, column)) for column in ("doc", "start", "end"))
     line_start = on_one_line(doc, np.maximum(start, -1), width)
@@ -109,7 +109,16 @@ def _clusters(true: Spans, pred: Spans) -> list[Ints]:
     opens = (line_start[order[1:]] >= reach[:-1]) | (start[order[1:]] < 0)
     cluster = np.zeros(len(order), dtype=np.int64)
     cluster[order[1:]] = opens.cumsum()
-    return np.split(cluster, [len(true)])
+    return cluster
+
+
+def _identical(true: Spans, pred: Spans) -> Ints:
+    """Like `_chains`, where a cluster is the copies of one span."""
+    columns = [np.append(getattr(true, name), getattr(pred, name)) for name in ("type", "end", "start", "doc")]
+    order = np.lexsort(columns)
+    cluster = np.empty_like(order)
+    cluster[order] = np.any([first_of_each(column[order]) for column in columns], axis=0).cumsum()
+    return cluster
 
 
 def _copies(spans: Spans, index: Ints, sizes: Ints) -> Spans:
@@ -128,11 +137,11 @@ def _changes(entries: list[Entry], level: Ints, until: Ints, n_levels: int) -> I
                 yield _Changes(key, amount * (entry.column == CORRECT), amount * (entry.column == ACTUAL))
 
 
-def _summed(parts: list[_Changes]) -> _Changes:
+def _summed(parts: Iterable[_Changes]) -> _Changes:
     nothing = _Changes(np.zeros(0, dtype=np.int64), np.zeros(0), np.zeros(0))
     keys, correct, actual = map(np.concatenate, zip(nothing, *parts, strict=True))
     key, index = np.unique(keys, return_inverse=True)
-    correct, actual = (np.bincount(index, amount, len(key)) for amount in (correct, actual))
+    correct, actual = (np.bincount(index, amount, len(key)).astype(float) for amount in (correct, actual))
     real = (abs(correct) > NOISE) | (abs(actual) > NOISE)
     return _Changes(key[real], correct[real], actual[real])
 
@@ -140,5 +149,5 @@ def _summed(parts: list[_Changes]) -> _Changes:
 def _steps(changes: _Changes, n_rows: int, n_levels: int) -> Iterator[Steps]:
     bounds = changes.key.searchsorted(np.arange(n_rows + 1) * n_levels)
     for row, (first, stop) in enumerate(pairwise(bounds.tolist())):
-        key, correct, actual = (column[first:stop] for column in changes)
-        yield Steps(key - row * n_levels, correct.cumsum(), actual.cumsum())
+        own = slice(first, stop)
+        yield Steps(changes.key[own] - row * n_levels, changes.correct[own].cumsum(), changes.actual[own].cumsum())

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from spaneval.analysis.slices import whole_where_possible
-from spaneval.analysis.sweep import Steps, sweep
+from spaneval.analysis.sweep import sweep
 from spaneval.core.counts import POSSIBLE, precision_recall_f1
 from spaneval.core.exceptions import SpanEvalError, shown
-from spaneval.core.spans import Floats, Ints, bounds_of
+from spaneval.core.spans import Floats, Ints
 from spaneval.goals import ALL_TYPES, Goal
 from spaneval.scoring import Scorer
 from spaneval.strategies import Strategy
@@ -49,8 +49,7 @@ def threshold_frame(curves: list[Curve], with_goals: bool) -> "pd.DataFrame":
     for name in Curve._fields[1 : None if with_goals else -1]:
         values = np.concatenate([getattr(curve, name) for curve in curves])
         columns[name] = whole_where_possible(values) if name in ("correct", "possible", "actual") else values
-    best = np.zeros(sum(sizes), dtype=bool)
-    best[bounds_of(sizes)[:-1] + [curve.best for curve in curves]] = True
+    best = np.concatenate([np.arange(len(curve.threshold)) == curve.best for curve in curves])
     return pd.DataFrame(columns | {"best": best})
 
 
@@ -86,7 +85,7 @@ class _Rows:
         for _, goal in goals:
             strategies += [] if goal.strategy in strategies else [goal.strategy]
         self.goals = [(row_of[name], strategies.index(goal.strategy), goal) for name, goal in goals if name in row_of]
-        self.steps: list[list[Steps]] = sweep(scorer, level, n_levels, strategies)
+        self.steps = [sweep(scorer, each, level, n_levels) for each in strategies]
         counts = map(scorer.counts, strategies)
         self.possible = [np.append(table.by_type[:, POSSIBLE], table.overall[POSSIBLE]) for table in counts]
 

@@ -1,6 +1,7 @@
 """`spaneval errors`: the mistakes themselves, to read or to load elsewhere."""
 
 import json
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,12 @@ from spaneval.analysis.errors import error_columns
 from spaneval.analysis.mistakes import Mistakes
 from spaneval.analysis.quoting import CONTEXT
 from spaneval.cli.options import ONE_SIDE_HELP, Reading, reading_options, scoring_options
-from spaneval.cli.options import _names as comma_separated
+from spaneval.cli.options import comma_separated
 from spaneval.core.exceptions import SpanEvalError, check_choice, shown, suggestion
 from spaneval.core.spans import Ints
 from spaneval.files import replacing
 from spaneval.reports.errors import frequent_table, kinds_table, listing
+from spaneval.reports.escaping import for_terminal
 from spaneval.reports.table import Table
 from spaneval.results import Results, evaluate
 
@@ -85,8 +87,8 @@ def command(
         raise SpanEvalError(f"--output would replace the input {output}. Name another file.")
 
     results = evaluate(*reading.pair(gold, pred), **options)
-    mistakes = Mistakes(results._diagnosis(strategy))
-    chosen, ids = _chosen(results, mistakes, kinds, types), results._corpus.true.ids
+    mistakes = Mistakes(results._diagnosis(results._vetted(strategy)))
+    chosen, ids = _chosen(results, mistakes, kinds, types), results._ids
     if top:
         lines = _table_lines(frequent_table(mistakes, chosen, top), format)
     elif format == "text":
@@ -96,11 +98,18 @@ def command(
         lines = _table_lines(Table(list(columns), list(zip(*columns.values(), strict=True))), format)
 
     if output is None:
-        for line in lines:
-            click.echo(line.encode(errors="backslashreplace").decode())  # a text may hold half a surrogate pair
+        _print(lines)
     else:
         with replacing(output) as file:
             file.writelines(f"{line}\n" for line in lines)
+
+
+def _print(lines: Iterator[str]) -> None:
+    """A pipe gets the data whole, and a terminal gets no control characters."""
+    is_terminal = sys.stdout.isatty()
+    for line in lines:
+        safe = "\n".join(map(for_terminal, line.split("\n"))) if is_terminal else line
+        click.echo(safe.encode(errors="backslashreplace"))  # as bytes, from which click strips nothing
 
 
 def _format_of(output: str | None) -> str:

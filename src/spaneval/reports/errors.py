@@ -27,7 +27,7 @@ def kinds_table(mistakes: Mistakes, chosen: Ints) -> Table:
     )
 
 
-def frequent_table(mistakes: Mistakes, chosen: Ints, limit: int) -> Table:
+def frequent_table(mistakes: Mistakes, chosen: Ints, limit: int, at_least: int = 1) -> Table:
     """The mistakes that are made most often."""
 
     def cell(side: tuple[Mention, ...]) -> str:
@@ -37,6 +37,7 @@ def frequent_table(mistakes: Mistakes, chosen: Ints, limit: int) -> Table:
     rows: list[list[Cell]] = [
         [mistake.label, cell(mistake.true), cell(mistake.pred), count]
         for count, mistake in mistakes.most_frequent(chosen, limit)
+        if count >= at_least
     ]
     return Table(["Kind", "True", "Predicted", "Count"], rows, text_columns=3)
 

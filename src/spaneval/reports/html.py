@@ -5,6 +5,7 @@ import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from spaneval.analysis.diagnosis import KINDS
-from spaneval.analysis.mistakes import Mistakes, check_count, in_words, listed
+from spaneval.analysis.mistakes import Mistakes, check_count, in_words
 from spaneval.analysis.thresholds import Curve, threshold_curves
+from spaneval.census import long_predictions_concern
 from spaneval.core.counts import Counts, Metrics, metrics_of
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.goals import ALL_TYPES, Goal, GoalsLike, as_goals, bottleneck, guards_against_long_predictions
@@ -21,7 +23,7 @@ from spaneval.reports.errors import frequent_table, kinds_table
 from spaneval.reports.escaping import for_terminal
 from spaneval.reports.html_documents import worst_documents
 from spaneval.reports.html_figures import matrix, plot
-from spaneval.reports.scores import OVERALL, SCORE_HEADINGS, _ratio, goals_table
+from spaneval.reports.scores import OVERALL, SCORE_HEADINGS, goals_table, shown_ratio
 from spaneval.reports.table import Cell, Table
 from spaneval.scoring import Scorer
 from spaneval.strategies import EntityCountStrategy, Strategy, Strict, TextCoverage
@@ -43,14 +45,16 @@ def report_page(
     pairing = next((strategy for strategy in strategies if isinstance(strategy, EntityCountStrategy)), Strict())
     mistakes = Mistakes(results._diagnosis(pairing))
     everything = np.arange(len(mistakes))
-    documents = worst_documents(mistakes, corpus.true.ids, max_documents)
+    documents = worst_documents(mistakes, results._ids, max_documents)
     return (
         _environment()
         .get_template("report.html")
         .render(
             title=title,
             pairs=corpus.pairs,
-            notices=list(_notices(results)),
+            notices=list(
+                _notices(results, [] if guarded else [*strategies, *(goal.strategy for _, goal in resolved_goals)])
+            ),
             scores=[_scores(strategy, table) for strategy, table in zip(strategies, counts, strict=True)],
             signatures=[results.signature(strategy) for strategy in strategies],
             goals=goals_table(achieved) if achieved else None,
@@ -58,9 +62,9 @@ def report_page(
             pairing=pairing.name,
             n_errors=len(mistakes),
             kinds=kinds_table(mistakes, everything),
-            frequent=frequent_table(mistakes, everything, MOST_FREQUENT),
+            frequent=frequent_table(mistakes, everything, MOST_FREQUENT, at_least=2),
             matrix=matrix(mistakes.diagnosis),
-            thresholds=_thresholds(results._scorer, pairing, resolved_goals),
+            thresholds=_thresholds(results._scorer, strategies[0], resolved_goals),
             documents=documents,
             n_faulty_documents=len(np.unique(mistakes.doc)),
             kind_choices=[KINDS[code] for code in np.unique(mistakes.kind)],
@@ -86,17 +90,17 @@ def _environment() -> Environment:
         "number": "{:,}".format,
         "percent": _percent,
         "in_words": in_words,
-        "listed": listed,
     }
     return environment
 
 
-def _notices(results: "Results") -> Iterator[str]:
+def _notices(results: "Results", unguarded: Sequence[Strategy]) -> Iterator[str]:
     """What a reader of the page should know, who has not seen the warnings."""
-    for concern in results._census.concerns(results._corpus.options):
+    inflated = (long_predictions_concern(s.name, results._raw_counts(s).overall) for s in unguarded)
+    for concern in (*results._census.concerns(results._corpus.options), *islice(filter(None, inflated), 1)):
         yield concern[0].upper() + concern[1:]
     if results.repairs:
-        yield f"Runs of tags that break their scheme: {results.repairs:,}."
+        yield f"Runs of tags that break their scheme, such as an I- straight after an O: {results.repairs:,}."
     if results.unplaced:
         yield f"Predicted mentions that are not in their text, and count as spurious: {results.unplaced:,}."
 
@@ -105,11 +109,11 @@ def _scores(strategy: Strategy, counts: Counts) -> dict[str, Any]:
     def row(name: str, metrics: Metrics) -> list[Cell]:
         tallies = metrics.possible, metrics.actual, metrics.correct, metrics.incorrect, metrics.missed, metrics.spurious
         shares = metrics.precision, metrics.recall, metrics.f1
-        return [name, *(f"{round(count, 1):,}" for count in tallies), *map(_percent, shares)]
+        return [name, *map(_percent, shares), *(f"{round(count, 1):,}" for count in tallies)]
 
     overall = metrics_of(counts.overall.tolist())
     rows = [row(name, metrics) for name, metrics in [(OVERALL, overall), *counts.metrics_by_type().items()]]
-    headings = ["Entity Type", "Possible", "Actual", "Correct", "Incorrect", "Missed", "Spurious", *SCORE_HEADINGS]
+    headings = ["Entity Type", *SCORE_HEADINGS, "Possible", "Actual", "Correct", "Incorrect", "Missed", "Spurious"]
     notes = [f"Macro F1: {_percent(counts.average(weighted=False).f1)}%."]
     notes += ["The counts are of characters, or of tokens for bare tags."] * isinstance(strategy, TextCoverage)
     return {"name": strategy.name, "overall": overall, "table": Table(headings, rows, notes=[" ".join(notes)])}
@@ -119,6 +123,8 @@ def _thresholds(scorer: Scorer, strategy: Strategy, goals: Sequence[tuple[str, G
     confidence = scorer.pairs.pred.score
     if confidence is None or len(np.unique(confidence[~np.isnan(confidence)])) < 2:
         return None
+    if np.isinf(confidence).any():
+        return {"problem": "some confidences are infinite."}
     try:
         curves = threshold_curves(scorer, strategy, goals)
     except SpanEvalError as error:
@@ -132,12 +138,14 @@ def _best_row(curve: Curve) -> list[Cell]:
     best = curve.best
     shares = curve.precision[best], curve.recall[best], curve.f1[best], curve.f1[0]
     name = OVERALL if curve.entity_type == ALL_TYPES else curve.entity_type
-    score = None if np.isnan(curve.score[best]) else _ratio(curve.score[best])
+    score = None if np.isnan(curve.score[best]) else shown_ratio(curve.score[best])
     return [name, _short_cutoff(curve), *map(_percent, shares), score]
 
 
 def _short_cutoff(curve: Curve) -> str:
     """The best cut-off in few digits. It is rounded down, and only so far that it keeps the same predictions."""
+    if curve.best == 0 and curve.entity_type == ALL_TYPES:
+        return "none"
     exact = float(curve.threshold[curve.best])
     below = curve.threshold[curve.best - 1] if curve.best else -np.inf
     candidates = (math.floor(exact * 10**digits + 1e-9) / 10**digits for digits in range(2, 10))

@@ -1,6 +1,8 @@
 """The worst documents, each cut down to the passages that hold its errors."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from spaneval.core.spans import Ints, Mask
 from spaneval.reports.errors import document_name
 from spaneval.reports.html_lanes import Mark, Segment, lay_out, runs_leftward
 
-MAX_ERRORS_IN_A_DOCUMENT = 40
+ERRORS_ON_A_PAGE, ERRORS_IN_ANY_DOCUMENT = 3000, 20  # each document shows its share of the first, or else the second
 # In characters: a text that is shown whole, the context around an error, and the most that is shown of one error.
 WHOLE, REACH, LONGEST = 320, 70, 800
 RIGHT, WRONG, ALONE = "right", "wrong", "alone"
@@ -41,7 +43,8 @@ def worst_documents(mistakes: Mistakes, ids: Sequence[str | int] | None, limit: 
     n_errors = np.bincount(mistakes.doc, minlength=mistakes.diagnosis.pairs.true.n_docs)
     docs = _chosen_documents(mistakes, n_errors, limit)
     shown: dict[int, list[Mistake]] = {doc: [] for doc in docs}
-    chosen = [index for doc in sorted(docs) for index in _chosen_mistakes(mistakes, doc).tolist()]
+    share = max(ERRORS_ON_A_PAGE // max(len(docs), 1), ERRORS_IN_ANY_DOCUMENT)
+    chosen = [index for doc in sorted(docs) for index in _chosen_mistakes(mistakes, doc, share).tolist()]
     for mistake in mistakes.take(np.array(chosen, dtype=np.int64)):
         shown[mistake.doc].append(mistake)
     painter = _Painter(mistakes)
@@ -56,17 +59,17 @@ def _chosen_documents(mistakes: Mistakes, n_errors: Ints, limit: int) -> list[in
     ranked = (-n_errors).argsort(kind="stable")[: np.count_nonzero(n_errors)]
     rank = np.zeros(len(n_errors), dtype=np.int64)
     rank[ranked] = np.arange(len(ranked))
-    ranks = np.sort(rank[mistakes.doc])
-    worst_of_each = np.unique(ranks[_first_of_its_sort(mistakes, rank[mistakes.doc].argsort(kind="stable"))])
-    reserved = worst_of_each[: limit // 2]
+    mistake_rank = rank[mistakes.doc]
+    worst_first = mistake_rank.argsort(kind="stable")
+    reserved = np.unique(mistake_rank[worst_first[_first_of_its_sort(mistakes, worst_first)]])[: limit // 2]
     others = np.setdiff1d(np.arange(min(limit, len(ranked))), reserved)[: limit - len(reserved)]
     return ranked[np.union1d(reserved, others)].tolist()
 
 
-def _chosen_mistakes(mistakes: Mistakes, doc: int) -> Ints:
+def _chosen_mistakes(mistakes: Mistakes, doc: int, limit: int) -> Ints:
     """A document's first mistakes, after one of each kind and type."""
     own = np.arange(*mistakes.doc.searchsorted([doc, doc + 1]))
-    return np.sort(own[(~_first_of_its_sort(mistakes, own)).argsort(kind="stable")[:MAX_ERRORS_IN_A_DOCUMENT]])
+    return np.sort(own[(~_first_of_its_sort(mistakes, own)).argsort(kind="stable")[:limit]])
 
 
 def _first_of_its_sort(mistakes: Mistakes, chosen: Ints) -> Mask:
@@ -96,7 +99,8 @@ class _Painter:
             yield Passage(mistakes)
             return
         text = self.pairs.texts[doc]
-        for first, last, own in _stretches(text, mistakes):
+        for stretch in _stretches(text, mistakes):
+            first, last, own = stretch.first, stretch.last, stretch.mistakes
             segments, undrawn = lay_out(text, first, last, list(self._marks(doc, first, last)))
             yield Passage(own, segments, undrawn, runs_leftward(text[first:last]), first > 0, last < len(text))
 
@@ -111,17 +115,33 @@ class _Painter:
                 yield Mark(entity.start, entity.end, side, verdict, f"{sign}{name}", tooltip)
 
 
-def _stretches(text: str, mistakes: list[Mistake]) -> list[tuple[int, int, list[Mistake]]]:
-    """Where each passage begins and ends, and its mistakes. Mentions that are not in a long text get an empty one."""
+@dataclass
+class _Stretch:
+    """The offsets of a passage, its mistakes, and how far they reach."""
+
+    first: int
+    last: int
+    mistakes: list[Mistake]
+    reached: int = 0
+
+
+def _stretches(text: str, mistakes: list[Mistake]) -> list[_Stretch]:
+    """Mistakes that are near each other share a stretch. Mentions that are not in a long text get an empty one."""
     if len(text) <= WHOLE:
-        return [(0, len(text), mistakes)]
-    stretches: list[tuple[int, int, list[Mistake]]] = []
-    for (start, end), mistake in sorted(((m.extent, m) for m in mistakes if m.extent), key=lambda item: item[0]):
-        first, last = window(text, start, min(end, start + LONGEST), REACH)
-        if stretches and first <= stretches[-1][1] and start < stretches[-1][0] + WHOLE:
-            first, reached, others = stretches.pop()
-            stretches.append((first, max(last, reached), [*others, mistake]))
-        else:
-            stretches.append((first, last, [mistake]))
+        return [_Stretch(0, len(text), mistakes)]
+    stretches: list[_Stretch] = []
+    for (start, end), mistake in sorted(((m.extent, m) for m in mistakes if m.extent), key=itemgetter(0)):
+        end = min(end, start + LONGEST)
+        first, last = window(text, start, end, REACH)
+        if stretches and first <= stretches[-1].last:
+            previous = stretches[-1]
+            gap = start - previous.reached
+            if start < previous.first + (WHOLE if gap > REACH // 2 else LONGEST):
+                previous.last, previous.reached = max(previous.last, last), max(previous.reached, end)
+                previous.mistakes.append(mistake)
+                continue
+            if gap >= 0:
+                previous.last = first = window(text, start, end, gap // 2)[0]
+        stretches.append(_Stretch(first, last, [mistake], end))
     unplaced = [mistake for mistake in mistakes if not mistake.extent]
-    return stretches + [(0, 0, unplaced)] * bool(unplaced)
+    return stretches + [_Stretch(0, 0, unplaced)] * bool(unplaced)

@@ -14,9 +14,9 @@ WIDTH, HEIGHT = 440, 220  # of the plot, without its axes
 
 
 class MatrixCell(NamedTuple):
-    """`share` is of the cell's row. `imperfect` is the part of a diagonal cell that did not get full credit."""
+    """`share` is of the true type, or else the predicted one. `imperfect` counts a diagonal cell's errors."""
 
-    count: int
+    number: int
     share: float
     is_diagonal: bool
     imperfect: int
@@ -48,15 +48,12 @@ def matrix(diagnosis: Diagnosis) -> Matrix:
     place[kept] = np.arange(len(kept))
 
     counts = confusion_counts(place[true], place[pred], len(names))
-    imperfect = np.bincount(place[true[(true == pred) & (diagnosis.credit < 1)]], minlength=len(names) + 1).tolist()
-    rows = [
-        [
-            MatrixCell(count, count / (sum(row) or 1), i == j < len(kept), imperfect[i] * (i == j < len(kept)))
-            for j, count in enumerate(row)
-        ]
-        for i, row in enumerate(counts.tolist())
-    ]
-    return Matrix(names, rows)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    shares[-1] = counts[-1] / np.maximum(counts.sum(axis=0), 1)
+    is_diagonal = np.diag(np.arange(len(counts)) < len(kept))
+    imperfect = np.bincount(place[true[(true == pred) & (diagnosis.credit < 1)]], minlength=len(counts)) * is_diagonal
+    columns = (column.tolist() for column in (counts, shares, is_diagonal, imperfect))
+    return Matrix(names, [list(map(MatrixCell, *row)) for row in zip(*columns, strict=True)])
 
 
 def plot(curve: Curve) -> Plot:

@@ -13,6 +13,7 @@ from spaneval.reports.escaping import display_width, for_terminal
 
 MAX_LANES = 6
 MAX_LABEL = 24
+_FLOWING = str.maketrans({"\n": "↵ ", "\r": "", "\t": " "})  # lines with lanes are tall, so short ones waste room
 
 
 class Mark(NamedTuple):
@@ -41,10 +42,6 @@ class Segment(NamedTuple):
     text: str
     lines: list[Line]
 
-    @property
-    def lanes(self) -> int:
-        return max((line.lane + 1 for line in self.lines), default=0)
-
 
 def lay_out(text: str, first: int, last: int, marks: Sequence[Mark]) -> tuple[list[Segment], int]:
     """The segments of `text[first:last]`, and the number of marks that there was no lane for."""
@@ -56,18 +53,28 @@ def lay_out(text: str, first: int, last: int, marks: Sequence[Mark]) -> tuple[li
     leftward = runs_leftward(text[first:last])
     for mark, lane in placed:
         start, end = max(mark.start, first), min(mark.end, last)
-        near, far = ("right", "left") if runs_leftward(text[start:end], leftward) else ("left", "right")
+        near, far = _ends(text[start:end], leftward)
         for index in range(index_of[start], index_of[end]):
             caps = [near] * (cuts[index] == mark.start) + [far] * (cuts[index + 1] == mark.end)
             segments[index].lines.append(Line(mark, lane, _label(mark) if cuts[index] == start else "", caps))
     return segments, len(marks) - len(placed)
 
 
-def runs_leftward(text: str, default: bool = False) -> bool:
-    """Whether most of the letters run from right to left. Digits and punctuation alone give `default`."""
+def runs_leftward(text: str) -> bool:
+    """Whether most of the letters run from right to left."""
+    leftward, rightward = _letters(text)
+    return leftward > rightward
+
+
+def _letters(text: str) -> tuple[int, int]:
     classes = [unicodedata.bidirectional(character) for character in text]
-    lead = classes.count("R") + classes.count("AL") - classes.count("L")
-    return lead > 0 if lead else default
+    return classes.count("R") + classes.count("AL"), classes.count("L")
+
+
+def _ends(text: str, in_leftward_passage: bool) -> tuple[str, str]:
+    """The side on which a span begins, and the other. It runs with its passage unless all its letters run against."""
+    leftward, rightward = map(bool, _letters(text))
+    return ("right", "left") if (in_leftward_passage if leftward == rightward else leftward) else ("left", "right")
 
 
 def _in_lanes(text: str, first: int, last: int, marks: Sequence[Mark]) -> Iterator[tuple[Mark, int]]:
@@ -92,4 +99,4 @@ def _label(mark: Mark) -> str:
 
 
 def _printable(text: str) -> str:
-    return "\n".join(map(for_terminal, text.replace("\r", "").replace("\t", " ").split("\n")))
+    return for_terminal(text.translate(_FLOWING))

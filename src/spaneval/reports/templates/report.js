@@ -33,6 +33,12 @@ function applyFilters() {
   status.value = `${counted(errors, "error")} in ${counted(documents, "document")}`;
 }
 
+// In an iframe's srcdoc, following the link would load the outer page.
+document.getElementById("jump").addEventListener("click", (event) => {
+  event.preventDefault();
+  document.getElementById("documents").scrollIntoView();
+});
+
 if (filters) {
   filters.hidden = false;
   filters.addEventListener("input", applyFilters);
