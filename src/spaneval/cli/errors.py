@@ -13,8 +13,7 @@ from spaneval.analysis.diagnosis import DETAILS, KINDS
 from spaneval.analysis.errors import error_columns
 from spaneval.analysis.mistakes import Mistakes
 from spaneval.analysis.quoting import CONTEXT
-from spaneval.cli.options import ONE_SIDE_HELP, Reading, reading_options, scoring_options
-from spaneval.cli.options import comma_separated
+from spaneval.cli.options import ONE_SIDE_HELP, Reading, comma_separated, reading_options, scoring_options
 from spaneval.core.exceptions import SpanEvalError, check_choice, shown, suggestion
 from spaneval.core.spans import Ints
 from spaneval.files import replacing
