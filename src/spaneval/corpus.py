@@ -61,14 +61,12 @@ def prepare(true_side: Any, pred_side: Any, texts: Any, options: Options, *, man
         raise _located(error, pred_side, PREDICTIONS) from None
     true, pred = align(true, pred, options.pair_by, options.common_only)
 
-    true_names = _scored_names(true.spans, options.true_label_map, options)
-    pred_names = _scored_names(pred.spans, options.label_map, options)
-    types = tuple(sorted({name for name in (*true_names, *pred_names) if name is not None}))
-    true_spans, pred_spans = true.spans.recoded(true_names, types), pred.spans.recoded(pred_names, types)
     try:
+        sides = _renamed(true.spans, pred.spans, options)
         if options.matching == "spaneval-0.2":
-            pred_spans = without_overlaps(true_spans, pred_spans, options.warn_on_overlapping_preds)
-        return Corpus(true, pred, join(true_spans, pred_spans, true.texts), options)
+            kept = without_overlaps(*sides, options.warn_on_overlapping_preds)
+            sides = _renamed(sides[0], kept, Options())  # a type may have gone with the dropped predictions
+        return Corpus(true, pred, join(*sides, true.texts), options)
     except SpanEvalError as error:
         raise true.located(error) from None
 
@@ -90,6 +88,14 @@ def read_gold(side: Any, texts: Any, options: Options, *, many: bool = False) ->
     except SpanEvalError as error:
         raise _located(error, true, GOLD) from None
     return true
+
+
+def _renamed(true: Spans, pred: Spans, options: Options) -> tuple[Spans, Spans]:
+    """Both sides after the label maps and filters, with one list of the types that are left."""
+    true_names = _scored_names(true, options.true_label_map, options)
+    pred_names = _scored_names(pred, options.label_map, options)
+    types = tuple(sorted({name for name in (*true_names, *pred_names) if name is not None}))
+    return true.recoded(true_names, types), pred.recoded(pred_names, types)
 
 
 def _scored_names(spans: Spans, label_map: Mapping[str, str | None] | None, options: Options) -> list[str | None]:

@@ -114,7 +114,8 @@ def test_the_figures_of_spaneval_0_2(strategy, counts):
 
 def test_spaneval_0_2_drops_overlapping_predictions_and_refuses_nested_gold():
     with pytest.warns(SpanEvalWarning, match="dropped 1"):
-        assert spaneval.evaluate(spans("A0:2"), spans("A0:2 A0:3"), matching="spaneval-0.2").metrics().f1 == 0
+        results = spaneval.evaluate(spans("A0:2"), spans("B0:2 A0:3"), matching="spaneval-0.2")
+    assert (results.metrics("exact").f1, list(results.metrics_by_type())) == (0, ["A"])
     with pytest.raises(SpanEvalError, match=r"gold\[0\]: true spans overlap"):
         spaneval.evaluate(spans("A0:2 B1:3"), [], matching="spaneval-0.2")
 
