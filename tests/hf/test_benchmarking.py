@@ -81,6 +81,20 @@ def test_other_texts_settings_or_weights_run_again(tmp_path, runs):
     assert len(runs) == 3 + len(changes)
 
 
+def test_repairs_survive_the_saved_file(tagger):
+    gold = to_documents([[("LOC", 3, 7)], [("PER", 0, 4)]], texts=["in Alba", "Anna"])  # Alba is a stray I-LOC
+    for repair, expected in [("conlleval", 1), ("discard", 2 / 3)] * 2:
+        comparison = benchmark({"m": tagger}, gold, repair=repair)
+        assert (f1(comparison), comparison.results["m"].repairs) == ({"m": expected}, 1)
+
+
+def test_a_data_set_in_memory(tagger):
+    from datasets import Dataset
+
+    rows = Dataset.from_dict({"tokens": [["Anna", "left"], ["Oslo"]], "ner_tags": [["B-PER", "O"], ["B-LOC"]]})
+    assert f1(benchmark({"m": tagger}, rows)) == {"m": 1}
+
+
 def test_saved_predictions_are_an_ordinary_run_and_damage_to_them_shows(tagger, tmp_path):
     benchmark(tagger, GOLD, output_dir="saved")
     (path,) = (tmp_path / "saved").iterdir()

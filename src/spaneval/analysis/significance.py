@@ -126,9 +126,7 @@ def check_enough_documents(n_docs: int) -> None:
 
 def _rows_by_type(entries: list[Entry], n_types: int) -> Iterator[Floats]:
     """For each type, the rows of only those documents that have it, so that many rare types cost little."""
-    scored = [entry for entry in entries if entry.column in SCORED_COLUMNS]
-    if not n_types:
-        return
+    scored, width = [entry for entry in entries if entry.column in SCORED_COLUMNS], len(SCORED_COLUMNS)
     doc, row, amount = (np.concatenate(arrays) for arrays in zip(*(entry[1:] for entry in scored), strict=True))
     column = np.repeat([SCORED_COLUMNS.index(entry.column) for entry in scored], [len(entry.doc) for entry in scored])
     # Each entry is in order of document already, and small integers sort in linear time.
@@ -137,9 +135,8 @@ def _rows_by_type(entries: list[Entry], n_types: int) -> Iterator[Floats]:
     for start, stop in pairwise([0, *np.bincount(row, minlength=n_types).cumsum().tolist()]):
         own = order[start:stop]
         rank = first_of_each(doc[own]).cumsum() - 1
-        width = len(SCORED_COLUMNS)
         cells = np.bincount(rank * width + column[own], amount[own], (rank.max(initial=-1) + 1) * width)
-        yield cells.reshape(-1, width)
+        yield cells.astype(np.float64).reshape(-1, width)
 
 
 def _distinct(rows: Floats) -> tuple[Floats, Ints]:

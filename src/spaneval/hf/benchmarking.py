@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import tempfile
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
@@ -48,7 +49,7 @@ def benchmark(
 
     Args:
         models: Hub names or folders: one, a list, or a dict by the names that the table is to show.
-        dataset: Whatever `read` takes, with its `split` and `config`; or documents with their texts.
+        dataset: Whatever `read` takes, with its `split` and `config`; a `Dataset`; or documents with their texts.
         predictions: Other systems for the same table, by name: files, or whatever `compare` takes.
         output_dir: The folder of saved predictions.
         batch_size: The number of windows in a forward pass.
@@ -68,16 +69,17 @@ def benchmark(
         raise SpanEvalError(f"{min(clash)!r} names both a model and predictions. Give each its own name.")
 
     gold = _gold(dataset, split, config, options)
+    inputs = model_inputs(gold) if sources else []
     for name, given in others.items():
         if isinstance(given, str | os.PathLike):
             with speaking_of(name):
                 others[name] = read(given, texts=gold, **_picked(options, "labels", "pair_by", "common_only"))
     # A slip in an option or in a file should show now, and not after hours of inference.
     with warnings.catch_warnings(action="ignore"):
-        compare(gold, dict.fromkeys(sources, _on_gold(to_documents([[]] * len(gold)), gold)) | others, **options)
+        silent = _on_gold(to_documents([[]] * len(gold)), gold)
+        compare(gold, dict.fromkeys(sources, silent) | others, **options)
 
     found, failures = {}, {}
-    inputs = model_inputs(gold) if sources else []
     for name, source in sources.items():
         try:
             with speaking_of(name):
@@ -98,10 +100,15 @@ def _by_name(models: Any) -> dict[str, str]:
     for _, model in pairs:
         if not isinstance(model, str | os.PathLike):
             raise SpanEvalError(f"{shown(model)} is no Hub name or folder. Save the model, and pass its folder.")
-    return {name: os.fspath(model) for name, model in pairs}
+    return {name: os.path.expanduser(model) for name, model in pairs}
 
 
 def _gold(dataset: Any, split: str | None, config: str | None, options: dict[str, Any]) -> Documents:
+    if hasattr(dataset, "save_to_disk"):
+        # By way of a folder, a data set in memory is understood exactly as one on the Hub is.
+        with tempfile.TemporaryDirectory() as folder:
+            dataset.save_to_disk(folder)
+            return _gold(folder, split, config, options)
     if isinstance(dataset, str | os.PathLike):
         dataset = read(dataset, split=split, config=config, **_picked(options, "labels"))
     elif split or config:
