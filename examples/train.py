@@ -71,18 +71,19 @@ def sentences(n: int, held_out: bool) -> Dataset:
 def main(output_dir: str = "span-model") -> Trainer:
     set_seed(0)
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    raw = DatasetDict(train=sentences(600, held_out=False), validation=sentences(150, held_out=True))
+    raw = DatasetDict(train=sentences(600, held_out=False), validation=sentences(100, held_out=True))
     data = tokenize_spans(raw, tokenizer, LABELS, max_length=32, stride=8)
     trainer = Trainer(
         AutoModelForTokenClassification.from_pretrained(MODEL, id2label=dict(enumerate(LABELS))),
         TrainingArguments(
             output_dir,
-            max_steps=80,
-            learning_rate=2e-4,
+            max_steps=40,
+            learning_rate=1e-4,
             per_device_train_batch_size=16,
+            per_device_eval_batch_size=32,
             eval_strategy="steps",
-            eval_steps=20,
-            save_steps=20,
+            eval_steps=8,
+            save_steps=8,
             save_total_limit=1,
             load_best_model_at_end=True,
             metric_for_best_model="score",

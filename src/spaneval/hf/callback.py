@@ -37,7 +37,7 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
         if not isinstance(metrics, SpanMetrics | None):
             raise SpanEvalError(f"{shown(metrics)} is not a SpanMetrics. {HOW_TO_WIRE}")
         self._metrics = metrics
-        self._reported: Results | None = metrics and metrics.results
+        self._reported = metrics.results if metrics else None
         self._history: History | None = None
 
     def on_init_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
@@ -54,7 +54,7 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
         self._history = History(args.output_dir) if state.is_world_process_zero else None
 
     def on_predict(self, args: Any, state: Any, control: Any, metrics: Any, **kwargs: Any) -> None:
-        self._reported = self._metrics and self._metrics.results
+        self._reported = self._metrics.results if self._metrics else None
 
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Mapping[str, Any], **kwargs: Any) -> None:
         if not state.is_world_process_zero:

@@ -33,7 +33,7 @@ class Columns:
 
     @cached_property
     def first_row(self) -> Mapping[str, Any]:
-        row = next(iter(self.dataset.with_format(None) if self._is_arrow else self.dataset), {})
+        row: Any = next(iter(self.dataset.with_format(None) if self._is_arrow else self.dataset), {})
         return row if isinstance(row, Mapping) else {}
 
     def __contains__(self, name: str) -> bool:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -45,7 +44,7 @@ class Content(NamedTuple):
 
 @dataclass(eq=False)
 class EvalSet:
-    """A data set and how to read it. Its `content` is read when it is first needed."""
+    """A data set and how to read it."""
 
     columns: Columns
     name: str | None
@@ -53,6 +52,7 @@ class EvalSet:
     chosen_aggregation: str | None
     decoding: Decoding
     tokenizer: Any
+    _content: Content | None = None
 
     def __post_init__(self) -> None:
         if MANIFEST in self.columns and self.columns.first_row[MANIFEST]["format_version"] > FORMAT_VERSION:
@@ -68,15 +68,16 @@ class EvalSet:
         made_for = self.columns.first_row[MANIFEST]["aggregation"] if MANIFEST in self.columns else "first"
         return self.chosen_aggregation or made_for
 
-    @cached_property
     def content(self) -> Content:
-        try:
-            content = self._read()
-        except SpanEvalError as error:
-            raise SpanEvalError(f"data set {self.name!r}: {error}") if self.name else error from None
-        if MANIFEST not in self.columns:  # tokenize_spans has said it already
-            warn_of_ceiling(Placement(content.words, content.gold.spans).causes, self.name)
-        return content
+        """Read and check the data set, the first time that this is called."""
+        if self._content is None:
+            try:
+                self._content = self._read()
+            except SpanEvalError as error:
+                raise SpanEvalError(f"data set {self.name!r}: {error}") if self.name else error from None
+            if MANIFEST not in self.columns:  # tokenize_spans has said it already
+                warn_of_ceiling(Placement(self._content.words, self._content.gold.spans).causes, self.name)
+        return self._content
 
     def _read(self) -> Content:
         columns, has_tags = self.columns, self.columns.has_tags

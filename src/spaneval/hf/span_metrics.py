@@ -71,7 +71,7 @@ class SpanMetrics:
         for eval_set in self._sets:
             # Faults should show before training, but a large training split is seldom evaluated.
             if eval_set.name != "train" or len(self._sets) == 1:
-                _ = eval_set.content
+                eval_set.content()
         self._current: EvalSet | None = None  # the set being evaluated, where `attach` has said which
         self._batches: list[Batch] = []
         self._n_rows = 0  # in the latest evaluation
@@ -143,7 +143,7 @@ class SpanMetrics:
         """The data set that these rows are from, and the predictions for its documents."""
         found, failures = [], []
         for eval_set in [own for own in candidates if len(own.columns) == len(rows)] or candidates[:1]:
-            content = eval_set.content
+            content = eval_set.content()
             try:
                 starts = find_rows(content.rows, rows, votes)
             except SpanEvalError as error:
@@ -155,11 +155,11 @@ class SpanMetrics:
         if not found:
             raise SpanEvalError("\n".join(failures))
         (first, pred), *others = found
-        if any((other.content.gold, other_pred) != (first.content.gold, pred) for other, other_pred in others):
+        if any((other.content().gold, other_pred) != (first.content().gold, pred) for other, other_pred in others):
             names = " and ".join(repr(eval_set.name) for eval_set, _ in found)
             cure = ASK_FOR_INPUTS if rows.inputs is None else "Use attach(trainer), which knows the one in hand."
             raise SpanEvalError(f"the Trainer's rows fit the data sets {names}, whose gold differs. {cure}")
-        return first.content, pred
+        return first.content(), pred
 
     def _candidates(self) -> Sequence[EvalSet]:
         """The data sets whose gold the rows in hand may be scored against. With none, words are scored."""

@@ -38,7 +38,8 @@ def attach(trainer: Any, labels: Any = None, **options: Any) -> SpanMetrics:
         metrics = trainer.compute_metrics
     else:
         tokenizer = trainer.processing_class or getattr(trainer.data_collator, "tokenizer", None)
-        metrics = SpanMetrics(_labels(trainer) if labels is None else labels, **{"tokenizer": tokenizer} | options)
+        options.setdefault("tokenizer", tokenizer)
+        metrics = SpanMetrics(_labels(trainer) if labels is None else labels, **options)
     _check_training_labels(trainer, metrics._labels)
     _Wiring(trainer, metrics).attach()
     return metrics
@@ -60,7 +61,7 @@ class _Wiring:
         for name, dataset in _named(trainer.eval_dataset).items():
             eval_set = self._eval_set(dataset, name)
             if eval_set.has_gold:
-                _ = eval_set.content  # so that its faults show before training
+                eval_set.content()  # so that its faults show before training
 
     def attach(self) -> None:
         trainer = self._trainer
