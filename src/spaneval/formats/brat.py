@@ -13,14 +13,13 @@ from spaneval.adapters.offsets import mismatch
 from spaneval.core.exceptions import SpanEvalError, shown, warn
 from spaneval.formats.drafts import Draft, located
 from spaneval.formats.options import ReadOptions
-from spaneval.formats.text_file import exact_text, open_text
+from spaneval.formats.text_file import BOM, exact_text, open_text
 
 _TYPE, _OFFSETS = r"\S++(?: \S++){0,8}?", r"\d{1,12} ++\d{1,12}"
 _SPAN_LINE = re.compile(
     rf"T\S*+\s++(?P<type>{_TYPE}) ++(?P<fragments>{_OFFSETS}(?:; ?{_OFFSETS})*) *+(?:\t(?P<quote>.*))?"
 )
 _OTHER_LINE = re.compile(r"(?:[REAMN#]\w*|\*)\t")  # relations, events, attributes, normalisations, notes
-BOM = "\ufeff"
 
 
 class _Span(NamedTuple):

@@ -12,7 +12,7 @@ from spaneval.formats.options import ReadOptions
 from spaneval.formats.tag_columns import column_named, holds_tags, is_tag, tag_columns
 from spaneval.formats.text_file import Line, TextFile
 
-SAMPLE_LINES, MAX_TITLE_LINES = 20_000, 10
+SAMPLE_LINES, MAX_TITLE_LINES = 10_000, 10
 MAX_COLUMNS = 1000
 MIN_MARKED_SHARE = 0.6
 OUTSIDE = ("O", "o", "_", "-")
@@ -22,6 +22,7 @@ SENTENCE_NAMES = (*SENTENCE_IDS, "sentence", "sent", "doc_id", "document_id")
 SIDE_NAMES = ("gold", "true", "reference", "pred", "prediction", "predicted", "system")
 _DECLARED_COLUMNS = re.compile(r"#\s*global\.columns\s*=(.*)")
 _METADATA = re.compile(r"#+ [\w. ]+ = ")
+_MULTIWORD = re.compile(r"\d+[-.]\d+\t")
 _INDEX = re.compile(r"\d+([-.]\d+)?")
 
 
@@ -63,10 +64,19 @@ class Layout:
             return [" ", *spaced]  # the token is itself a space
         return spaced if len(spaced) == self.width or self.separator == " " else cells
 
-    def is_comment(self, line: str) -> bool:
+    def is_break(self, line: str) -> bool:
+        """Whether a line, without its padding, ends a sentence."""
+        bare = line.strip(self.padding + '"') if self.quoted else line
+        return not bare or line == self.header or bare.startswith(DOCUMENT_MARK)
+
+    def is_skipped(self, line: str) -> bool:
+        """Whether a line is a comment, or CoNLL-U's line for a contraction or an empty node."""
+        return self._is_comment(line) if line.startswith("#") else bool(self.indexed and _MULTIWORD.match(line))
+
+    def _is_comment(self, line: str) -> bool:
         """Whether a line that starts with # is a comment. It may be the token #, a hashtag or a word piece."""
         cells = self.cells(line)
-        if len(cells) != self.width or _METADATA.match(line):
+        if len(cells) != self.width or _METADATA.match(line) or line == self.header:
             return True
         if all(is_tag(cells[column]) or cells[column] in self.known_tags for column in self.tags):
             return " " in cells[0].strip()
@@ -151,9 +161,9 @@ def _below_title(head: Sequence[Line], layout: Layout) -> int:
     for number, raw in head[:MAX_TITLE_LINES]:
         line = raw.rstrip(layout.padding)
         cells = layout.cells(line or " ")
-        if not line or line.startswith(DOCUMENT_MARK):
+        if layout.is_break(line):
             first_line = number + 1
-        elif len(cells) == layout.width and not (line[0] == "#" and layout.is_comment(line)):
+        elif len(cells) == layout.width and not layout.is_skipped(line):
             if not layout.marked or any(is_tag(cells[column]) or cells[column].isupper() for column in layout.tags):
                 break
             first_line = number + 1

@@ -1,9 +1,11 @@
 """Column files: a token on each line, and a blank line after each sentence."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, pairwise, repeat
+from dataclasses import dataclass, field, replace
+from itertools import chain, count, pairwise, repeat
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,13 +14,25 @@ from spaneval.adapters.tag_column import TagColumn
 from spaneval.adapters.tokenized import Tokenized, TokenOffsets
 from spaneval.core.exceptions import SpanEvalError, shown
 from spaneval.core.spans import Ints, bounds_of
-from spaneval.formats.column_layout import DOCUMENT_MARK, OUTSIDE, Layout, layout_of
+from spaneval.formats.column_layout import OUTSIDE, Layout, layout_of
 from spaneval.formats.drafts import Draft, located
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.tag_columns import is_tag
 from spaneval.formats.text_file import TextFile
 
-_MULTIWORD = re.compile(r"\d+[-.]\d+\t")  # CoNLL-U's line for a contraction or an empty node
+SENTENCES_AT_ONCE = 256  # few enough for their strings to stay in the processor's cache
+_ID = re.compile(r"\s*-?\d{1,9}\s*")
+
+
+class _Table(NamedTuple):
+    """Some sentences of one file, as arrays."""
+
+    path: str
+    lengths: Ints  # of each sentence, in tokens
+    numbers: Ints  # the line of each token
+    texts: list[str] | None
+    token_lengths: Ints
+    layers: list[Ints]
 
 
 @dataclass
@@ -29,26 +43,33 @@ class _Sentences:
     layout: Layout
     rows: list[str] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)
-    starts: list[int] = field(default_factory=list)
+    starts: list[int] = field(default_factory=list)  # the first row of each sentence
 
-    def columns(self) -> list[list[str]]:
-        """The tokens, if any, and then each layer's tags."""
-        layout, width = self.layout, self.layout.width
-        joined = layout.separator.join(self.rows)
-        # Most files are so regular that one split serves all their lines.
-        is_regular = set(map(str.count, self.rows, repeat(layout.separator))) == {width - 1}
-        if is_regular and not layout.quoted and (layout.separator == "\t" or not ("\t" in joined or "  " in joined)):
-            cells = joined.split(layout.separator)
-        else:
-            cells = list(chain.from_iterable(map(self._checked_cells, self.rows, self.numbers)))
-        tokens = [] if layout.token is None else [token.strip(" ") or " " for token in cells[layout.token :: width]]
-        layers = [cells[column::width] for column in layout.tags]
-        for tags in layers if layout.marked else ():
-            if strays := [tag for tag in set(tags) if not is_tag(tag) and tag.strip() not in OUTSIDE]:
-                row = min(map(tags.index, strays))
-                problem = f"{shown(tags[row])} is not a tag like the others, such as O or B-PER. Correct this line."
-                raise self.file.error(self.numbers[row], problem)
-        return [tokens, *layers]
+    def table(self, code_of: dict[str, int]) -> _Table:
+        """`code_of` gives each distinct tag a code."""
+        layout, width, cells = self.layout, self.layout.width, self._cells()
+        bounds = [*self.starts, len(self.rows)]
+        tokens = [] if layout.token is None else cells[layout.token :: width]
+        if " " in "".join(tokens) or not all(tokens):
+            tokens = [token.strip(" ") or " " for token in tokens]
+        layers = [self._checked_tags(cells[column::width]) for column in layout.tags]
+        return _Table(
+            self.file.path,
+            np.diff(bounds),
+            np.array(self.numbers),
+            [" ".join(tokens[start:stop]) for start, stop in pairwise(bounds)] if tokens else None,
+            np.fromiter(map(len, tokens), np.int64, len(tokens)),
+            [np.fromiter(map(code_of.__getitem__, tags), np.int64, len(tags)) for tags in layers],
+        )
+
+    def _cells(self) -> list[str]:
+        """Those of all rows, in one list. Most files are so regular that one split serves."""
+        separator = self.layout.separator
+        joined = separator.join(self.rows)
+        is_plain = not self.layout.quoted and (separator == "\t" or not ("\t" in joined or "  " in joined))
+        if is_plain and set(map(str.count, self.rows, repeat(separator))) == {self.layout.width - 1}:
+            return joined.split(separator)
+        return list(chain.from_iterable(map(self._checked_cells, self.rows, self.numbers)))
 
     def _checked_cells(self, row: str, number: int) -> list[str]:
         cells = self.layout.cells(row)
@@ -57,75 +78,92 @@ class _Sentences:
             raise self.file.error(number, f"{problem} Give every token its tag, and check that the file is whole.")
         return cells
 
+    def _checked_tags(self, tags: list[str]) -> list[str]:
+        if self.layout.marked and (strays := [tag for tag in set(tags) if not (is_tag(tag) or tag.strip() in OUTSIDE)]):
+            row = min(map(tags.index, strays))
+            problem = f"{shown(tags[row])} is not a tag like the others, such as O or B-PER. Correct this line."
+            raise self.file.error(self.numbers[row], problem)
+        return tags
+
 
 def read_columns(files: Iterable[TextFile], options: ReadOptions, batch_size: int | None) -> Iterator[Draft]:
     """A document for each sentence."""
-    parts = (part for file in files for part in _sentences(file, layout_of(file, options), batch_size))
-    for batch in ([part] for part in parts) if batch_size else [list(parts)]:
-        yield _draft(batch, options)
+    code_of: dict[str, int] = defaultdict(count(1).__next__, O=0)
+    parts = (_sentences(file, layout_of(file, options), batch_size or SENTENCES_AT_ONCE) for file in files)
+    tables = (part.table(code_of) for part in chain.from_iterable(parts))
+    for batch in ([table] for table in tables) if batch_size else [list(tables)]:
+        yield _draft(batch, list(code_of), options)
 
 
-def _sentences(file: TextFile, layout: Layout, batch_size: int | None) -> Iterator[_Sentences]:
-    part, is_open, sentence = _Sentences(file, layout), False, None
-    padding, first_line, header = layout.padding, layout.first_line, layout.header
-    has_numbers = layout.indexed or layout.sentence is not None
-    for number, line in file:
-        line = line.rstrip(padding)
-        if not line or number < first_line or line == header:
-            is_open = False
-            continue
-        if line[0] in '#-"':
-            if line.lstrip('"').startswith(DOCUMENT_MARK) or (layout.quoted and not line.strip(padding + '"')):
-                is_open = False
-                continue
-            if line[0] == "#" and layout.is_comment(line):
-                continue
-        if has_numbers:
-            if layout.indexed and _MULTIWORD.match(line):
-                continue
-            if layout.sentence is not None and (own := layout.cells(line)[layout.sentence :][:1]) != [""]:
-                is_open, sentence = is_open and own == sentence, own
-        if not is_open:
-            if len(part.starts) == batch_size:
+def _sentences(file: TextFile, layout: Layout, at_once: int) -> Iterator[_Sentences]:
+    part = _Sentences(file, layout)
+    for number, rows, opens_sentence in _runs(file, layout):
+        if opens_sentence:
+            if len(part.starts) == at_once:
                 yield part
                 part = _Sentences(file, layout)
             part.starts.append(len(part.rows))
-            is_open = True
-        part.rows.append(line)
-        part.numbers.append(number)
+        part.rows += rows
+        part.numbers += range(number, number + len(rows))
     if not part.rows:
         raise file.error(1, "the file has only comments, and no tokens.")
     yield part
 
 
-def _draft(parts: Sequence[_Sentences], options: ReadOptions) -> Draft:
-    tables = [part.columns() for part in parts]
-    lengths = np.concatenate([np.diff([*part.starts, len(part.rows)]) for part in parts])
-    bounds = bounds_of(lengths)
-    numbers = np.concatenate([part.numbers for part in parts])
-    paths = parts[0].file.path if len(parts) == 1 else [part.file.path for part in parts for _ in part.starts]
+def _runs(file: TextFile, layout: Layout) -> Iterator[tuple[int, list[str], bool]]:
+    """Token lines that follow one another: the first one's number, the lines, and whether they open a sentence."""
+    is_open, sentence = False, None
+    for first, block in file.blocks():
+        skipped = min(max(layout.first_line - first, 0), len(block))
+        lines = list(map(str.rstrip, block, repeat(layout.padding)))
+        start = skipped
+        # Only the few lines that may be something other than a token are looked at one by one.
+        for stop in [*_unusual(lines, skipped, layout), len(lines)]:
+            if start < stop:
+                yield first + start, lines[start:stop], not is_open
+                is_open = True
+            line, start = lines[stop] if stop < len(lines) else None, stop + 1
+            if line is None or layout.is_skipped(line):
+                continue
+            if layout.is_break(line):
+                is_open = False
+                continue
+            start = stop
+            if layout.sentence is not None and (own := layout.cells(line)[layout.sentence :][:1]) != [""]:
+                is_open, sentence = is_open and own == sentence, own
+
+
+def _unusual(lines: list[str], first: int, layout: Layout) -> Sequence[int]:
+    if layout.indexed or layout.sentence is not None:
+        return range(first, len(lines))
+    header = layout.header or ""
+    return [at for at, line in enumerate(lines[first:], first) if not line or line[0] in '#-"' or line == header]
+
+
+def _draft(tables: Sequence[_Table], tags: list[str], options: ReadOptions) -> Draft:
+    bounds = bounds_of(np.concatenate([table.lengths for table in tables]))
+    numbers = np.concatenate([table.numbers for table in tables])
+    is_one_file = tables[0].path == tables[-1].path
+    paths = tables[0].path if is_one_file else [table.path for table in tables for _ in table.lengths]
     source = Source(paths, numbers[bounds[:-1]])
 
     texts = offsets = None
-    if all(table[0] for table in tables):
-        tokens = list(chain.from_iterable(table[0] for table in tables))
-        texts = [" ".join(tokens[start:stop]) for start, stop in pairwise(bounds.tolist())]
-        offsets = TokenOffsets.when_joined(np.fromiter(map(len, tokens), np.int64, len(tokens)), bounds)
-    # The files of a folder may differ in their number of layers.
+    if all(table.texts for table in tables):
+        texts = [text for table in tables for text in table.texts or ()]
+        offsets = TokenOffsets.when_joined(np.concatenate([table.token_lengths for table in tables]), bounds)
+    names = [int(tag) if _ID.fullmatch(tag) else tag for tag in tags]
     layers = [
-        _layer([table[depth] if depth < len(table) else ["O"] * len(table[1]) for table in tables], bounds, options)
-        for depth in range(1, max(map(len, tables)))
+        TagColumn(np.concatenate([_layer(table, depth) for table in tables]), names, bounds).named(options.label_names)
+        for depth in range(max(len(table.layers) for table in tables))
     ]
     try:
         documents = Documents.on_tokens(Tokenized.from_layers(layers, options.decoding, offsets), texts)
     except SpanEvalError:
-        with located(source, np.split(numbers, bounds[1:-1])):  # type: ignore[arg-type]
+        with located(source, [own.tolist() for own in np.split(numbers, bounds[1:-1])]):
             raise
-    documents.source = source
-    return Draft(documents, in_own_unit=True)
+    return Draft(replace(documents, source=source), in_own_unit=True)
 
 
-def _layer(tags: Sequence[list[str]], bounds: Ints, options: ReadOptions) -> TagColumn:
-    column = TagColumn.from_rows(tags)
-    names = [int(name) if re.fullmatch(r"\s*-?\d{1,9}\s*", name) else name for name in column.names]
-    return TagColumn(column.codes, names, bounds).named(options.label_names)
+def _layer(table: _Table, depth: int) -> Ints:
+    """The files of a folder may differ in their number of layers. One that a file lacks is all O."""
+    return table.layers[depth] if depth < len(table.layers) else np.zeros_like(table.numbers)

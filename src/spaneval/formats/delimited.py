@@ -27,7 +27,7 @@ def header_of(file: TextFile, names: Names) -> Header | None:
     for number, line in head:
         for delimiter in DELIMITERS:
             reader = csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
-            cells = [cell.strip() for cell in next(reader)]
+            cells = [cell.strip() for cell in next(reader, ())]
             has_offsets = found(names["start"], cells) and found(names["end"], cells)
             has_lists = len(cells) > 1 and found(names["spans"], cells) and any(_has_list(own) for _, own in head)
             # A column file may give each token's offsets too.

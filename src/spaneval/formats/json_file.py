@@ -16,7 +16,7 @@ _decode = json.JSONDecoder().raw_decode
 
 def json_records(file: TextFile) -> Iterator[Record]:
     """The lines of a JSON Lines file, the items of an array, or objects that follow one another."""
-    filled = [line for _, line in file.head(200) if not line.isspace()]
+    filled = [line for _, line in file.head(200) if line.strip()]
     is_lines = len(filled) > 1 and _is_json(filled[0])
     for line, value in _lines(file) if is_lines else _values(file):
         yield file.path, line, value if type(value) is dict else _as_record(value, file, line)

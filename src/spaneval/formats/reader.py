@@ -1,5 +1,6 @@
 """The front door of the readers."""
 
+import gc
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from spaneval.formats.detection import drafts_of
 from spaneval.formats.drafts import Draft
 from spaneval.formats.options import ReadOptions
 
-BATCH_SIZE = 10_000
+BATCH_SIZE = 2000
 
 
 def read(
@@ -95,16 +96,27 @@ def read_drafts(path: str | os.PathLike[str], options: ReadOptions, batch_size: 
     if not isinstance(path, str | os.PathLike):
         raise SpanEvalError(f"{shown(path)} is not a path. Data in memory goes straight to evaluate().")
     with _reading(path):
-        for draft in drafts_of(os.path.expanduser(path), options, batch_size):
-            size = batch_size or len(draft)
-            yield from (draft.take(range(len(draft))[first : first + size]) for first in range(0, len(draft), size))
+        drafts = drafts_of(os.path.expanduser(path), options, batch_size)
+    while True:
+        with _reading(path):
+            draft = next(drafts, None)
+        if draft is None:
+            return
+        size = batch_size or len(draft)
+        yield from (draft.take(range(len(draft))[first : first + size]) for first in range(0, len(draft), size))
 
 
 @contextmanager
 def _reading(path: str | os.PathLike[str]) -> Iterator[None]:
+    # Parsed records hold no cycles, and searching them for some takes as long as parsing them.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         yield
     except OSError as error:
         raise SpanEvalError(f"{error.filename or path}: cannot read this: {error.strerror or error}.") from None
     except RecursionError:
         raise SpanEvalError(f"{path}: the data is nested too deeply to be a file of spans.") from None
+    finally:
+        if was_collecting:
+            gc.enable()

@@ -63,8 +63,7 @@ def read_records(
         raise SpanEvalError(f"{sample[0][0]}:{sample[0][1]}: {error}") from None
     own_names = (class_names or {}).get(layout.annotations[0])
     reader = _Reader(layout, shape, names, options, label_names(own_names) or options.label_names, sample[0][2])
-    while batch := list(islice(records, batch_size)):
-        yield reader.draft(batch)
+    yield from map(reader.draft, iter(lambda: list(islice(records, batch_size)), []))
 
 
 def _sampled(records: Iterable[Record]) -> tuple[list[Record], Iterator[Record]]:

@@ -47,7 +47,8 @@ def tag_columns(
     if options.label_names and all(value.strip().lstrip("-").isdecimal() for value in columns[last][1:]):
         return headed[:1] or [last]
     entities = [column for column in tagged if not _holds_chunks(columns[column])]
-    candidates = entities or [column for column in tagged if column == last] or headed[:1] or _sparse(columns)
+    sparse = [column for column in range(1, last + 1) if column not in tagged and _holds_sparse_tags(columns[column])]
+    candidates = entities or headed[:1] or sparse or [column for column in tagged if column == last]
     if not candidates:
         raise SpanEvalError(
             f"no column holds tags such as O and B-PER (the last begins {shown(columns[last][0])}), and there is no "
@@ -87,13 +88,10 @@ def holds_tags(values: Sequence[str], is_first: bool) -> bool:
     )
 
 
-def _sparse(columns: Sequence[Sequence[str]]) -> list[int]:
-    """The columns that have _ or - outside entities, and tags with markers in them."""
-    return [
-        column
-        for column, values in enumerate(columns)
-        if column and (marked := set(values) - {"_", "-"}) and all(_type_of(v) not in (None, UNTYPED) for v in marked)
-    ]
+def _holds_sparse_tags(values: Sequence[str]) -> bool:
+    """Whether a column has _ or - outside entities, and tags with markers in them."""
+    marked = set(values) - {"_", "-"}
+    return bool(marked) and all(_type_of(value) not in (None, UNTYPED) for value in marked)
 
 
 def _holds_chunks(values: Sequence[str]) -> bool:

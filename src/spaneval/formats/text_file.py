@@ -1,36 +1,41 @@
 """A file as numbered lines of text. It is read once, so that a pipe works too."""
 
-import codecs
 import gzip
 import io
 import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO, TypeAlias
 
 from spaneval.core.exceptions import SpanEvalError
 
 Line: TypeAlias = tuple[int, str]
-PROGRESS_LINES = 2**14
+Block: TypeAlias = tuple[int, list[str]]  # the number of its first line, and its lines
+BLOCK_LINES = 2**11
+BOM = "\ufeff"
 
 
 class TextFile:
     """Lines with their numbers. Each keeps its end (LF, CRLF or CR), and a byte-order mark at the start is dropped."""
 
-    def __init__(self, path: str, lines: Iterator[Line]) -> None:
-        self.path, self._lines = path, lines
-        self._head: list[Line] = []
+    def __init__(self, path: str, blocks: Iterator[Block]) -> None:
+        self.path, self._blocks = path, blocks
+        self._head: list[str] = []
 
     def head(self, n: int) -> list[Line]:
-        """The first lines, which iterating gives again."""
-        self._head += islice(self._lines, max(n - len(self._head), 0))
-        return self._head[:n]
+        """The first lines, which reading gives again."""
+        while len(self._head) < n and (block := next(self._blocks, None)):
+            self._head += block[1]
+        return list(enumerate(self._head[:n], 1))
+
+    def blocks(self) -> Iterator[Block]:
+        return chain([(1, self._head)], self._blocks)
 
     def __iter__(self) -> Iterator[Line]:
-        return chain(self._head, self._lines)
+        return chain.from_iterable(enumerate(lines, first) for first, lines in self.blocks())
 
     def error(self, line: int, problem: str) -> SpanEvalError:
         return SpanEvalError(f"{self.path}:{line}: {problem}")
@@ -42,10 +47,13 @@ def open_text(path: str, encoding: str, progress: Callable[[float], None] | None
     with open(path, "rb") as raw:
         size = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
         binary = gzip.GzipFile(fileobj=raw) if path.lower().endswith(".gz") else raw
+
+        def report() -> None:
+            if progress and size:
+                progress(raw.tell() / size)
+
         with io.TextIOWrapper(binary, encoding, newline="") as text:
-            yield TextFile(
-                path, _lines(path, text, encoding, lambda: progress and size and progress(raw.tell() / size))
-            )
+            yield TextFile(path, _blocks(path, text, encoding, report))
 
 
 def exact_text(path: Path, encoding: str) -> str:
@@ -56,20 +64,26 @@ def exact_text(path: Path, encoding: str) -> str:
         raise _undecodable(str(path), 0, encoding, error) from None
 
 
-def _lines(path: str, text: IO[str], encoding: str, report: Callable[[], object]) -> Iterator[Line]:
-    number = 0
-    try:
-        for number, line in enumerate(text, 1):
-            if "\0" in line:
-                problem = "this is binary data, not text. If it is UTF-16, set `encoding`; unpack an archive first."
-                raise SpanEvalError(f"{path}:{number}: {problem}")
-            if not number % PROGRESS_LINES:
-                report()
-            yield number, line if number > 1 else line.removeprefix(codecs.BOM_UTF8.decode())
-    except UnicodeError as error:
-        raise _undecodable(path, number, encoding, error) from None
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise SpanEvalError(f"{path}:{number + 1}: the gzip data is cut short or damaged ({error}).") from None
+def _blocks(path: str, text: IO[str], encoding: str, report: Callable[[], None]) -> Iterator[Block]:
+    for first in count(1, BLOCK_LINES):
+        lines: list[str] = []
+        try:
+            lines.extend(islice(text, BLOCK_LINES))  # which keeps the lines before a fault, to count them
+        except UnicodeError as error:
+            raise _undecodable(path, first - 1 + len(lines), encoding, error) from None
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            problem = f"the gzip data is cut short or damaged ({error})."
+            raise SpanEvalError(f"{path}:{first + len(lines)}: {problem}") from None
+        if not lines:
+            return
+        if "\0" in "".join(lines):
+            number = next(number for number, line in enumerate(lines, first) if "\0" in line)
+            problem = "this is binary data, not text. If it is UTF-16, set `encoding`; unpack an archive first."
+            raise SpanEvalError(f"{path}:{number}: {problem}")
+        if first == 1:
+            lines[0] = lines[0].removeprefix(BOM)
+        report()
+        yield first, lines
 
 
 def _undecodable(path: str, lines_read: int, encoding: str, error: UnicodeError) -> SpanEvalError:

@@ -1,0 +1,82 @@
+"""Reading files: column files against seqeval, and the memory of a streamed `spaneval score` as its files grow."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+from collections.abc import Iterator
+from itertools import cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import spaneval
+from benchmarks import corpus
+from benchmarks.measure import Row, seconds
+
+MILLION_TOKENS = 41_700  # sentences
+SIZES = (100_000, 1_000_000)
+# A child's peak memory starts from its parent's, so a small process stands between.
+MEASURE = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
+)
+
+
+def write_columns(folder: Path) -> list[Path]:
+    paths = [folder / "gold.conll", folder / "pred.conll"]
+    for path, sentences in zip(paths, corpus.tags(MILLION_TOKENS), strict=True):
+        rng = random.Random(0)
+        lines = ("".join(f"w{rng.randrange(30_000)}\t{tag}\n" for tag in tags) for tags in sentences)
+        path.write_text("\n".join(lines))
+    return paths
+
+
+def write_json_lines(folder: Path, n_documents: int) -> list[Path]:
+    """Documents with ids, and in the gold with texts."""
+    paths = [folder / "gold.jsonl", folder / "pred.jsonl"]
+    for side, path in enumerate(paths):
+        records = [
+            json.dumps(({} if side else {"text": "x" * length}) | {"spans": [_span(*span) for span in sides[side]]})
+            for length, *sides in corpus.sentences(10_000)
+        ]
+        with path.open("w") as file:
+            rows = zip(range(n_documents), cycle(records))
+            file.writelines(f'{{"id": "doc-{doc}", {record[1:]}\n' for doc, record in rows)
+    return paths
+
+
+def _span(name: str, start: int, end: int) -> dict:
+    return {"start": start, "end": end, "label": name}
+
+
+def command_cost(paths: list[Path]) -> tuple[float, float]:
+    """The CPU seconds and the peak megabytes of `spaneval score`, from its start to its exit."""
+    command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "spaneval.cli", "score", "--json", *map(str, paths)]
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    cpu, peak = map(float, subprocess.check_output(command, env=environment).split())
+    return cpu, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def run() -> Iterator[Row]:
+    from seqeval.metrics import classification_report
+
+    with TemporaryDirectory() as name:
+        paths = write_columns(Path(name))
+        peer = seconds(lambda: classification_report(*corpus.tags(MILLION_TOKENS)), repeats=1)
+        ours = seconds(lambda: spaneval.evaluate(*map(spaneval.read, paths)).to_dict(per_type=True), repeats=3)
+        baseline = "seqeval's report, tags in memory"
+        yield Row("Read and score two million-token CoNLL files", ours, baseline, peer, faster=4)
+        whole_command = min(command_cost(paths)[0] for _ in range(3))
+        yield Row("The same as `spaneval score`, with start-up", whole_command, baseline, peer, faster=4)
+
+        small, large = (command_cost(write_json_lines(Path(name), size)) for size in SIZES)
+        job, baseline = f"Stream {SIZES[1]:,} JSON Lines documents", f"{SIZES[0]:,} documents"
+        yield Row(f"{job}: time", large[0], baseline, small[0], within=15)
+        yield Row(f"{job}: peak memory", large[1], baseline, small[1], within=1.5, unit="MB")
+
+
+if __name__ == "__main__":  # python -m benchmarks.suites.files 10_000_000
+    with TemporaryDirectory() as name:
+        cpu, megabytes = command_cost(write_json_lines(Path(name), int(sys.argv[1])))
+    print(f"{int(sys.argv[1]):,} documents: {cpu:.0f} s of CPU, {megabytes:.0f} MB at the peak")

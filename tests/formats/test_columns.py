@@ -1,0 +1,136 @@
+import random
+
+import pytest
+
+import spaneval
+from spaneval import SpanEvalError, SpanEvalWarning
+from spaneval.adapters import from_tags
+from tests.formats.samples import SPANS, TAGS, TEXTS, TOKENS, columns, read_text, saved, triples
+
+OTHER_TAGS = [["B-PER", "O", "O", "B-ORG", "O"], ["O", "O"], ["O", "O", "O"]]
+
+
+def side_by_side(*tag_sets):
+    return columns(
+        tags=[list(map(" ".join, zip(*rows, strict=True))) for rows in zip(*tag_sets, strict=True)], row="{token} {tag}"
+    )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        columns("{token:12} {tag}  "),
+        columns("{token} \t {tag}\t"),
+        columns().replace("Lind\t", "Lind "),
+        columns(top="Test set, second version\n\n"),
+        columns(top="Test set\n TOKEN \t NER Tag \n"),
+        columns(top="Wort\tEtikett\n"),
+        columns("{token} {tag}", "#begin document\n"),
+        columns('"{token}"\t"{tag}"', '"token"\t"tag"\n'),
+        columns("{token}, {tag}", "token, tag\n").replace("\n\n", "\n,\n"),
+        columns("{n}\t{token}\t{tag}").replace("2\tLind", "2-3\tLind's\t_\n2\tLind"),
+        columns("{token}\t0\t1\t{tag}", "token\tstart\tend\ttag\n"),
+        columns().replace("\tO", "\t_"),
+        columns().replace("B-", "").replace("I-", ""),
+    ],
+)
+def test_other_layouts_give_the_same_documents(tmp_path, content):
+    documents = read_text(tmp_path, content)
+    assert (triples(documents), documents.texts) == (SPANS, TEXTS)
+
+
+@pytest.mark.parametrize("separator", ["\t", " "])
+def test_seeded_files_equal_their_tags_in_memory(tmp_path, separator):
+    rng = random.Random(0)
+    words = [
+        "#",
+        "##ing",
+        "#tag",
+        " ",
+        "\u3000",
+        '"',
+        "[",
+        "{",
+        "O",
+        "I",
+        ",",
+        ";",
+        "12",
+        "e-mail",
+        "tag",
+        "上",
+        "word",
+    ]
+    for _ in range(150):
+        tokens = [rng.choices(words, k=rng.randint(1, 6)) for _ in range(rng.randint(3, 6))] + [["an", "end"]]
+        tags = [rng.choices(["O", "O", "B-X", "I-X", "B-Y"], k=len(row)) for row in tokens]
+        lines = (
+            "".join(f"{a}{separator}{b}\n" for a, b in zip(*pair, strict=True))
+            for pair in zip(tokens, tags, strict=True)
+        )
+        content = "\n# sent_id = 7\n".join(lines)
+        documents = read_text(tmp_path, content)
+        assert (documents, documents.tokens) == (from_tags(tags, tokens=tokens), tokens), content
+
+
+def test_a_sentence_column_separates_sentences(tmp_path):
+    rows = [
+        f"{f'Sentence: {number}' * (place == 0)},{token},NN,{tag}\n"
+        for number, pair in enumerate(zip(TOKENS, TAGS, strict=True))
+        for place, (token, tag) in enumerate(zip(*pair, strict=True))
+    ]
+    assert triples(read_text(tmp_path, "Sentence #,Word,POS,Tag\n" + "".join(rows))) == SPANS
+
+
+def test_layers_of_nesting(tmp_path):
+    content = "Bank\tB-ORG\tO\nof\tI-ORG\tO\nOslo\tI-ORG\tB-LOC\n"
+    assert triples(read_text(tmp_path, content)) == [[("ORG", 0, 12), ("LOC", 8, 12)]]
+    assert triples(read_text(tmp_path, content, fields={"tags": 3})) == [[("LOC", 8, 12)]]
+
+
+@pytest.mark.parametrize("pred", [OTHER_TAGS, TAGS, [["O"] * len(row) for row in TAGS]])
+def test_gold_and_predictions_side_by_side_are_never_taken_for_layers(tmp_path, pred):
+    path = saved(tmp_path, "both", side_by_side(TAGS, pred))
+    with pytest.raises(SpanEvalError, match="columns 2, 3 all hold tags"):
+        spaneval.read(path)
+    assert triples(spaneval.read(path, "conlleval-gold")) == SPANS
+    assert (
+        spaneval.read(path, "conlleval-pred")
+        == from_tags(pred, tokens=TOKENS)
+        == spaneval.read(path, fields={"tags": -1})
+    )
+
+
+def test_columns_by_name_and_integer_tags(tmp_path):
+    content = "pos\tw\tner\nNNP\tOslo\t1\nVB\tis\t0\n"
+    documents = read_text(tmp_path, content, fields={"tokens": "W"}, labels=["O", "B-LOC"])
+    assert (triples(documents), documents.texts) == ([[("LOC", 0, 4)]], ["Oslo is"])
+    with pytest.raises(SpanEvalError, match=r"file:2: the id 1 has no name.*`labels`"):
+        read_text(tmp_path, content)
+
+
+def test_chunks_are_not_taken_for_entities(tmp_path):
+    with pytest.raises(SpanEvalError, match="no column holds tags"):
+        read_text(tmp_path, "Oslo NNP B-NP 5\nis VB B-VP 0\n")
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"), [("B-", "not a tag"), ("NNP", "not a tag"), ("B-ORG\tx", "3 of the file's 2")]
+)
+def test_a_bad_tag_is_named_by_its_line(tmp_path, bad, message):
+    with pytest.raises(SpanEvalError, match=f"file:5: .*{message}"):
+        read_text(tmp_path, columns(top="# one\n").replace("B-ORG", bad))
+
+
+def test_a_broken_scheme_is_named_by_its_line(tmp_path):
+    with pytest.raises(SpanEvalError, match="file:12: the run 'I-LOC' breaks"):
+        read_text(tmp_path, columns().replace("B-LOC", "I-LOC"), repair="error")
+
+
+def test_runs_line_up_by_position(tmp_path):
+    gold = read_text(tmp_path, columns(), "gold")
+    assert spaneval.evaluate(gold, read_text(tmp_path, columns("{tag}"))).metrics("strict").f1 == 1
+    with pytest.warns(SpanEvalWarning, match="^10 predicted tokens differ"):
+        assert spaneval.evaluate(gold, read_text(tmp_path, columns("x{token} {tag}"))).metrics("strict").f1 == 1
+    with pytest.raises(SpanEvalError, match=r"run:7\) there are 1 tokens, and 2 in the gold \(.*gold:7"):
+        spaneval.evaluate(gold, read_text(tmp_path, columns().replace("here\tO\n", ""), "run"))

@@ -1,0 +1,259 @@
+"""JSON and tables: fields, annotators, offsets and mentions."""
+
+import pytest
+
+import spaneval
+from spaneval import SpanEvalError
+from tests.formats.samples import (
+    FILES,
+    NUMBERED,
+    SPANS,
+    TEXTS,
+    annotation,
+    json_array,
+    json_lines,
+    objects,
+    read_text,
+    regions,
+    triples,
+)
+
+TEXT, ANN, BO = "Ann met Bo", ("PER", 0, 3), ("PER", 8, 10)
+
+
+def read_records(folder, records, **options):
+    return read_text(folder, json_lines(records), "file.jsonl", **options)
+
+
+@pytest.mark.parametrize("start", [8.0, "8", " 8.0 ", "8,0"])
+def test_offsets_as_they_get_saved(tmp_path, start):
+    for span in ({"start": start, "end": "10", "label": "PER"}, [start, "10", "PER"], ["PER", start, 10]):
+        assert triples(read_records(tmp_path, [{"spans": [span]}])) == [[BO]]
+
+
+@pytest.mark.parametrize("start", [8.5, "8.5", "1.000", "1,234", "", None, True, -1])
+def test_nothing_else_is_an_offset(tmp_path, start):
+    with pytest.raises(SpanEvalError, match=r"file.jsonl:2: span 1: start"):
+        read_records(tmp_path, [{"spans": []}, {"spans": [{"start": start, "end": 2000, "label": "PER"}]}])
+
+
+def test_options_name_other_fields(tmp_path):
+    record = {"key": "k", "body": TEXT, "found": [{"a": 0, "b": 3, "kind": "PER", "p": 0.5}]}
+    fields = {"id": "key", "text": "body", "spans": "found", "start": "a", "end": "b", "label": "kind", "score": "p"}
+    documents = read_records(tmp_path, [record], fields=fields)
+    assert (triples(documents), documents.ids, documents.texts, documents[0][0].score) == ([[ANN]], ["k"], [TEXT], 0.5)
+
+
+@pytest.mark.parametrize(
+    ("records", "message"),
+    [
+        ([{"text": TEXT, "found": [{"a": 0, "b": 3}]}], ":1: none of the fields"),
+        ([{"text": TEXT, "label": ["sport"]}], ":1: none of the fields"),
+        ([{"text": TEXT, "answer": "accept", "label": "SPORT"}], ":1: none of the fields"),
+        ([{"spans": objects([ANN])}, {"note": "failed"}], ":2: this document's 'spans' is missing"),
+        ([{"spans": objects([ANN])}, {"spans": None}], ":2: this document's 'spans' is missing or null"),
+        ([{"spans": objects([ANN]), "model": objects([BO])}], "all hold spans"),
+        ([{"tokens": ["a"], "ner_tags": ["O"], "predictions": ["O"]}], "all hold tags"),
+        ([{"tokens": ["a", "b"], "ner_tags": ["O"]}], ":1: there are 1 tags and 2 tokens"),
+        ([{"tokens": ["a"], "ner_tags": [1]}], ":1: token 1: the id 1 has no name"),
+        ([{"tokens": ["a"], "spans": objects([("X", 0, 1)])}], "either tokens or characters"),
+        ([{"id": 1, "spans": []}, {"spans": []}], ":2: the id is missing"),
+        ([{"text": TEXT, "spans": [{"text": "Bo", "type": "PER", "offset": 8, "length": 2}]}], "have 'offset'"),
+        ([{"text": TEXT, "spans": [{"text": "Bo", "label": "PER", "start": 8, "end": 9}]}], "`inclusive_end`"),
+        ([{"tokenized_text": ["a"], "ner": [[0, 1, "X"]]}], "past the last token"),
+        ([{"id": 1, "data": {"text": TEXT}, "annotations": [{"result": [{"value": {"choices": ["a"]}}]}]}], "none of"),
+    ],
+)
+def test_what_might_be_misread_is_refused(tmp_path, records, message):
+    with pytest.raises(SpanEvalError, match=message):
+        read_records(tmp_path, records)
+
+
+def test_an_item_of_an_array_is_named_by_its_line(tmp_path):
+    with pytest.raises(SpanEvalError, match="file:3: span 1: the span 3:1 is reversed"):
+        read_text(tmp_path, '[\n{"spans": []},\n{"spans": [[3, 1, "X"]]}]')
+
+
+def test_spans_in_token_indices(tmp_path):
+    records = [{"tokens": TEXT.split(), "entities": [{"start": 2, "end": 3, "type": "PER"}]}]
+    assert triples(read_records(tmp_path, records, offset_unit="tokens")) == [[BO]]
+
+
+def test_a_pipelines_tokens_are_joined(tmp_path):
+    tokens = [{"entity": f"{marker}-PER", "index": n, "start": n, "end": n + 1} for n, marker in enumerate("BII")]
+    assert triples(read_records(tmp_path, [tokens, []])) == [[ANN], []]
+
+
+def test_prodigy_keeps_only_what_was_accepted(tmp_path):
+    spans = [*objects([ANN]), objects([BO])[0] | {"answer": "reject"}]
+    records = [{"text": answer + TEXT, "spans": spans, "answer": answer} for answer in ("reject", "accept", "ignore")]
+    documents = read_records(tmp_path, records)
+    assert (triples(documents), documents.texts) == ([[ANN]], ["accept" + TEXT])
+
+
+SEVERAL_PEOPLE = {
+    "label studio": json_array(
+        [
+            {
+                "id": 1,
+                "data": {"body": TEXT},
+                "annotations": [
+                    annotation(TEXT, [ANN], completed_by="ann"),
+                    annotation(TEXT, [BO], completed_by={"id": 2, "email": "bo"}),
+                ],
+            }
+        ]
+    ),
+    "label studio, minimal": json_array(
+        {"id": 1, "text": TEXT, "annotator": who, "annotation_id": 1, "label": regions(TEXT, [span])}
+        for who, span in (("ann", ANN), ("bo", BO))
+    ),
+    "prodigy": json_lines(
+        {"text": TEXT, "_input_hash": 1, "_annotator_id": who, "spans": objects([span])}
+        for who, span in (("ann", ANN), ("bo", BO))
+    ),
+    "doccano": json_lines(
+        [
+            {
+                "id": 1,
+                "text": TEXT,
+                "annotations": [objects([ANN])[0] | {"user": "ann"}, objects([BO])[0] | {"user": "bo"}],
+            }
+        ]
+    ),
+    "csv": "id,start,end,label,annotator\n1,0,3,PER,ann\n1,8,10,PER,bo\n",
+}
+
+
+@pytest.mark.parametrize("tool", SEVERAL_PEOPLE)
+def test_one_of_several_annotators_must_be_chosen(tmp_path, tool):
+    content = SEVERAL_PEOPLE[tool]
+    assert [triples(read_text(tmp_path, content, annotator=who)) for who in ("ann", "bo")] == [[[ANN]], [[BO]]]
+    with pytest.raises(SpanEvalError, match=r"both 'ann' and 'bo' .*`annotator`"):
+        read_text(tmp_path, content)
+    with pytest.raises(SpanEvalError, match="Did you mean 'ann'"):
+        read_text(tmp_path, content, annotator="anna")
+
+
+def test_label_studio_skips_cancelled_and_unannotated_tasks(tmp_path):
+    model = [annotation(TEXT, [BO], model_version="v1")]
+    work = [[annotation(TEXT, [], was_cancelled=True)], [], [annotation(TEXT, [ANN], completed_by=1)]]
+    tasks = [{"id": n, "data": {"text": TEXT}, "annotations": own, "predictions": model} for n, own in enumerate(work)]
+    documents = read_records(tmp_path, tasks)
+    assert (triples(documents), documents.ids) == ([[ANN]], [2])
+    assert triples(read_records(tmp_path, tasks, annotator="v1")) == [[BO]] * 3
+
+
+def test_label_studio_gives_a_span_for_each_label(tmp_path):
+    region = {"start": 0, "end": 3, "text": "a\\nb", "labels": ["X", "Y"]}
+    records = [{"text": "a\nb", "annotator": 1, "annotation_id": 1, "label": [region]}]
+    assert triples(read_records(tmp_path, records)) == [[("X", 0, 3), ("Y", 0, 3)]]
+
+
+@pytest.mark.parametrize(
+    ("span", "options"),
+    [
+        ((6, 10), {"offset_unit": "utf-16"}),
+        ((8, 12), {"offset_unit": "bytes"}),
+        ((5, 8), {"inclusive_end": True}),
+        ((4, 10), {"trim": True}),
+    ],
+)
+def test_offsets_are_converted_with_the_files_texts_or_the_golds(tmp_path, span, options):
+    text, spans = "🎉 in Oslo !", objects([("LOC", *span)])
+    gold = spaneval.to_documents([[], []], texts=["other", text], ids=["a", "b"])
+    assert triples(read_records(tmp_path, [{"text": text, "spans": spans}], **options)) == [[("LOC", 5, 9)]]
+    for texts in (gold, [text]):
+        assert triples(read_records(tmp_path, [{"id": "b", "spans": spans}], texts=texts, **options)) == [
+            [("LOC", 5, 9)]
+        ]
+
+
+def test_options_for_offsets_leave_tags_alone(tmp_path):
+    assert (
+        triples(read_text(tmp_path, FILES["tabs.conll"], offset_unit="bytes", inclusive_end=True, trim=True)) == SPANS
+    )
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"mentions": [{"text": "Bo", "label": "PER"}]},
+        {"entities": {"PER": ["Bo"]}},
+        {"entities": [{"entity_value": "Bo", "category": "PER"}]},
+        {"extractions": [{"extraction_class": "PER", "extraction_text": "Bo", "char_interval": None}]},
+        {"spans": {"sc": objects([BO])}},
+    ],
+)
+def test_mentions_are_placed_in_the_golds_texts(tmp_path, fields):
+    gold = spaneval.to_documents([[], [BO]], texts=["Bo", TEXT], ids=[1, 2])
+    assert triples(read_records(tmp_path, [{"id": 2} | fields], texts=gold)) == [[BO]]
+    with pytest.raises(SpanEvalError, match="placing mentions needs the documents' texts"):
+        read_records(tmp_path, [{"id": 2} | fields])
+
+
+def test_lending_texts_pairs_documents_as_scoring_does(tmp_path):
+    gold = spaneval.to_documents([[BO]], texts=[TEXT], ids=[1])
+    records = [{"id": number, "entities": {"PER": ["Bo"]}} for number in (9, 1)]
+    assert read_records(tmp_path, records, texts=gold, common_only=True).ids == [1]
+    with pytest.raises(SpanEvalError, match=r"id 9\) no true document"):
+        read_records(tmp_path, records, texts=gold)
+
+
+ROWS = FILES["rows.csv"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ROWS.replace(",", ";"),
+        ROWS.replace(",", ", "),
+        "Export of 3 May\n\n" + ROWS.replace("\n", "\n,,,,\n"),
+        ROWS.replace("doc_id,start,end,label,text", "Doc ID, START ,End,Entity Type,Text"),
+        ROWS.replace(",17,23", ",17.0,23.0")
+        .replace("\n1,", "\n1.0,")
+        .replace("\n2,", "\n2.0,")
+        .replace("\n3,", "\n3.0,"),
+        "".join(f"{number or 'id'},{line}\n" for number, line in enumerate(ROWS.splitlines())),
+        ROWS + ROWS.splitlines()[0],
+        json_lines(
+            {"doc_id": str(n), "text": text, "start": a, "end": b, "label": name}
+            for n, text, spans in NUMBERED
+            for name, a, b in spans or [(None, None, None)]
+        ),
+    ],
+)
+def test_rows_as_they_get_saved(tmp_path, content):
+    documents = read_text(tmp_path, content)
+    assert (triples(documents), documents.texts, documents.ids) == (SPANS, TEXTS, ["1", "2", "3"])
+
+
+def test_a_text_column_may_hold_the_spans_own_texts(tmp_path):
+    documents = read_text(
+        tmp_path, 'id\tstart\tend\tlabel\ttext\tscore\nb\t0\t3\tPER\tAnn\t0,5\nb\t8\t10\tPER\t"B\tNA\n'
+    )
+    assert documents.texts is None
+    assert [(entity.original_text, entity.score) for entity in documents[0]] == [("Ann", 0.5), ('"B', None)]
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_a_line_end_inside_a_cell_keeps_its_length(tmp_path, delimiter):
+    content = 'start,end,label,text\r\n5,7,PER,"Ann\r\nBo"\r\n'.replace(",", delimiter)
+    assert read_text(tmp_path, content)[0][0].original_text == "Bo"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,start,end,label\n1,0,3,A\n2,0,3,A\n1,5,4,A\n", "file:4: the span 5:4 is reversed"),
+        ("start,end,label\n0,3,A\n", "says which document"),
+        ("doc_id,sentence_id,start,end,label\n1,1,0,3,A\n", "may count within"),
+        ("id,start,end,label,Label\n1,0,3,A,B\n", "two columns are named"),
+        ('id,start,end,label\n1,0,3,"A\n2,0,3,A\n', "file:2: this row's quotation marks"),
+        ("id,start,end,label,text\n1,2,3,A,one text\n1,2,3,A,another\n", "file:3: .*another text"),
+        ("1,0,3,A\n2,0,3,A\n", "no header with a start"),
+    ],
+)
+def test_bad_rows(tmp_path, content, message):
+    with pytest.raises(SpanEvalError, match=message):
+        read_text(tmp_path, content)
