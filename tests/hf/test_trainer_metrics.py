@@ -176,6 +176,13 @@ def test_windows_that_cannot_be_told_to_their_documents_are_refused():
         SpanMetrics(LABELS, data)
 
 
+def test_windows_that_hold_only_their_own_part_of_the_gold_are_refused():
+    row = marked("[LOC Oslo] is far from the old town of [LOC Lima]")
+    first, second = by_the_user([row], ["text"], max_length=8, stride=2, return_overflowing_tokens=True)
+    with pytest.raises(SpanEvalError, match="rows 0 and 1 are windows on the same text"):
+        SpanMetrics(LABELS, [first | {"spans": row["spans"][:1]}, second | {"spans": row["spans"][1:]}])
+
+
 def test_the_users_truncated_spans_are_missed():
     data = by_the_user([marked("[LOC Oslo] is far from the old town of [LOC Lima]")], ["text"], max_length=6)
     with pytest.warns(SpanEvalWarning, match="1 true entity is out of reach"):

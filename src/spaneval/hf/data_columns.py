@@ -54,6 +54,10 @@ class Columns:
             return None
         return self[name]
 
+    def forget(self) -> None:
+        """Free the columns that were read, which as Python lists are many times their size on disk."""
+        self._read.clear()
+
     def class_names(self, name: str) -> dict[int, str]:
         """The names in a column's `ClassLabel`, or none."""
         feature = (getattr(self.dataset, "features", None) or {}).get(name)
@@ -96,6 +100,16 @@ class Columns:
             column = TEXT if error.side == "texts" else TAGS if has_tags else SPANS
             row = None if error.document is None else rows[error.document]
             raise SpanEvalError(error.problem, column, row, error.entity) from None
+
+
+def by_name(datasets: Any) -> Mapping[Any, Any]:
+    """A dict of data sets, from a dict, one data set (whose name is None) or None."""
+    return datasets if isinstance(datasets, Mapping) else {} if datasets is None else {None: datasets}
+
+
+def check_aggregation_for_tags(aggregation: str) -> None:
+    if aggregation == "token":
+        raise SpanEvalError("the gold is tags on whole words, so `aggregation` must be 'first', 'max' or 'average'.")
 
 
 def words_of_gold(rows: TokenRows, gold: Documents) -> Words:

@@ -1,9 +1,8 @@
 """A tokenised data set as `SpanMetrics` needs it: its rows, its words and its original gold."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from spaneval.adapters.tag_decoder import Decoding
 from spaneval.adapters.token_rows import NO_WORD, TokenRows, flat_integers
 from spaneval.adapters.words import Words, words_of_text
 from spaneval.core.exceptions import SpanEvalError, warn
-from spaneval.core.spans import Ints, Mask
+from spaneval.core.spans import Ints
 from spaneval.hf.data_columns import (
     FORMAT_VERSION,
     MANIFEST,
@@ -26,13 +25,13 @@ from spaneval.hf.data_columns import (
     TOKENS,
     WORD_IDS,
     Columns,
+    check_aggregation_for_tags,
     words_of_gold,
 )
 from spaneval.hf.labelling import Placement, warn_of_ceiling
 from spaneval.hf.row_matching import Rows
+from spaneval.hf.windows import documents_of, extents_of
 from spaneval.hf.word_ids import WordIds, word_ids_by_labels, word_ids_by_tokenizing
-
-Extent = tuple[int, ...]  # where a row's first and last token of text are; empty for a row without any
 
 
 class Content(NamedTuple):
@@ -75,15 +74,17 @@ class EvalSet:
                 self._content = self._read()
             except SpanEvalError as error:
                 raise SpanEvalError(f"data set {self.name!r}: {error}") if self.name else error from None
+            self.columns.forget()
             if MANIFEST not in self.columns:  # tokenize_spans has said it already
                 warn_of_ceiling(Placement(self._content.words, self._content.gold.spans).causes, self.name)
         return self._content
 
     def _read(self) -> Content:
         columns, has_tags = self.columns, self.columns.has_tags
-        needed = [columns.labels_name, *((TOKENS, TAGS) if has_tags else (SPANS, OFFSETS))]
-        needed += [WORD_IDS, *([] if has_tags else [TEXT])] if MANIFEST in columns else []
-        if missing := [name for name in needed if name not in columns]:
+        needed = {columns.labels_name, *((TOKENS, TAGS) if has_tags else (SPANS, OFFSETS))}
+        if MANIFEST in columns:
+            needed |= {WORD_IDS, OFFSETS, TOKENS if has_tags else TEXT}
+        if missing := sorted(name for name in needed if name not in columns):
             raise SpanEvalError(
                 f"the tokenised data set lacks the columns {missing}. Beside 'labels' it needs {SPANS!r} and "
                 f"{OFFSETS!r}, or {TOKENS!r} and {TAGS!r}. Keep them when you tokenise, or use tokenize_spans()."
@@ -97,24 +98,21 @@ class EvalSet:
         columns = self.columns
         tokens = TokenRows.read(columns[OFFSETS], columns.get(WORD_IDS))
         self._check_shape(OFFSETS, tokens.bounds, rows.bounds)
-        texts, is_text = columns.get(TEXT), tokens.end > tokens.start
-        doc, first_rows = self._documents(texts, SPANS, _extents(tokens.start, is_text, tokens.bounds))
+        extents = extents_of(tokens.start, tokens.end > tokens.start, tokens.bounds)
+        doc, first_rows = documents_of(columns, TEXT, SPANS, extents)
         gold = columns.gold(first_rows, False, self.labels, self.decoding)
         per_token = self.aggregation == "token"
-        if texts is None and tokens.word is None and not per_token:
+        if gold.texts is None and tokens.word is None and not per_token:
             tokens = replace(tokens, word=_words_by_labels(tokens, rows))
         words = words_of_text(replace(tokens, doc=doc), gold.texts, per_token)
         return Content(rows, columns.label_names or self.labels, words, gold)
 
     def _on_words(self, rows: Rows) -> Content:
         columns, is_ours = self.columns, MANIFEST in self.columns
-        if self.aggregation == "token":
-            raise SpanEvalError(
-                "the gold is tags on whole words, so `aggregation` must be 'first', 'max' or 'average'."
-            )
+        check_aggregation_for_tags(self.aggregation)
         if WORD_IDS in columns:
             word = self._per_token(WORD_IDS, rows.bounds)
-            doc, first_rows = self._documents(columns[TOKENS], TAGS, _extents(word, word >= 0, rows.bounds))
+            doc, first_rows = documents_of(columns, TOKENS, TAGS, extents_of(word, word >= 0, rows.bounds))
             gold = columns.gold(first_rows, True, self.labels, self.decoding)
         else:
             doc, gold = np.arange(len(rows)), columns.gold(range(len(rows)), True, self.labels, self.decoding)
@@ -151,16 +149,6 @@ class EvalSet:
             key=lambda names: sum(n for (label, code), n in pairs.items() if names.get(label) == tags.names[code]),
         )
 
-    def _documents(self, texts: Sequence[Any] | None, gold: str, extents: Sequence[Extent]) -> tuple[Ints, list[int]]:
-        """The document of each row, and the row that holds each document's gold."""
-        if MANIFEST in self.columns:
-            return _documents_in_manifest(self.columns[MANIFEST])
-        if texts is not None:
-            doc = _number_copies(map(repr, zip(texts, self.columns[gold], strict=True)), extents)
-        else:
-            doc = _documents_without_texts(self.columns[gold], self.columns.get(SAMPLES), extents)
-        return doc, np.unique(doc, return_index=True)[1].tolist()
-
     def _per_token(self, name: str, bounds: Ints) -> Ints:
         values, own_bounds = flat_integers(self.columns[name], name)
         self._check_shape(name, own_bounds, bounds)
@@ -171,53 +159,6 @@ class EvalSet:
         if not np.array_equal(own_bounds, bounds):
             row = int((own_bounds != bounds).argmax()) - 1
             raise SpanEvalError("this row is not as long as its labels. Give one of each for every token.", name, row)
-
-
-def _number_copies(documents: Iterable[Hashable], windows: Iterable[Hashable]) -> Ints:
-    """Number each row's document. Where a document is repeated, the nth copy of a window goes to its nth copy."""
-    copies: Counter[Hashable] = Counter()
-    numbers: dict[Hashable, int] = {}
-    doc = []
-    for document, window in zip(documents, windows, strict=True):
-        copies[document, window] += 1
-        doc.append(numbers.setdefault((document, copies[document, window]), len(numbers)))
-    return np.array(doc, dtype=np.int64)
-
-
-def _documents_in_manifest(manifest: Sequence[Mapping[str, Any]]) -> tuple[Ints, list[int]]:
-    document, window, n_windows = ([row[key] for row in manifest] for key in ("document", "window", "windows"))
-    doc = _number_copies(document, window)
-    incomplete = np.bincount(doc)[doc] != n_windows
-    if incomplete.any():
-        raise SpanEvalError(
-            f"some windows of the document in row {incomplete.argmax():,} are missing. Select, filter or split the "
-            "data before tokenize_spans(), not after."
-        )
-    first_rows = np.equal(window, 0).nonzero()[0]
-    return doc, first_rows[doc[first_rows].argsort()].tolist()
-
-
-def _documents_without_texts(spans: Sequence[Any], samples: Sequence[int] | None, extents: Sequence[Extent]) -> Ints:
-    """Windows must follow each other. The tokenizer's mapping starts again in each batch, so only its changes count."""
-    gold = list(map(repr, spans))
-    n_rows_with, opens = Counter(gold), []
-    for row, extent in enumerate(extents):
-        is_same = row and samples and (samples[row], gold[row]) == (samples[row - 1], gold[row - 1])
-        opens.append(not (is_same and extent > extents[row - 1] > ()))
-        may_be_window = samples or (spans[row] and n_rows_with[gold[row]] > 1)
-        if opens[row] and may_be_window and extent and extent[0] > 1:
-            raise SpanEvalError(
-                f"row {row:,} looks like a later window of a document, but of which is not certain. "
-                f"Keep the {TEXT!r} column, or use tokenize_spans()."
-            )
-    return np.cumsum(opens) - 1
-
-
-def _extents(places: Ints, is_text: Mask, bounds: Ints) -> list[Extent]:
-    """Each row's extent, which tells the windows of a document apart."""
-    at = is_text.nonzero()[0]
-    edges, listed = at.searchsorted(bounds).tolist(), places[at]
-    return [(int(listed[a]), int(listed[b - 1])) if a < b else () for a, b in pairwise(edges)]
 
 
 def _words_by_labels(tokens: TokenRows, rows: Rows) -> Ints:

@@ -15,7 +15,7 @@ from spaneval.core.exceptions import SpanEvalError, check_choice, shown
 from spaneval.corpus import prepare
 from spaneval.goals import Goal, GoalsLike, as_goals
 from spaneval.hf.batches import Batch, batches_of, joined
-from spaneval.hf.data_columns import Columns
+from spaneval.hf.data_columns import Columns, by_name
 from spaneval.hf.eval_set import Content, EvalSet
 from spaneval.hf.row_matching import ASK_FOR_INPUTS, Rows, find_rows
 from spaneval.options import Options
@@ -66,8 +66,7 @@ class SpanMetrics:
         self._per_type, self._counts, self._require_all_types = per_type, counts, require_all_types
         self._aggregation, self._tokenizer, self._options = aggregation, tokenizer, Options.of(options)
 
-        named = dataset if isinstance(dataset, Mapping) else {} if dataset is None else {None: dataset}
-        self._sets = [self._eval_set(split, name) for name, split in named.items()]
+        self._sets = [self._eval_set(split, name) for name, split in by_name(dataset).items()]
         for eval_set in self._sets:
             # Faults should show before training, but a large training split is seldom evaluated.
             if eval_set.name != "train" or len(self._sets) == 1:
@@ -148,10 +147,9 @@ class SpanMetrics:
                 starts = find_rows(content.rows, rows, votes)
             except SpanEvalError as error:
                 failures.append(f"data set {eval_set.name!r}: {error}" if eval_set.name else str(error))
-            else:
-                found.append(
-                    (eval_set, votes.documents(content.words, starts, eval_set.aggregation, self._options.decoding))
-                )
+                continue
+            pred = votes.documents(content.words, starts, eval_set.aggregation, self._options.decoding)
+            found.append((eval_set, pred))
         if not found:
             raise SpanEvalError("\n".join(failures))
         (first, pred), *others = found

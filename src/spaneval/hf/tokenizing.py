@@ -30,6 +30,7 @@ from spaneval.hf.data_columns import (
     TOKENS,
     WORD_IDS,
     Columns,
+    check_aggregation_for_tags,
     words_of_gold,
 )
 from spaneval.hf.labelling import Placement, TagSet, warn_of_ceiling
@@ -194,8 +195,7 @@ def _gold_columns(columns: Columns, aggregation: str) -> tuple[str, str]:
             f"the data set needs the columns {TEXT!r} and {SPANS!r}, or {TOKENS!r} and {TAGS!r}, and has "
             f"{shown(columns.dataset.column_names, 200)}. Use its rename_column()."
         )
-    if aggregation == "token":
-        raise SpanEvalError("the gold is tags on whole words, so `aggregation` must be 'first', 'max' or 'average'.")
+    check_aggregation_for_tags(aggregation)
     return TOKENS, TAGS
 
 

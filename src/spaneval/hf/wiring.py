@@ -8,7 +8,7 @@ from spaneval.adapters.labels import label_names
 from spaneval.core.exceptions import SpanEvalError, warn
 from spaneval.extras import needs_extra
 from spaneval.hf.callback import SpanEvalCallback
-from spaneval.hf.data_columns import MANIFEST, TAGS, Columns
+from spaneval.hf.data_columns import MANIFEST, TAGS, Columns, by_name
 from spaneval.hf.eval_set import EvalSet
 from spaneval.hf.span_metrics import SpanMetrics, are_names
 
@@ -58,7 +58,7 @@ class _Wiring:
         self._theirs = None if trainer.compute_metrics is metrics else trainer.compute_metrics
         self._they_take_inputs = False
         self._sets: dict[str | None, EvalSet] = {own.name: own for own in metrics._sets}
-        for name, dataset in _named(trainer.eval_dataset).items():
+        for name, dataset in by_name(trainer.eval_dataset).items():
             eval_set = self._eval_set(dataset, name)
             if eval_set.has_gold:
                 eval_set.content()  # so that its faults show before training
@@ -122,13 +122,9 @@ class _Wiring:
         return self._sets[name]
 
 
-def _named(datasets: Any) -> Mapping[Any, Any]:
-    return datasets if isinstance(datasets, Mapping) else {} if datasets is None else {None: datasets}
-
-
 def _labels(trainer: Any) -> Mapping[int, str]:
     own = label_names(getattr(getattr(trainer.model, "config", None), "id2label", None))
-    datasets = [*_named(trainer.train_dataset).values(), *_named(trainer.eval_dataset).values()]
+    datasets = [*by_name(trainer.train_dataset).values(), *by_name(trainer.eval_dataset).values()]
     found = [own, *map(_stated_names, datasets)]
     return next(filter(are_names, found), own)
 
