@@ -103,6 +103,9 @@ def test_one_file_of_conlleval(tmp_path):
         ("plain.jsonl", "--pred-field spans=spans"),
         ("plain.jsonl", "--gold-annotator a --pred-annotator b"),
         ("tabs.conll", "--field tags=2"),
+        ("rows.csv", "--gold-field spans=a --pred-field spans=b"),
+        ("studio.json", "--gold-field spans=annotations --pred-field spans=predictions"),
+        ("tags.jsonl", "--gold-field label=a --pred-field label=b"),
         ("articles.txt", "--gold-field spans=a --pred-field spans=b"),
     ],
 )
@@ -163,8 +166,8 @@ def test_bad_input_is_one_line_that_names_flags(arguments, message):
     ("name", "f1"), [("uh_ritual", 41.86), ("spinningbytes.txt", 40.78), ("arcada", 39.98), ("mic-cis.txt", 37.06)]
 )
 def test_the_published_figures_of_wnut17(data, name, f1):
-    result = run(data / "wnut17/emerging.test.annotated", data / "wnut17/submissions" / name, "--json")
-    assert round(100 * json.loads(result.stdout)["f1"], 2) == f1
+    result = run(data / "wnut17/emerging.test.annotated", data / "wnut17/submissions" / name, "--strategy", "strict")
+    assert next(line for line in result.stdout.splitlines() if line.startswith("Overall")).endswith(f" {f1}")
     assert result.stderr.startswith("warning: 1,283 predicted tokens differ") == (name == "mic-cis.txt")
 
 

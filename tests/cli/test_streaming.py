@@ -13,7 +13,7 @@ from spaneval.cli.main import main
 from tests.formats.samples import json_lines, objects, saved
 
 STRATEGIES = "strict,partial,any_overlap,text_coverage,A=contains,B=ent_type"
-OUT_OF_ORDER = "warning: the two files' documents are not in the same order"
+OUT_OF_ORDER = "warning: the two files' documents do not come in step"
 
 
 @pytest.fixture

@@ -55,6 +55,7 @@ Examples:
     help="Whether a goal for a type that neither side has is an error. [default: it is]",
 )
 @format_option
+@click.option("--digits", type=click.IntRange(0, 10), help="Decimals of a percentage. [default: 2; 0 in the overview]")
 @click.option(
     "--json", "as_json", is_flag=True, help="Print every figure, by type and with counts, as one flat object."
 )
@@ -68,6 +69,7 @@ def command(
     goals_file: str | None,
     require_all_types: bool,
     format: str,
+    digits: int | None,
     as_json: bool,
     html: str | None,
     options: dict[str, Any],
@@ -98,7 +100,7 @@ def command(
         flat = scores.to_dict(counted, per_type=True, counts=True, goals=goals, require_all_types=require_all_types)
         output = json.dumps(flat, indent=2)
     else:
-        tables = [_data_table(scores, counted)] if is_data else _tables(scores, strategies, goals)
+        tables = [_data_table(scores, counted)] if is_data else _tables(scores, strategies, goals, digits)
         output = "\n\n".join(table.render(format) for table in tables)
     if html:
         assert isinstance(scores, Results)
@@ -127,12 +129,14 @@ def _streamed(gold: str, pred: str | None, reading: Reading, tally: Tally) -> Ta
         return streamed(true_side, Side(pred or gold, ReadOptions(**reading.of_predictions)), tally)
 
 
-def _tables(scores: Scores, strategies: list[Strategy] | None, goals: dict[str, list[Goal]] | None) -> list[Table]:
+def _tables(
+    scores: Scores, strategies: list[Strategy] | None, goals: dict[str, list[Goal]] | None, digits: int | None
+) -> list[Table]:
     def signed(strategy: Strategy) -> Table:
-        table = scores._table(strategy, None)
+        table = scores._table(strategy, None, 2 if digits is None else digits)
         return replace(table, notes=[*table.notes, f"Signature: {scores.signature(strategy)}"])
 
-    tables = list(map(signed, strategies)) if strategies else [scores._table(None, None)]
+    tables = list(map(signed, strategies)) if strategies else [scores._table(None, None, digits or 0)]
     return tables if goals is None else [*tables, goals_table(scores._goal_results(goals))]
 
 

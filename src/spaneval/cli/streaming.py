@@ -126,7 +126,7 @@ def _by_id(gold: Side, pred: Side, tally: Tally) -> Tally | None:
     pred.skip_the_rest()
     if _are_ids_sound(gold, pred, is_in_step) and is_in_step:
         return tally
-    warn("the two files' documents are not in the same order, so both are read whole, which takes more memory.")
+    warn("the two files' documents do not come in step, so both are read whole, which takes more memory.")
     return None
 
 

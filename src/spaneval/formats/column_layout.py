@@ -85,13 +85,11 @@ class Layout:
 
 def layout_of(file: TextFile, options: ReadOptions) -> Layout:
     """The layout of a column file, or an error that says why it has none."""
-    options.refuse_unusable(
-        file.path, ("id", "tokens", "tags") if options.format in (None, "columns") else ("id", "tokens")
-    )
+    can_choose_tags = options.format in (None, "columns")  # conlleval's are fixed
+    options.refuse_unusable(file.path, ("id", "tokens", "tags") if can_choose_tags else ("id", "tokens"))
     head = file.head(SAMPLE_LINES)
-    lines = [
-        (number, line) for number, raw in head if (line := raw.rstrip(" \t\r\n")) and DOCUMENT_MARK not in line[:12]
-    ]
+    lines = [(number, raw.rstrip(" \t\r\n")) for number, raw in head]
+    lines = [(number, line) for number, line in lines if line and not line.lstrip('"').startswith(DOCUMENT_MARK)]
     # Lines that start with # may be comments or tokens, so they have no say unless there are no others.
     plain = [(number, line) for number, line in lines if not line.lstrip('"').startswith("#")] or lines
     if not plain:
@@ -118,6 +116,7 @@ def layout_of(file: TextFile, options: ReadOptions) -> Layout:
 
 
 def _separated(lines: Sequence[str]) -> Layout:
+    """The layout under the first separator that gives most lines several cells."""
     all_quoted = all(line.startswith('"') for line in lines[MAX_TITLE_LINES:] or lines[1:]) and len(lines) > 2
     for separator in sorted(SEPARATORS, key=lambda mark: mark == " " and _has_delimiter(lines)):
         trial = Layout(separator, all_quoted or separator not in "\t ", width=0)
@@ -147,9 +146,8 @@ def _header(lines: Sequence[Line], layout: Layout, options: ReadOptions) -> tupl
             if any(is_tag(cell) for cell in cells[1:]):
                 break
             # A bare type such as SYSTEM is no header, unless the cell before it says so too.
-            telling = (
-                cells if found(first_names, cells[:1]) else [cell for cell in cells[1:] or cells if not cell.isupper()]
-            )
+            lower = [cell for cell in cells[1:] or cells if not cell.isupper()]
+            telling = cells if found(first_names, cells[:1]) else lower
             if found(known, telling) or found(USUAL["tokens"], telling[1:]):
                 return number, cells
     return 0, []

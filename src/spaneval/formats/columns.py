@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count, pairwise, repeat
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -118,7 +119,7 @@ def _runs(file: TextFile, layout: Layout) -> Iterator[tuple[int, list[str], bool
         lines = list(map(str.rstrip, block, repeat(layout.padding)))
         start = skipped
         # Only the few lines that may be something other than a token are looked at one by one.
-        for stop in [*_unusual(lines, skipped, layout), len(lines)]:
+        for stop in [*_unusual(block, skipped, layout), len(lines)]:
             if start < stop:
                 yield first + start, lines[start:stop], not is_open
                 is_open = True
@@ -133,11 +134,12 @@ def _runs(file: TextFile, layout: Layout) -> Iterator[tuple[int, list[str], bool
                 is_open, sentence = is_open and own == sentence, own
 
 
-def _unusual(lines: list[str], first: int, layout: Layout) -> Sequence[int]:
+def _unusual(block: list[str], first: int, layout: Layout) -> Sequence[int]:
     if layout.indexed or layout.sentence is not None:
-        return range(first, len(lines))
-    header = layout.header or ""
-    return [at for at, line in enumerate(lines[first:], first) if not line or line[0] in '#-"' or line == header]
+        return range(first, len(block))
+    initials = "".join(map(itemgetter(0), block))
+    telling = re.escape(layout.padding + '#-"' + (layout.header or "")[:1])
+    return [match.start() for match in re.compile(f"[{telling}]").finditer(initials, first)]
 
 
 def _draft(tables: Sequence[_Table], tags: list[str], options: ReadOptions) -> Draft:

@@ -39,12 +39,10 @@ def layout_of(sample: Sequence[dict[str, Any]], shape: Shape, names: Names, opti
             name = names[role][0]
             raise SpanEvalError(f"`fields` names {name!r}, which is not there. {suggestion(name, examples)}")
 
-    def key_of(role: str, *kinds: type) -> str | None:
+    def key_of(role: str, kind: type) -> str | None:
         keys = [role] if shape.tasks else found(names[role], examples)
-        return next(
-            (key for key in keys if key in examples and (role in options.named or isinstance(examples[key], kinds))),
-            None,
-        )
+        wanted = object if role in options.named else kind
+        return next((key for key in keys if key in examples and isinstance(examples[key], wanted)), None)
 
     text, tokens = key_of("text", str), key_of("tokens", list)
     if tokens and not all(isinstance(token, str) for token in _listed(examples[tokens])):
@@ -58,8 +56,9 @@ def layout_of(sample: Sequence[dict[str, Any]], shape: Shape, names: Names, opti
 def _annotations(
     examples: dict[str, Any], tokens: str | None, shape: Shape, names: Names, options: ReadOptions
 ) -> tuple[str, list[str]]:
+    """Whether the records hold spans or tags, and under which keys."""
     for kind in (SPANS, TAGS):
-        if kind in options.named and not shape.tasks:
+        if kind in options.named:
             return kind, found(names[kind], examples)
     fields = {key: value for key, value in examples.items() if isinstance(value, list | dict) and key != tokens}
     other_side = [key for key in fields if _PREDICTED.match(folded(key))]
@@ -92,6 +91,7 @@ def _kind_of_spans(
     names: Names,
     options: ReadOptions,
 ) -> str:
+    """What the spans stand on: characters, tokens, or only the strings that they quote."""
     if shape.token_spans or (tokens and options.offset_unit == "tokens"):
         if not tokens:
             raise SpanEvalError("there is no list of tokens for the spans to count. Name it with `fields`.")

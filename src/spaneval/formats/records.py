@@ -42,28 +42,35 @@ def read_records(
     stored.check_version(*sample[0])
     shape = SHAPES.get(options.format or "") or shape_of(record for _, _, record in sample)
     names: Names = {role: [*shape.names.get(role, ()), *usual] for role, usual in USUAL.items()} | options.named
-    if are_span_rows(sample, names):
-        records, names = grouped(records, names), {**names, "id": ["id"], "text": ["text"], "annotator": ["annotator"]}
-        options = replace(options, fields={})
-    sample, records = _sampled(annotations(records, shape, names, options.annotator))
-    keys = {key for _, _, record in sample for key in record}
-    people = found(names["annotator"], keys)
-    if sample:
-        options.refuse_unusable(path, USUAL, has_annotators=bool(people))
-    if people:
-        tasks = found([*names["id"], *names["text"]], keys)
-        sample, records = _sampled(of_one_annotator(records, options.annotator, people, tasks))
-    if not sample:
-        raise SpanEvalError(
-            f"{path}:1: no document is left, once rejected, cancelled and unannotated ones are skipped."
-        )
+    are_rows = are_span_rows(sample, names)
+    if are_rows or shape.tasks:  # which have their spans in one place only
+        options.refuse_unusable(path, USUAL.keys() - {"spans", "tokens", "tags"}, has_annotators=True)
+    if are_rows:
+        records, options = grouped(records, names), replace(options, fields={})
+        names = {**names, "id": ["id"], "text": ["text"], "annotator": ["annotator"]}
+    sample, records = _chosen(path, annotations(records, shape, names, options.annotator), names, options)
     try:
         layout = layout_of([record for _, _, record in sample], shape, names, options)
     except SpanEvalError as error:
         raise SpanEvalError(f"{sample[0][0]}:{sample[0][1]}: {error}") from None
+    unusable = {"spans", "start", "end", "label"} if layout.kind == TAGS else {"tags"}
+    options.refuse_unusable(path, USUAL.keys() - unusable, has_annotators=True)
     own_names = (class_names or {}).get(layout.annotations[0])
     reader = _Reader(layout, shape, names, options, label_names(own_names) or options.label_names, sample[0][2])
     yield from map(reader.draft, iter(lambda: list(islice(records, batch_size)), []))
+
+
+def _chosen(
+    path: str, records: Iterable[Record], names: Names, options: ReadOptions
+) -> tuple[list[Record], Iterator[Record]]:
+    """The first of one annotator's records, and then all of them."""
+    sample, rest = _sampled(records)
+    if not sample:
+        raise SpanEvalError(f"{path}:1: all its documents are rejected, cancelled or unannotated, so none is left.")
+    keys = {key for _, _, record in sample for key in record}
+    people, tasks = found(names["annotator"], keys), found([*names["id"], *names["text"]], keys)
+    options.refuse_unusable(path, USUAL, has_annotators=bool(people))
+    return _sampled(of_one_annotator(rest, options.annotator, people, tasks)) if people else (sample, rest)
 
 
 def _sampled(records: Iterable[Record]) -> tuple[list[Record], Iterator[Record]]:
@@ -75,6 +82,8 @@ def _sampled(records: Iterable[Record]) -> tuple[list[Record], Iterator[Record]]
 
 @dataclass(frozen=True)
 class _Reader:
+    """What the first records of a file have settled for all its batches."""
+
     layout: RecordLayout
     shape: Shape
     names: Names
@@ -99,11 +108,8 @@ class _Reader:
         texts = _checked(records, self.layout.text, str) if self.layout.text else None
         if kind == MENTIONS:
             nothing = Fields([0] * len(records), [], [], []).checked({})
-            return Draft(
-                Documents(nothing, texts),
-                mentions=[as_mentions(listed, self.names) for listed in values],
-                in_own_unit=True,
-            )
+            mentions = [as_mentions(listed, self.names) for listed in values]
+            return Draft(Documents(nothing, texts), mentions=mentions, in_own_unit=True)
         if kind == TAGGED_TOKENS:
             tagged = from_tagged_tokens(_checked(records, self.layout.annotations[0], list), options.decoding)
             return Draft(replace(tagged, texts=texts), in_own_unit=True)
@@ -157,8 +163,7 @@ def _checked(records: Sequence[dict[str, Any]], key: str | None, kind: type) -> 
     values = _column(records, key or "")
     if set(map(type, values)) != {kind}:
         doc = next(doc for doc, value in enumerate(values) if type(value) is not kind)
-        found = (
-            "missing" if values[doc] is None else f"{shown(values[doc])}, not a {'string' if kind is str else 'list'}"
-        )
-        raise SpanEvalError(f"this document's {key!r} is {found}. Give every document one.", None, doc)
+        wanted = "a string" if kind is str else "a list"
+        state = "missing" if values[doc] is None else f"{shown(values[doc])}, not {wanted}"
+        raise SpanEvalError(f"this document's {key!r} is {state}. Give every document one.", None, doc)
     return values

@@ -81,7 +81,7 @@ def _blocks(path: str, text: IO[str], encoding: str, report: Callable[[], None])
             problem = "this is binary data, not text. If it is UTF-16, set `encoding`; unpack an archive first."
             raise SpanEvalError(f"{path}:{number}: {problem}")
         if first == 1:
-            lines[0] = lines[0].removeprefix(BOM)
+            lines[0] = lines[0].removeprefix(BOM) or "\n"
         report()
         yield first, lines
 
