@@ -170,3 +170,10 @@ def test_too_many_candidate_pairs_are_refused(monkeypatch):
     monkeypatch.setattr(pairs, "MAX_PAIRS_IN_A_CALL", 10_000_000)
     with pytest.raises(SpanEvalError, match=r"12,000,000 pairs .* in one call"):
         spaneval.evaluate([crowd[:2000]] * 3, [crowd[:2000]] * 3)
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES, ids=str)
+def test_a_mention_without_offsets_pairs_with_nothing_in_the_document_before(strategy):
+    true, pred = [spans("A0:4"), spans("A0:4")], [[], [spaneval.Entity("A", None, None, "Lima")]]
+    metrics = spaneval.evaluate(true, pred, texts=["Oslo"] * 2).metrics(strategy)
+    assert (metrics.missed, metrics.spurious) == (metrics.possible, metrics.possible / 2)
