@@ -79,6 +79,14 @@ def as_goals(goals: GoalsLike) -> list[tuple[str, Goal]]:
     return resolved
 
 
+def goals_by_type(goals: GoalsLike) -> dict[str, list[Goal]]:
+    """Goals that are checked now, and that stay the same though their file changes later."""
+    by_type: dict[str, list[Goal]] = {}
+    for entity_type, goal in as_goals(goals):
+        by_type.setdefault(entity_type, []).append(goal)
+    return by_type
+
+
 def guards_against_long_predictions(goals: Sequence[tuple[str, Goal]]) -> bool:
     """Whether some goal is one that marking too much text would fail."""
     return any(isinstance(goal.strategy, TextCoverage) and goal.precision for _, goal in goals)

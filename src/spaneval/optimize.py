@@ -7,12 +7,12 @@ from typing import Any
 
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import to_documents
-from spaneval.adapters.mention_records import holds_mentions, is_mention
 from spaneval.adapters.mentions import Placing
+from spaneval.adapters.mentions.records import holds_mentions, is_mention
 from spaneval.adapters.records import is_span
 from spaneval.core.exceptions import SpanEvalError, closest, shown, suggestion, warn
 from spaneval.corpus import prepare, read_gold
-from spaneval.goals import ALL_TYPES, Goal, GoalsLike, as_goals
+from spaneval.goals import ALL_TYPES, Goal, GoalsLike, goals_by_type
 from spaneval.options import Options
 from spaneval.results import Results
 from spaneval.strategies import EntityCountStrategy, Strategy
@@ -58,12 +58,9 @@ def dspy_metric(
     """
     if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1:
         raise SpanEvalError(f"threshold={shown(threshold)} must be a number from 0 to 1.")
-    goals_by_type: dict[str, list[Goal]] = {}
-    for entity_type, goal in () if goals is None else as_goals(goals):  # a file is read once, and here
-        goals_by_type.setdefault(entity_type, []).append(goal)
     return SpanScore(
         as_strategy(strategy),
-        goals_by_type or None,
+        None if goals is None else goals_by_type(goals),
         text_field,
         true_field,
         pred_field,

@@ -169,7 +169,7 @@ def test_rows_from_a_newer_version_are_refused():
 
 
 def test_many_batches_and_class_labels_in_spans(monkeypatch):
-    monkeypatch.setattr("spaneval.hf.tokenizing.BATCH", 2)
+    monkeypatch.setattr("spaneval.hf.training.tokenizing.BATCH", 2)
     span = {"start": Value("int32"), "end": Value("int32"), "label": ClassLabel(names=["LOC", "PER"])}
     coded = span_data(sentences(5)).to_list()
     for row in coded:

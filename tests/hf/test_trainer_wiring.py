@@ -87,7 +87,8 @@ def test_whichever_set_is_in_hand_is_scored(tmp_path):
     assert figures(trainer.evaluate(eval_dataset=tokenized(third)), keys) == expected_figures(third)
     predicted = trainer.predict(tokenized(third))
     assert figures(predicted.metrics, keys, "test") == expected_figures(third)
-    assert (predicted.predictions.ndim, metrics.results.n_documents) == (2, 7)
+    assert (predicted.predictions.ndim, metrics.results.n_documents) == (3, 7)
+    assert trainer.preprocess_logits_for_metrics == metrics.preprocess_logits_for_metrics
     assert "test_f1" not in trainer.predict(tokenized().remove_columns("labels")).metrics
 
 

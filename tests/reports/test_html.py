@@ -4,7 +4,7 @@ import pytest
 
 import spaneval
 from spaneval import Goal, SpanEvalError, SpanEvalWarning
-from spaneval.reports import html_documents
+from spaneval.reports.html import documents as html_documents
 from tests.analysis.corpora import REAL_RUNS, confident_corpus, marked, real_run, tolerate_warnings
 from tests.conftest import ROOT
 from tests.oracle import STRATEGIES, spans

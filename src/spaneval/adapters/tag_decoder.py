@@ -153,7 +153,7 @@ class _Vocabulary:
                 self.problems[code] = f"{name!r} has an unknown prefix. The known ones are B, I, M, E, L, S and U."
         for code in self.problems:
             roles[code] = INVALID
-        self.role, self.type = np.array(roles, dtype=np.int8), np.array(types, dtype=np.int64)
+        self.role, self.type = np.array(roles, dtype=np.int64), np.array(types, dtype=np.int64)
 
 
 def _breaks(scheme: str | None, first: Ints, last: Ints, after_own_type: Mask, before_own_type: Mask) -> Mask:

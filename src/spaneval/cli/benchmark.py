@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from spaneval.adapters.votes import AGGREGATIONS
+from spaneval.adapters.token_predictions.votes import AGGREGATIONS
 from spaneval.cli.leaderboard import RecordedCommand, leaderboard_options, named
 from spaneval.cli.options import ONE_SIDE_HELP, Reading, reading_options
 from spaneval.comparison import Comparison, speaking_of

@@ -6,13 +6,13 @@ from spaneval.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from spaneval.hf.benchmarking import benchmark
-    from spaneval.hf.callback import SpanEvalCallback
     from spaneval.hf.cards import update_dataset_card
     from spaneval.hf.metric import Spaneval
     from spaneval.hf.model_cards import update_model_card, write_eval_results
-    from spaneval.hf.span_metrics import SpanMetrics
-    from spaneval.hf.tokenizing import tokenize_spans
-    from spaneval.hf.wiring import attach
+    from spaneval.hf.training.callback import SpanEvalCallback
+    from spaneval.hf.training.span_metrics import SpanMetrics
+    from spaneval.hf.training.tokenizing import tokenize_spans
+    from spaneval.hf.training.wiring import attach
 
 __all__ = [
     "SpanEvalCallback",
@@ -28,12 +28,12 @@ __all__ = [
 
 __getattr__ = lazy_exports(
     __name__,
-    SpanEvalCallback="callback",
-    SpanMetrics="span_metrics",
+    SpanEvalCallback="training.callback",
+    SpanMetrics="training.span_metrics",
     Spaneval="metric",
-    attach="wiring",
+    attach="training.wiring",
     benchmark="benchmarking",
-    tokenize_spans="tokenizing",
+    tokenize_spans="training.tokenizing",
     update_dataset_card="cards",
     update_model_card="model_cards",
     write_eval_results="model_cards",

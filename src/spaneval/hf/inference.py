@@ -10,7 +10,7 @@ import numpy as np
 
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.token_predictions import from_token_predictions
-from spaneval.adapters.votes import AGGREGATIONS
+from spaneval.adapters.token_predictions.votes import AGGREGATIONS
 from spaneval.core.exceptions import SpanEvalError, check_choice, shown
 from spaneval.core.spans import merged
 from spaneval.extras import needs_extra

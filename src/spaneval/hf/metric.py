@@ -59,7 +59,9 @@ class Spaneval(evaluate.Metric):  # type: ignore[misc]
             # The processes of one job share this port, and those of another job on the machine cannot.
             arguments["experiment_id"] = f"port-{os.environ['MASTER_PORT']}"
         super().__init__(config_name, **arguments)
-        self._reset()
+        self._batches: list[Pending] = []
+        self._options: dict[str, Any] = {}
+        self._is_refused = False
 
     def _info(self) -> Any:
         carrier = datasets.Value("large_binary")
@@ -133,9 +135,7 @@ class Spaneval(evaluate.Metric):  # type: ignore[misc]
             self._reset()
 
     def _reset(self) -> None:
-        self._batches: list[Pending] = []
-        self._options: dict[str, Any] = {}
-        self._is_refused = False
+        self._batches, self._options, self._is_refused = [], {}, False
 
 
 def _flat_scores(batches: list[Pending], options: dict[str, Any]) -> dict[str, float]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
-from spaneval.adapters.mention_records import Mention
-from spaneval.adapters.mention_search import Place, Search, folded
+from spaneval.adapters.mentions.records import Mention
+from spaneval.adapters.mentions.search import Place, Search, folded
 from spaneval.adapters.offsets import mismatch
 from spaneval.core.entity import check_order, checked_offset
 from spaneval.core.exceptions import SpanEvalError

@@ -13,8 +13,8 @@ from spaneval.adapters.inputs import to_documents
 from spaneval.adapters.labels import label_names
 from spaneval.adapters.tag_decoder import Decoding
 from spaneval.adapters.tags import from_tags
-from spaneval.adapters.token_rows import NO_WORD, TokenRows
-from spaneval.adapters.words import Words, words_as_given
+from spaneval.adapters.token_predictions.rows import NO_WORD, TokenRows
+from spaneval.adapters.token_predictions.words import Words, words_as_given
 from spaneval.core.exceptions import SpanEvalError
 
 TEXT, SPANS, TOKENS, TAGS = "text", "spans", "tokens", "ner_tags"

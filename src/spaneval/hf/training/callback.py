@@ -8,8 +8,8 @@ from tqdm.auto import tqdm
 from spaneval.core.exceptions import SpanEvalError, shown, warn
 from spaneval.extras import needs_extra
 from spaneval.goals import ALL_TYPES, bottleneck
-from spaneval.hf.history import History, Record
-from spaneval.hf.span_metrics import SpanMetrics
+from spaneval.hf.training.history import History, Record
+from spaneval.hf.training.span_metrics import SpanMetrics
 from spaneval.reports.table import Cell, Table
 from spaneval.results import Results
 

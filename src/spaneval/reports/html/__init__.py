@@ -21,8 +21,8 @@ from spaneval.core.exceptions import SpanEvalError
 from spaneval.goals import ALL_TYPES, Goal, GoalsLike, as_goals, bottleneck, guards_against_long_predictions
 from spaneval.reports.errors import frequent_table, kinds_table
 from spaneval.reports.escaping import for_terminal
-from spaneval.reports.html_documents import worst_documents
-from spaneval.reports.html_figures import matrix, plot
+from spaneval.reports.html.documents import worst_documents
+from spaneval.reports.html.figures import matrix, plot
 from spaneval.reports.scores import OVERALL, SCORE_HEADINGS, goals_table, shown_ratio
 from spaneval.reports.table import Cell, Table
 from spaneval.scoring import Scorer
@@ -75,7 +75,7 @@ def report_page(
 
 @cache
 def _environment() -> Environment:
-    loader = PackageLoader("spaneval.reports")
+    loader = PackageLoader(__name__)
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

@@ -7,10 +7,10 @@ from typing import Any
 from spaneval.adapters.labels import label_names
 from spaneval.core.exceptions import SpanEvalError, warn
 from spaneval.extras import needs_extra
-from spaneval.hf.callback import SpanEvalCallback
-from spaneval.hf.data_columns import MANIFEST, TAGS, Columns, by_name
-from spaneval.hf.eval_set import EvalSet
-from spaneval.hf.span_metrics import SpanMetrics, are_names
+from spaneval.hf.training.callback import SpanEvalCallback
+from spaneval.hf.training.data_columns import MANIFEST, TAGS, Columns, by_name
+from spaneval.hf.training.eval_set import EvalSet
+from spaneval.hf.training.span_metrics import SpanMetrics, are_names
 
 with needs_extra("train"):
     from transformers import EvalPrediction
@@ -20,8 +20,7 @@ def attach(trainer: Any, labels: Any = None, **options: Any) -> SpanMetrics:
     """Give a Trainer span metrics and their report, for whichever data set it evaluates or predicts on.
 
     A data set that has its gold is scored in characters, and any other in words. A `compute_metrics` that the Trainer
-    already has gets what it got before, and its keys win. If it has none, only ids are kept of the logits, in what
-    `trainer.predict` returns too.
+    already has gets what it got before, and its keys win. If it has none, evaluation keeps only ids of the logits.
 
     Args:
         trainer: A `Trainer` for token classification.
@@ -85,8 +84,15 @@ class _Wiring:
             return self._original["evaluate"](eval_dataset, *args, **kwargs)
 
     def predict(self, test_dataset: Any, *args: Any, **kwargs: Any) -> Any:
-        with self._scoring(test_dataset, None):
-            return self._original["predict"](test_dataset, *args, **kwargs)
+        # Whoever calls this wants the logits themselves.
+        trainer, while_evaluating = self._trainer, self._trainer.preprocess_logits_for_metrics
+        if while_evaluating == self._metrics.preprocess_logits_for_metrics:
+            trainer.preprocess_logits_for_metrics = self._original["preprocess_logits_for_metrics"]
+        try:
+            with self._scoring(test_dataset, None):
+                return self._original["predict"](test_dataset, *args, **kwargs)
+        finally:
+            trainer.preprocess_logits_for_metrics = while_evaluating
 
     def compute_metrics(self, seen: Any, **batch_arguments: bool) -> dict[str, Any]:
         ours = self._metrics(seen, **batch_arguments)

@@ -9,9 +9,9 @@ from spaneval.adapters.documents import Documents
 from spaneval.adapters.labels import label_names
 from spaneval.adapters.tag_decoder import Decoding
 from spaneval.adapters.tags import as_rows
-from spaneval.adapters.token_rows import TokenRows, offsets_include_spaces
-from spaneval.adapters.votes import AGGREGATIONS, Votes
-from spaneval.adapters.words import Words, words_as_given, words_of_text
+from spaneval.adapters.token_predictions.rows import TokenRows, offsets_include_spaces
+from spaneval.adapters.token_predictions.votes import AGGREGATIONS, Votes
+from spaneval.adapters.token_predictions.words import Words, words_as_given, words_of_text
 from spaneval.core.exceptions import SpanEvalError, check_choice, shown, warn
 from spaneval.core.spans import Ints
 

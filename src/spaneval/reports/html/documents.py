@@ -12,7 +12,7 @@ from spaneval.analysis.mistakes import Mistake, Mistakes
 from spaneval.analysis.quoting import window
 from spaneval.core.spans import Ints, Mask
 from spaneval.reports.errors import document_name
-from spaneval.reports.html_lanes import Mark, Segment, lay_out, runs_leftward
+from spaneval.reports.html.lanes import Mark, Segment, lay_out, runs_leftward
 
 ERRORS_ON_A_PAGE, ERRORS_IN_ANY_DOCUMENT = 3000, 20  # each document shows its share of the first, or else the second
 # In characters: a text that is shown whole, the context around an error, and the most that is shown of one error.

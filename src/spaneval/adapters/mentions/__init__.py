@@ -8,9 +8,9 @@ from typing import Any
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.fields import Fields
 from spaneval.adapters.inputs import as_texts
-from spaneval.adapters.mention_placement import Placement
-from spaneval.adapters.mention_records import Mention, holds_mentions, is_mention, mentions_of
-from spaneval.adapters.mention_search import Place, Search
+from spaneval.adapters.mentions.placement import Placement
+from spaneval.adapters.mentions.records import Mention, holds_mentions, is_mention, mentions_of
+from spaneval.adapters.mentions.search import Place, Search
 from spaneval.adapters.tags import as_rows
 from spaneval.core.exceptions import SpanEvalError, check_choice, shown, warn
 from spaneval.core.spans import Spans

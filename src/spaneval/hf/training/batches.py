@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spaneval.adapters.tag_column import TagColumn
-from spaneval.adapters.votes import Votes, to_numpy
+from spaneval.adapters.token_predictions.votes import Votes, to_numpy
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.spans import bounds_of
-from spaneval.hf.row_matching import Rows
+from spaneval.hf.training.row_matching import Rows
 
 
 class Batch(NamedTuple):

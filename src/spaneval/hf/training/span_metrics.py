@@ -9,15 +9,15 @@ import numpy as np
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.labels import label_names
 from spaneval.adapters.tag_column import SKIPPED, TagColumn
+from spaneval.adapters.token_predictions.votes import AGGREGATIONS, Votes, check_logits
 from spaneval.adapters.tokenized import Tokenized
-from spaneval.adapters.votes import AGGREGATIONS, Votes, check_logits
 from spaneval.core.exceptions import SpanEvalError, check_choice, shown
 from spaneval.corpus import prepare
-from spaneval.goals import Goal, GoalsLike, as_goals
-from spaneval.hf.batches import Batch, batches_of, joined
-from spaneval.hf.data_columns import Columns, by_name
-from spaneval.hf.eval_set import Content, EvalSet
-from spaneval.hf.row_matching import ASK_FOR_INPUTS, Rows, find_rows
+from spaneval.goals import GoalsLike, goals_by_type
+from spaneval.hf.training.batches import Batch, batches_of, joined
+from spaneval.hf.training.data_columns import Columns, by_name
+from spaneval.hf.training.eval_set import Content, EvalSet
+from spaneval.hf.training.row_matching import ASK_FOR_INPUTS, Rows, find_rows
 from spaneval.options import Options
 from spaneval.results import Results
 from spaneval.strategy_names import StrategyLike, as_strategies
@@ -62,7 +62,7 @@ class SpanMetrics:
             )
         if aggregation is not None:
             check_choice("aggregation", aggregation, AGGREGATIONS)
-        self._strategies, self._goals = as_strategies(strategies), None if goals is None else _resolved(goals)
+        self._strategies, self._goals = as_strategies(strategies), None if goals is None else goals_by_type(goals)
         self._per_type, self._counts, self._require_all_types = per_type, counts, require_all_types
         self._aggregation, self._tokenizer, self._options = aggregation, tokenizer, Options.of(options)
 
@@ -170,14 +170,6 @@ class SpanMetrics:
 def are_names(labels: Mapping[int, str]) -> bool:
     """Whether these are real names, and not the LABEL_0 and so on of a model that was given none."""
     return not all(re.fullmatch(r"LABEL_\d+", name) for name in labels.values())
-
-
-def _resolved(goals: GoalsLike) -> dict[str, list[Goal]]:
-    """Goals that are checked now, and that stay the same though their file changes during training."""
-    by_type: dict[str, list[Goal]] = {}
-    for entity_type, goal in as_goals(goals):
-        by_type.setdefault(entity_type, []).append(goal)
-    return by_type
 
 
 def _accuracy(true: TagColumn, pred: TagColumn) -> float:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spaneval.adapters.characters import Characters
 from spaneval.adapters.tags import join_tokens
-from spaneval.adapters.token_rows import NO_WORD, TokenRows
+from spaneval.adapters.token_predictions.characters import Characters
+from spaneval.adapters.token_predictions.rows import NO_WORD, TokenRows
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.spans import Ints, Mask, bounds_of, first_of_each
 

@@ -11,7 +11,7 @@ from spaneval.adapters.documents import Documents
 from spaneval.adapters.tag_column import SKIPPED, TagColumn
 from spaneval.adapters.tag_decoder import Decoding, decode
 from spaneval.adapters.tags import as_rows, tag_column
-from spaneval.adapters.words import Words
+from spaneval.adapters.token_predictions.words import Words
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.spans import Floats, Ints, Mask, bounds_of, first_of_each
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from spaneval.adapters.tag_column import SKIPPED
-from spaneval.adapters.token_rows import NO_WORD
-from spaneval.hf.data_columns import TOKENS, Columns
+from spaneval.adapters.token_predictions.rows import NO_WORD
+from spaneval.hf.training.data_columns import TOKENS, Columns
 
 # Tokenizers give no token for a word made only of the characters that they drop. These are the sets in use:
 # none (byte-level), control and format characters (cased BERT), and accents as well (uncased BERT).

@@ -14,12 +14,12 @@ from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import LENIENT
 from spaneval.adapters.labels import label_names
 from spaneval.adapters.tag_column import SKIPPED
-from spaneval.adapters.token_rows import NO_WORD, TokenRows
-from spaneval.adapters.votes import AGGREGATIONS
-from spaneval.adapters.words import Words, words_of_text
+from spaneval.adapters.token_predictions.rows import NO_WORD, TokenRows
+from spaneval.adapters.token_predictions.votes import AGGREGATIONS
+from spaneval.adapters.token_predictions.words import Words, words_of_text
 from spaneval.core.exceptions import SpanEvalError, check_choice, shown
 from spaneval.core.spans import Ints, Spans, on_one_line
-from spaneval.hf.data_columns import (
+from spaneval.hf.training.data_columns import (
     FORMAT_VERSION,
     MANIFEST,
     OFFSETS,
@@ -33,7 +33,7 @@ from spaneval.hf.data_columns import (
     check_aggregation_for_tags,
     words_of_gold,
 )
-from spaneval.hf.labelling import Placement, TagSet, warn_of_ceiling
+from spaneval.hf.training.labelling import Placement, TagSet, warn_of_ceiling
 
 BATCH = 1000  # documents tokenised together
 OUT_OF_REACH = "out_of_reach"

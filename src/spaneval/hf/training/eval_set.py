@@ -10,11 +10,11 @@ import numpy as np
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.tag_column import SKIPPED
 from spaneval.adapters.tag_decoder import Decoding
-from spaneval.adapters.token_rows import NO_WORD, TokenRows, flat_integers
-from spaneval.adapters.words import Words, words_of_text
+from spaneval.adapters.token_predictions.rows import NO_WORD, TokenRows, flat_integers
+from spaneval.adapters.token_predictions.words import Words, words_of_text
 from spaneval.core.exceptions import SpanEvalError, warn
 from spaneval.core.spans import Ints
-from spaneval.hf.data_columns import (
+from spaneval.hf.training.data_columns import (
     FORMAT_VERSION,
     MANIFEST,
     OFFSETS,
@@ -28,10 +28,10 @@ from spaneval.hf.data_columns import (
     check_aggregation_for_tags,
     words_of_gold,
 )
-from spaneval.hf.labelling import Placement, warn_of_ceiling
-from spaneval.hf.row_matching import Rows
-from spaneval.hf.windows import documents_of, extents_of
-from spaneval.hf.word_ids import WordIds, word_ids_by_labels, word_ids_by_tokenizing
+from spaneval.hf.training.labelling import Placement, warn_of_ceiling
+from spaneval.hf.training.row_matching import Rows
+from spaneval.hf.training.windows import documents_of, extents_of
+from spaneval.hf.training.word_ids import WordIds, word_ids_by_labels, word_ids_by_tokenizing
 
 
 class Content(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from spaneval.adapters.inputs import LENIENT
 from spaneval.adapters.tag_column import TagColumn
 from spaneval.adapters.tag_decoder import decode, split_tag
-from spaneval.adapters.words import Words
+from spaneval.adapters.token_predictions.words import Words
 from spaneval.core.exceptions import SpanEvalError, shown, warn
 from spaneval.core.spans import Ints, Spans, on_one_line
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spaneval.adapters.tag_column import SKIPPED
-from spaneval.adapters.votes import Votes
+from spaneval.adapters.token_predictions.votes import Votes
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.spans import Ints
 

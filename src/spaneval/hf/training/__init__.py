@@ -1,0 +1,1 @@
+"""Training a token classifier: tokenising its data, and scoring it in the Trainer."""
