@@ -7,6 +7,7 @@ from typing import Any
 
 from spaneval.adapters.alignment import PAIR_BY
 from spaneval.adapters.inputs import LENIENT
+from spaneval.adapters.labels import label_names
 from spaneval.adapters.tag_decoder import Decoding
 from spaneval.core.exceptions import SpanEvalError, check_choice, shown
 from spaneval.core.matching import MATCHINGS
@@ -54,6 +55,11 @@ class Options:
         for name in keywords:
             check_choice("option", name, (field.name for field in fields(cls)))
         return cls(**keywords)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The options as plain keyword arguments."""
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {"labels": label_names(self.labels)}
 
     def scored_name(self, name: str, label_map: Mapping[str, str | None] | None) -> str | None:
         """What a type is scored as, after its side's map and the filters; None where it is dropped."""

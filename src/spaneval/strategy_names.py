@@ -110,6 +110,11 @@ def as_strategies(strategies: StrategyLike | Iterable[StrategyLike] | None) -> l
     return resolved
 
 
+def as_given(strategy: Strategy) -> StrategyLike:
+    """The inverse of `as_strategy`: a strategy as users write it."""
+    return {**dict(strategy.chosen), "*": strategy.default} if isinstance(strategy, PerType) else strategy
+
+
 def describe(strategy: Strategy) -> str:
     """A strategy's name and whatever else decides its scores. Equal descriptions mean equal counts."""
     if NAMED.get(strategy.name) is strategy:

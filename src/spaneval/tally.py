@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from copy import copy
+from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from spaneval.census import Census
-from spaneval.core.counts import NO_COUNTS, Counts
+from spaneval.core.counts import N_COLUMNS, NO_COUNTS, Counts
 from spaneval.core.exceptions import SpanEvalError, warn
 from spaneval.corpus import prepare
 from spaneval.goals import GoalsLike, as_goals
@@ -14,7 +17,9 @@ from spaneval.reports.table import Table
 from spaneval.scores import Scores
 from spaneval.scoring import TOUCHING, Scorer
 from spaneval.strategies import Strategy
-from spaneval.strategy_names import StrategyLike, as_strategies, describe
+from spaneval.strategy_names import StrategyLike, as_given, as_strategies, as_strategy, describe
+
+FORMAT_VERSION = 1
 
 
 class Tally(Scores):
@@ -36,7 +41,7 @@ class Tally(Scores):
         **options: Any,
     ) -> None:
         self._strategies = as_strategies(strategies)
-        self._keywords, self._options = options, Options.of(options)
+        self._options = Options.of(options)
         counted = self._strategies + ([] if goals is None else [goal.strategy for _, goal in as_goals(goals)])
         self._counted = {describe(strategy): strategy for strategy in counted}
         if self._options.matching and "any_overlap" in self._counted:
@@ -48,7 +53,7 @@ class Tally(Scores):
 
     def update(self, true_entities: Any, pred_entities: Any, *, texts: Any = None, **options: Any) -> "Tally":
         """Add a batch, in any form that `evaluate` takes. A batch that is refused leaves the tally as it was."""
-        batch_options = Options.of(self._keywords | options) if options else self._options
+        batch_options = Options.of(self._options.keywords | options) if options else self._options
         corpus = prepare(true_entities, pred_entities, texts, batch_options)
         scorer = Scorer(corpus.pairs, corpus.options.matching)
         counts = {name: scorer.counts(strategy) for name, strategy in self._counted.items()}
@@ -79,6 +84,31 @@ class Tally(Scores):
 
     def __radd__(self, other: object) -> "Tally":
         return copy(self) if other == 0 else NotImplemented  # sum() starts from 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain values and public classes only, so that a stored tally opens in later releases."""
+        counted = [
+            (as_given(strategy), total.types, total.by_type.tolist(), total.overall.tolist())
+            for strategy, total in zip(self._counted.values(), self._totals.values(), strict=True)
+        ]
+        return {
+            "format_version": FORMAT_VERSION,
+            "strategies": list(map(as_given, self._strategies)),
+            "options": self._options.keywords,
+            "counted": counted,
+            "census": asdict(self._total_census),
+            "input_settings": self._input_settings,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format_version"] > FORMAT_VERSION:
+            raise SpanEvalError("this tally was stored by a newer spaneval. Upgrade to open it.")
+        Tally.__init__(self, state["strategies"], **state["options"])
+        for given, types, by_type, overall in state["counted"]:
+            strategy = as_strategy(given)
+            self._counted[describe(strategy)] = strategy
+            self._totals[describe(strategy)] = Counts(types, np.reshape(by_type, (-1, N_COLUMNS)), np.array(overall))
+        self._total_census, self._input_settings = Census(**state["census"]), state["input_settings"]
 
     def _raw_counts(self, strategy: Strategy) -> Counts:
         name = describe(strategy)

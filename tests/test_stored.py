@@ -1,0 +1,67 @@
+"""A sample of each version of each stored format. They are never regenerated: every release must read them."""
+
+import pickle
+import shutil
+from pathlib import Path
+
+import datasets
+import pytest
+import yaml
+from huggingface_hub import ModelCard
+
+import spaneval
+from spaneval import Entity, SpanEvalError, Tally
+from spaneval.hf import SpanMetrics, update_dataset_card, update_model_card, write_eval_results
+from spaneval.hf.training.history import FILE_NAME, History
+from tests.hf.trainers import perfect
+from tests.token_models import LABELS
+
+STORED = Path(__file__).with_name("stored")
+GOLD = [[("A", 0, 1)], []]
+
+
+def test_documents():
+    mentions, tags = (spaneval.read(STORED / f"{name}.v1.jsonl") for name in ("mentions", "tags"))
+    assert mentions == [[Entity("LOC", 5, 9, "Oslo"), Entity("LOC", None, None, "Lima")], []]
+    assert (mentions.texts, mentions[0][0].score) == (["🎉 in Oslo", "Rain"], 0.5)
+    assert "occurrences:listed" in spaneval.evaluate([[], []], mentions).signature()
+    assert (tags, tags.tokens, tags.repairs) == ([[Entity("LOC", 0, 8, "New York")]], [["New", "York", "!"]], 1)
+
+
+def test_a_tally():
+    tally = pickle.loads((STORED / "tally.v1.pickle").read_bytes()).update([("A", 0, 4)], [("X", 0, 4)])
+    flat = tally.to_dict(per_type=True, goals={"*": spaneval.Goal("text_coverage", precision=0.5)})
+    expected = {"strict_A_f1": 1, "strict_B_f1": 0, "minimum_overlap_0.5_jaccard_f1": 1, "mixed_f1": 2 / 3, "score": 2}
+    assert ({key: flat[key] for key in expected}, tally.n_documents) == (expected, 2)
+    with pytest.raises(SpanEvalError, match="newer"):
+        Tally().__setstate__(tally.__getstate__() | {"format_version": 2})
+
+
+def test_a_tokenised_data_set(tmp_path):
+    data = datasets.Dataset.from_parquet(str(STORED / "tokenized.v1.parquet"), cache_dir=str(tmp_path))
+    assert SpanMetrics(LABELS, data, counts=True)(perfect(data))["strict_correct"] == 2
+
+
+def test_a_trainers_history(tmp_path):
+    shutil.copy(STORED / "history.v1.jsonl", tmp_path / FILE_NAME)
+    (record,) = History(str(tmp_path)).records
+    assert (record["name"], record["metrics"]["strict_LOC_possible"]) == ("eval", 2)
+
+
+def test_a_dataset_cards_block_is_replaced(tmp_path):
+    card = Path(shutil.copy(STORED / "dataset_card.v1.md", tmp_path))
+    update_dataset_card(spaneval.compare(GOLD, {"new": GOLD}), card)
+    text = card.read_text(encoding="utf-8")
+    assert (text.startswith("# Before\n"), "| new" in text, "| old" in text) == (True, True, False)
+
+
+def test_a_models_figures_are_replaced(tmp_path):
+    results = spaneval.evaluate(GOLD, [[], []])
+    card = shutil.copy(STORED / "model_card.v1.md", tmp_path)
+    update_model_card(results, card, dataset="owner/news")
+    assert [result.metric_value for result in ModelCard.load(card).data.eval_results] == [0, 0, 0]
+
+    (tmp_path / ".eval_results").mkdir()
+    shutil.copy(STORED / "eval_results.v1.yaml", tmp_path / ".eval_results/owner_news.yaml")
+    entries = yaml.safe_load(write_eval_results(results, tmp_path, dataset="owner/news").read_text())
+    assert [entry["value"] for entry in entries] == [0]
