@@ -15,7 +15,7 @@ from benchmarks import corpus
 from benchmarks.measure import Row, seconds
 
 MILLION_TOKENS = 41_700  # sentences
-SIZES = (100_000, 1_000_000)
+SIZES = (250_000, 1_000_000)  # both large enough to be streamed
 # A child's peak memory starts from its parent's, so a small process stands between.
 MEASURE = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
@@ -68,12 +68,12 @@ def run() -> Iterator[Row]:
         baseline = "seqeval's report, tags in memory"
         yield Row("Read and score two million-token CoNLL files", ours, baseline, peer, faster=4)
         whole_command = min(command_cost(paths)[0] for _ in range(3))
-        yield Row("The same as `spaneval score`, with start-up", whole_command, baseline, peer, faster=4)
+        yield Row("The same from the command line, with start-up", whole_command, baseline, peer, faster=4)
 
         small, large = (command_cost(write_json_lines(Path(name), size)) for size in SIZES)
         job, baseline = f"Stream {SIZES[1]:,} JSON Lines documents", f"{SIZES[0]:,} documents"
-        yield Row(f"{job}: time", large[0], baseline, small[0], within=15)
-        yield Row(f"{job}: peak memory", large[1], baseline, small[1], within=1.5, unit="MB")
+        yield Row(f"{job}: time", large[0], baseline, small[0], within=6)
+        yield Row(f"{job}: peak memory", large[1], baseline, small[1], within=2, unit="MB")
 
 
 if __name__ == "__main__":  # python -m benchmarks.suites.files 10_000_000

@@ -89,6 +89,9 @@ def test_prodigy_keeps_only_what_was_accepted(tmp_path):
     records = [{"text": answer + TEXT, "spans": spans, "answer": answer} for answer in ("reject", "accept", "ignore")]
     documents = read_records(tmp_path, records)
     assert (triples(documents), documents.texts) == ([[ANN]], ["accept" + TEXT])
+    assert len(read_records(tmp_path, [*records, records[1] | {"answer": " Accept"}])) == 2
+    with pytest.raises(SpanEvalError, match=":4: the answer 'accepted' is unknown"):
+        read_records(tmp_path, [*records, records[1] | {"answer": "accepted"}])
 
 
 SEVERAL_PEOPLE = {

@@ -20,7 +20,7 @@ from spaneval.cli.streaming import Side, is_worth_streaming, streamed
 from spaneval.core.counts import COUNT_NAMES
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.formats.options import ReadOptions
-from spaneval.goals import Goal, as_goals
+from spaneval.goals import Goal, goals_by_type
 from spaneval.reports.scores import OVERALL, goals_table
 from spaneval.reports.table import Cell, Table
 from spaneval.results import Results, evaluate
@@ -85,7 +85,7 @@ def command(
         raise click.UsageError("--json and --format both choose the output. Give one of them.")
     if html and any(_is_same_file(html, given) for given in (gold, pred, goals_file) if given):
         raise SpanEvalError(f"`html` would overwrite the input {html}. Name another file.")
-    goals = None if goals_file is None else _read_goals(goals_file)
+    goals = None if goals_file is None else goals_by_type(goals_file)
     is_data = as_json or format == "csv"
     counted = as_strategies(strategies or (None if is_data else OVERVIEW))
 
@@ -113,13 +113,6 @@ def command(
 
 def _is_same_file(one: str, other: str) -> bool:
     return os.path.realpath(one) == os.path.realpath(other)
-
-
-def _read_goals(path: str) -> dict[str, list[Goal]]:
-    goals: dict[str, list[Goal]] = {}
-    for entity_type, goal in as_goals(path):
-        goals.setdefault(entity_type, []).append(goal)
-    return goals
 
 
 def _streamed(gold: str, pred: str | None, reading: Reading, tally: Tally) -> Tally | None:

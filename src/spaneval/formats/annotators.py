@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from spaneval.core.entity import first_set
 from spaneval.core.exceptions import SpanEvalError, shown, suggestion
 from spaneval.formats.names import Names, found
-from spaneval.formats.shapes import Shape
+from spaneval.formats.shapes import VERDICTS, Shape
 
 Record: TypeAlias = tuple[str, int, dict[str, Any]]  # a file, a line in it, and what stands there
 
@@ -52,14 +52,18 @@ def _aliases(person: Any) -> list[str]:
     return [] if person is None else [str(person)]
 
 
-def _accepted(records: Iterable[Record], verdict: str) -> Iterator[Record]:
+def _accepted(records: Iterable[Record], key: str) -> Iterator[Record]:
+    def is_accepted(item: Any) -> bool:
+        answer = item.get(key) if isinstance(item, dict) else None
+        verdict = "accept" if answer is None else str(answer).strip().lower()
+        if verdict not in VERDICTS:
+            raise SpanEvalError(f"{path}:{line}: the {key} {shown(answer)} is unknown. {suggestion(answer, VERDICTS)}")
+        return verdict == "accept"
+
     for path, line, record in records:
-        if record.get(verdict, "accept") == "accept":
+        if is_accepted(record):
             spans = record.get("spans")
-            if isinstance(spans, list):
-                kept = [span for span in spans if not isinstance(span, dict) or span.get(verdict) in ("accept", None)]
-                record = record | {"spans": kept}
-            yield path, line, record
+            yield path, line, record | ({"spans": list(filter(is_accepted, spans))} if isinstance(spans, list) else {})
 
 
 def _by_span_annotator(records: Iterable[Record], key: str, annotator: object) -> Iterator[Record]:

@@ -70,7 +70,7 @@ def _annotations(
         tags = [key for key in tags if key not in usual or any(str(tag)[:2] in ("O", "B-") for tag in fields[key])]
     if len(spans) > 1 or (not spans and len(tags) > 1 and (other_side or "ner_tags" not in tags)):
         role, keys = (SPANS, spans) if spans else (TAGS, tags)
-        raise SpanEvalError(f"the fields {keys} all hold {role}. Choose one with `fields` ({role}={keys[-1]}).")
+        raise SpanEvalError(f"the fields {keys[:12]} all hold {role}. Choose one with `fields` ({role}={keys[-1]}).")
     if spans or tags:
         return (SPANS, spans) if spans else (TAGS, tags[:1])
     # No span so far, which is only believable if no list of the right name holds anything else.

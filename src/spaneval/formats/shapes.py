@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from spaneval.formats.names import Names
 
 VERSION_KEY, VERSION = "spaneval_format", 1
+VERDICTS = ("accept", "reject", "ignore")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,6 @@ def shape_of(records: Iterable[dict[str, object]]) -> Shape:
     for record in records:
         keys.update(record)
         # Prodigy's own keys are often stripped from a file that is passed on.
-        if record.get("answer") in ("accept", "reject", "ignore"):
+        if record.get("answer") in VERDICTS:
             return SHAPES["prodigy"]
     return next((shape for shape in SHAPES.values() if any(keys >= set(mark) for mark in shape.marks)), PLAIN)
