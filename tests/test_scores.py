@@ -108,6 +108,11 @@ def test_goals(results, tmp_path):
     assert results.score(tmp_path / "goals.json") == results.score(str(tmp_path / "goals.toml")) == 1.5
 
 
+def test_a_goal_that_is_met_exactly_passes():
+    results = spaneval.evaluate([spans("A0:10")] * 10, [spans("A0:1")] * 10)
+    assert results.score({"A": Goal("proportional_coverage", recall=0.1)}) == 1
+
+
 def test_a_goal_for_an_absent_type(results, capsys):
     goals = {"A": Goal("strict", 0.502), "b": Goal("strict", 0.9)}
     with pytest.raises(SpanEvalError, match="Did you mean 'B'"):

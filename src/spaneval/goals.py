@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import isclose
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -53,7 +54,9 @@ class GoalResult(NamedTuple):
         if self.metrics is None:
             return {}
         targets = {measure: getattr(self.goal, measure) for measure in MEASURES}
-        return {measure: getattr(self.metrics, measure) / target for measure, target in targets.items() if target}
+        ratios = {measure: getattr(self.metrics, measure) / target for measure, target in targets.items() if target}
+        # Fractional credit is summed with rounding, which must not fail a goal that is met exactly.
+        return {measure: 1.0 if isclose(ratio, 1, rel_tol=1e-12) else ratio for measure, ratio in ratios.items()}
 
 
 def bottleneck(results: Sequence[GoalResult]) -> tuple[float, GoalResult, str] | None:

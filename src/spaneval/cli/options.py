@@ -78,8 +78,12 @@ _LIST: dict[str, Any] = {"multiple": True, "callback": comma_separated}
 _MAP: dict[str, Any] = {"multiple": True, "callback": pairs, "metavar": "OLD=NEW"}
 # Each flag stands under the name of its Python option, which is how messages come to name the flag.
 SCORING_FLAGS = {
-    "ignore_all_types_but": _flag("--only", "Score only these types.", metavar="TYPE,...", **_LIST),
-    "ignore_types": _flag("--ignore", "Leave these types out on both sides.", metavar="TYPE,...", **_LIST),
+    "ignore_all_types_but": _flag(
+        "--only --ignore-all-types-but", "Score only these types.", metavar="TYPE,...", **_LIST
+    ),
+    "ignore_types": _flag(
+        "--ignore --ignore-types", "Leave these types out on both sides.", metavar="TYPE,...", **_LIST
+    ),
     "label_map": _flag("--label-map", "Rename predicted types, before the filters. OLD= drops a type.", **_MAP),
     "true_label_map": _flag("--true-label-map", "The same for true types.", **_MAP),
     "matching": _flag("--matching", "In place of each strategy's own.", type=click.Choice(MATCHINGS)),
@@ -214,7 +218,7 @@ format_option = click.option(
 def _with_flags(command: Command, flags: dict[str, dict[str, Any]]) -> Command:
     for name, settings in reversed(flags.items()):
         others = {key: value for key, value in settings.items() if key != "flag"}
-        command = click.option(settings["flag"], name, **others)(command)
+        command = click.option(*settings["flag"].split(), name, **others)(command)
     return command
 
 
