@@ -136,6 +136,7 @@ def test_a_goal_for_an_absent_type(results, capsys):
         ({"A": {"strategy": "strict", "recal": 1}}, "Did you mean 'recall'"),
         ({"A": {"strategy": "stric", "recall": 1}}, "Did you mean 'strict'"),
         ({"A": {"strategy": Strict, "recall": 1}}, r"Strict\(\)"),
+        ({1: Goal("strict", 1)}, "not the name of a type"),
         ({"A": 0.9}, "is no goal"),
         ("missing.json", "missing.json"),
     ],
@@ -267,6 +268,7 @@ def test_strategies_and_measures_answer_for_single_entities():
         (lambda: MinimumOverlap(7), "threshold=7"),
         (lambda: MinimumOverlap(0.5, match_score=2), "match_score=2"),
         (lambda: MinimumOverlap(0.5, JaccardOverlap), r"JaccardOverlap\(\)"),
+        (lambda: spaneval.evaluate(TRUE, PRED).metrics({("A", "B"): "exact"}), "the name of one type"),
         (lambda: Partial(-1), "partial_score=-1"),
         (lambda: spaneval.evaluate(TRUE, PRED).metrics("fully_covered"), "needs the texts"),
         (lambda: spaneval.evaluate(TRUE, PRED, ["A"], ["B"]), "both set"),
@@ -279,3 +281,21 @@ def test_strategies_and_measures_answer_for_single_entities():
 def test_bad_options(call, message):
     with pytest.raises(SpanEvalError, match=message):
         call()
+
+
+def test_a_subclass_of_a_built_in_keeps_its_choices_or_is_refused():
+    class OnlyShort(Partial):
+        def select_pred_entities(self, true_entity, pred_entities):
+            return [pred for pred in pred_entities if pred.length < 3]
+
+    assert spaneval.evaluate(TRUE, PRED).metrics(OnlyShort(0.3)).correct == 0.3
+    with pytest.raises(SpanEvalError, match="`partial_score`"):
+        type("Harsh", (Partial,), {"partial_score": 0.3})
+
+
+@pytest.mark.parametrize(
+    "options", [{"label_map": {"PER": "PERSON"}}, {"label_map": {"GPE": "LOC"}}, {"ignore_types": ["PERCENT"]}]
+)
+def test_naming_a_type_that_happens_to_be_absent_is_no_slip(options, recwarn):
+    spaneval.evaluate([("PERSON", 0, 1), ("PPE", 2, 3)], [], **options)
+    assert not recwarn

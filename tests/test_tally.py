@@ -7,7 +7,7 @@ import pytest
 
 import spaneval
 from spaneval import SpanEvalError, SpanEvalWarning, Tally
-from spaneval.strategies import Partial
+from spaneval.strategies import EntityCountStrategy, Partial
 from tests.oracle import random_corpus, spans
 
 _, TRUE, PRED = random_corpus(seed=4, size=100)
@@ -101,3 +101,26 @@ def test_types_are_compared_on_the_totals():
         tally.to_dict()
     assert len(caught) == 1
     assert tally.update(spans("B0:1"), spans("A0:1")).metrics("exact").f1 == 1
+
+
+def test_a_batch_without_predictions_adds_to_decoded_ones():
+    tokens = [{"entity": "B-A", "index": 1, "start": 0, "end": 4}]
+    tally = Tally().update(ONE, []).update(ONE, tokens).update(ONE, [])
+    assert (tally.metrics().correct, tally.signature()) == (1, spaneval.evaluate(ONE, tokens).signature())
+
+
+class Tolerant(EntityCountStrategy):
+    def __init__(self, slack, measure=abs):
+        self.slack, self.measure, self.calls = slack, measure, 0
+
+    def score(self, true_entity, pred_entities):
+        self.calls += 1
+        return self.measure(true_entity.end - pred_entities[0].end) <= self.slack[1]
+
+
+def test_users_strategies_that_differ_only_in_an_option_are_counted_apart():
+    goals = {"A": spaneval.Goal(Tolerant((0, 0)), recall=1), "B": spaneval.Goal(Tolerant((2, 2)), recall=1)}
+    assert Tally(goals=goals).update(spans("A0:10 B20:30"), spans("A0:8 B20:28")).score(goals) == 0
+    twins = [spaneval.Goal(Tolerant((0, 0), measure), recall=1) for measure in (lambda gap: 0, lambda gap: 9)]
+    with pytest.raises(SpanEvalError, match="two different strategies"):
+        Tally(goals={"A": twins})

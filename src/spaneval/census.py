@@ -66,11 +66,11 @@ class Census:
         yield from self._unknown_names(options)
 
     def _unknown_names(self, options: Options) -> Iterator[str]:
-        maps = {**(options.label_map or {})}, {**(options.true_label_map or {})}
-        named = {*(options.ignore_types or ()), *(options.ignore_all_types_but or ()), *maps[0], *maps[1]}
-        known = self.given_types | {name for label_map in maps for name in label_map.values() if name}
-        for name in sorted(named - known):
-            if meant := closest(name, self.given_types - named):
+        renamed = [*(options.label_map or {}).items(), *(options.true_label_map or {}).items()]
+        named = {*(options.ignore_types or ()), *(options.ignore_all_types_but or ()), *(old for old, _ in renamed)}
+        targets = {new for _, new in renamed}
+        for name in sorted(named - self.given_types - targets):
+            if meant := closest(name, self.given_types - named - targets):
                 yield f"a filter or label map names the type {name!r}, which neither side has. Did you mean {meant!r}?"
                 return
         if options.ignore_all_types_but and self.given_types and not (self.true_types or self.pred_types):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,22 @@ from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import as_documents, as_texts
 from spaneval.adapters.offsets import check_against_texts
 from spaneval.census import Census, type_counts
-from spaneval.core.exceptions import SpanEvalError
+from spaneval.core.exceptions import SpanEvalError, warn
 from spaneval.core.pairs import Pairs, join
 from spaneval.core.peer_matching import without_overlaps
 from spaneval.core.spans import Spans
 from spaneval.options import Options
+
+
+class SideSettings(NamedTuple):
+    true: dict[str, str]
+    pred: dict[str, str]
+
+    @property
+    def merged(self) -> dict[str, str]:
+        """As the signature lists them. The gold's are marked as such where the predictions' differ."""
+        shared = {name for name, value in self.true.items() if self.pred.get(name) == value} | {"unit"}
+        return {name if name in shared else f"true_{name}": value for name, value in self.true.items()} | self.pred
 
 
 @dataclass
@@ -29,12 +40,10 @@ class Corpus:
     options: Options
 
     @property
-    def input_settings(self) -> dict[str, str]:
-        """The unit, and the choices that moved spans while the sides were converted."""
-        true, pred = self.true.settings, self.pred.settings
-        unit = self.true.unit or self.pred.unit
-        of_gold = {f"true_{name}": value for name, value in true.items() if pred.get(name) != value}
-        return ({"unit": unit} if unit else {}) | of_gold | dict(pred)
+    def side_settings(self) -> SideSettings:
+        """The unit of each side, and the choices that moved its spans. A side of empty lists has neither."""
+        true, pred = ({"unit": side.unit, **side.settings} if side.unit else {} for side in (self.true, self.pred))
+        return SideSettings(true, pred)
 
     @cached_property
     def census(self) -> Census:
@@ -59,6 +68,7 @@ def prepare(true_side: Any, pred_side: Any, texts: Any, options: Options, *, man
         pred = as_documents(pred_side, options.labels, options.decoding, true, many=many)
     except SpanEvalError as error:
         raise _located(error, pred_side, PREDICTIONS) from None
+    _check_same_index(true_side, pred_side)
     true, pred = align(true, pred, options.pair_by, options.common_only)
 
     try:
@@ -88,6 +98,14 @@ def read_gold(side: Any, texts: Any, options: Options, *, many: bool = False) ->
     except SpanEvalError as error:
         raise _located(error, true, GOLD) from None
     return true
+
+
+def _check_same_index(true: Any, pred: Any) -> None:
+    ours: Any
+    theirs: Any
+    ours, theirs = getattr(true, "index", None), getattr(pred, "index", None)
+    if hasattr(ours, "equals") and hasattr(theirs, "equals") and not ours.equals(theirs) and set(ours) == set(theirs):
+        warn("the two pandas columns have one index in different orders, and are paired by position. Sort both.")
 
 
 def _renamed(true: Spans, pred: Spans, options: Options) -> tuple[Spans, Spans]:

@@ -75,6 +75,8 @@ def as_goals(goals: GoalsLike) -> list[tuple[str, Goal]]:
     resolved = []
     for entity_type, value in goals.items():
         try:
+            if not isinstance(entity_type, str):
+                raise SpanEvalError("this is not the name of a type. Use one name, or '*' for all.")
             several = value if isinstance(value, list | tuple) and value else [value]
             resolved += [(entity_type, _as_goal(goal)) for goal in several]
         except SpanEvalError as error:

@@ -99,7 +99,7 @@ class Results(Scores):
 
     @property
     def _settings(self) -> dict[str, str]:
-        return self._corpus.input_settings | self._corpus.options.settings
+        return self._corpus.side_settings.merged | self._corpus.options.settings
 
     @property
     def _ids(self) -> Sequence[str | int] | None:

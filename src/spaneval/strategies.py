@@ -124,7 +124,10 @@ class _Vectorised(_BuiltIn, EntityCountStrategy):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if "score" in vars(cls):  # a user's subclass: its score() decides, not the arrays
+        own = vars(cls)
+        for option in own.keys() & cls.__dataclass_fields__.keys() - {"name", *cls.__annotations__}:
+            raise SpanEvalError(f"{cls.__name__} sets `{option}`, which its base takes as an argument. Pass it so.")
+        if "score" in own or "select_pred_entities" in own:  # a user's subclass: these decide, not the arrays
             for method in ("_pair_credit", "_entity_credit", "_unites_predictions"):
                 setattr(cls, method, getattr(EntityCountStrategy, method))
 

@@ -1,10 +1,10 @@
 """From what users write for a strategy (an object, a name, a dict by type) to one strategy, and back to a string."""
 
 import re
+import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from numbers import Real
 from typing import Any, TypeAlias
 
 from spaneval.core.exceptions import SpanEvalError, check_choice, shown, suggestion
@@ -80,6 +80,8 @@ def as_strategy(strategy: StrategyLike, default_strategy: Strategy | str | None 
     if isinstance(strategy, TextCoverage | PerType):
         return strategy
     if isinstance(strategy, Mapping):
+        if not all(isinstance(name, str) for name in strategy):
+            raise SpanEvalError(f"the keys of {shown(strategy)} must each be the name of one type.")
         chosen = {name: as_single_strategy(value) for name, value in sorted(strategy.items())}
         default = chosen.pop("*", None) or as_single_strategy(default_strategy or "strict")
         return PerType(tuple(chosen.items()), default)
@@ -122,13 +124,21 @@ def describe(strategy: Strategy) -> str:
     if isinstance(strategy, PerType):
         parts = (f"{name}={describe(part)}" for name, part in (*strategy.chosen, ("*", strategy.default)))
         return f"mixed({','.join(parts)})"
-    options = {key: value for key, value in vars(strategy).items() if key != "name"}
+    names = {**getattr(strategy, "__dataclass_fields__", {}), **vars(strategy)}
+    options = {name: getattr(strategy, name) for name in names if name != "name" and name[0] != "_"}
     if is_built_in(strategy):
         own_name = type(strategy)(**options).name
         return own_name if own_name == strategy.name else f"{strategy.name}={own_name}"
-    plain = (f"{key}={value!r}" for key, value in options.items() if isinstance(value, str | Real))
-    typed = "typed" if strategy.require_type_match else "untyped"
-    return f"{strategy.name}={type(strategy).__name__}({','.join([typed, *plain])})"
+    words = ["typed" if strategy.require_type_match else "untyped"]
+    words += [f"{name}={_spelled(value)}" for name, value in options.items()]
+    return f"{strategy.name}={type(strategy).__name__}({','.join(words)})"
+
+
+def _spelled(value: Any) -> str:
+    """An option's value, the same in every process."""
+    text = repr(sorted(value, key=repr) if isinstance(value, set | frozenset) else value)
+    text = re.sub(r" at 0x[0-9a-fA-F]+", "", text)
+    return text if len(text) <= 60 else f"#{zlib.crc32(text.encode()):08x}"
 
 
 def is_built_in(strategy: Strategy) -> bool:

@@ -10,14 +10,14 @@ import numpy as np
 from spaneval.census import Census
 from spaneval.core.counts import N_COLUMNS, NO_COUNTS, Counts
 from spaneval.core.exceptions import SpanEvalError, warn
-from spaneval.corpus import prepare
+from spaneval.corpus import SideSettings, prepare
 from spaneval.goals import GoalsLike, as_goals
 from spaneval.options import Options
 from spaneval.reports.table import Table
 from spaneval.scores import Scores
 from spaneval.scoring import TOUCHING, Scorer
 from spaneval.strategies import Strategy
-from spaneval.strategy_names import StrategyLike, as_given, as_strategies, as_strategy, describe
+from spaneval.strategy_names import StrategyLike, as_given, as_strategies, as_strategy, describe, is_built_in
 
 FORMAT_VERSION = 1
 
@@ -43,12 +43,16 @@ class Tally(Scores):
         self._strategies = as_strategies(strategies)
         self._options = Options.of(options)
         counted = self._strategies + ([] if goals is None else [goal.strategy for _, goal in as_goals(goals)])
-        self._counted = {describe(strategy): strategy for strategy in counted}
+        self._counted: dict[str, Strategy] = {}
+        for strategy in counted:
+            twin = self._counted.setdefault(describe(strategy), strategy)
+            if twin is not strategy and vars(twin) != vars(strategy) and not is_built_in(strategy):
+                raise SpanEvalError(f"two different strategies are both {describe(twin)}. Give one another `name`.")
         if self._options.matching and "any_overlap" in self._counted:
             self._counted[describe(TOUCHING)] = TOUCHING  # for the overview
         self._totals = dict.fromkeys(self._counted, NO_COUNTS)
         self._total_census = Census()
-        self._input_settings: dict[str, str] = {}
+        self._sides = SideSettings({}, {})
         self._concerns_raised: frozenset[str] = frozenset()
 
     def update(self, true_entities: Any, pred_entities: Any, *, texts: Any = None, **options: Any) -> "Tally":
@@ -59,15 +63,14 @@ class Tally(Scores):
         counts = {name: scorer.counts(strategy) for name, strategy in self._counted.items()}
         if not self.n_documents:
             self._options = corpus.options
-        self._absorb(counts, corpus.census, corpus.options, corpus.input_settings)
+        self._absorb(counts, corpus.census, corpus.options, corpus.side_settings)
         return self
 
-    def _absorb(self, counts: dict[str, Counts], census: Census, options: Options, inputs: dict[str, str]) -> None:
+    def _absorb(self, counts: dict[str, Counts], census: Census, options: Options, sides: SideSettings) -> None:
         _check_same(self._options.settings, options.settings)
-        # Documents without a span or a tag say nothing of the unit, and add to any.
-        if self._input_settings and inputs:
-            _check_same(self._input_settings, inputs)
-        self._input_settings = self._input_settings or inputs
+        for ours, theirs in zip(self._sides, sides, strict=True):
+            _check_same(ours or theirs, theirs or ours)
+        self._sides = SideSettings(self._sides.true or sides.true, self._sides.pred or sides.pred)
         self._totals = {name: total + counts[name] for name, total in self._totals.items()}
         self._total_census += census
 
@@ -79,7 +82,7 @@ class Tally(Scores):
                 f"tallies of different strategies cannot be added: {list(self._counted)} and {list(other._counted)}."
             )
         total = copy(self)
-        total._absorb(other._totals, other._total_census, other._options, other._input_settings)
+        total._absorb(other._totals, other._total_census, other._options, other._sides)
         return total
 
     def __radd__(self, other: object) -> "Tally":
@@ -97,7 +100,7 @@ class Tally(Scores):
             "options": self._options.keywords,
             "counted": counted,
             "census": asdict(self._total_census),
-            "input_settings": self._input_settings,
+            "sides": tuple(self._sides),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -108,10 +111,11 @@ class Tally(Scores):
             strategy = as_strategy(given)
             self._counted[describe(strategy)] = strategy
             self._totals[describe(strategy)] = Counts(types, np.reshape(by_type, (-1, N_COLUMNS)), np.array(overall))
-        self._total_census, self._input_settings = Census(**state["census"]), state["input_settings"]
+        self._total_census, self._sides = Census(**state["census"]), SideSettings(*state["sides"])
 
     def _raw_counts(self, strategy: Strategy) -> Counts:
-        name = describe(strategy)
+        # A user's strategy may keep state of its own, which changes its description as it works.
+        name = next((name for name, own in self._counted.items() if own is strategy), None) or describe(strategy)
         if name not in self._totals:
             raise SpanEvalError(
                 f"this tally did not count {name}, only {', '.join(self._totals)}. "
@@ -130,7 +134,7 @@ class Tally(Scores):
 
     @property
     def _settings(self) -> dict[str, str]:
-        return self._input_settings | self._options.settings
+        return self._sides.merged | self._options.settings
 
     def _default_strategies(self) -> list[Strategy]:
         return self._strategies

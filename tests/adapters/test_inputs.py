@@ -1,5 +1,6 @@
 """Every shape of input gives the same spans, and every bad one an error that says where."""
 
+import json
 from collections import namedtuple
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import spaneval
-from spaneval import Entity, SpanEvalError, to_documents, to_entities
+from spaneval import Entity, SpanEvalError, SpanEvalWarning, to_documents, to_entities
 from tests.oracle import random_corpus
 
 _, TRUE, PRED = random_corpus(seed=3, size=60)
@@ -68,6 +69,7 @@ SHAPES = {
     "series of arrays": lambda: pa.array(DICTS).to_pandas(),
     "arrow series": lambda: pd.Series(pd.arrays.ArrowExtensionArray(pa.array(DICTS))),
     "frames": lambda: [pd.DataFrame(document) for document in DICTS],
+    "tables": lambda: [pa.Table.from_pylist(document) for document in DICTS],
     "object array": lambda: np.array(DICTS, dtype=object),
     "arrow": lambda: pa.array(DICTS),
     "arrow sliced": lambda: pa.array(DICTS[5:20] + DICTS + DICTS[:9])[15:75],
@@ -98,7 +100,7 @@ def test_every_shape_gives_the_same_spans(shape):
 
 
 def test_each_column_of_ids_is_decoded_with_its_own_names():
-    true = data_set([[1, 0, 2]], datasets.List(datasets.ClassLabel(names=["O", "B-A", "B-B"])))["spans"]
+    true = data_set([[1, 0, 2]], datasets.Sequence(datasets.ClassLabel(names=["O", "B-A", "B-B"])))["spans"]
     assert spaneval.evaluate(true, [[0, 2, 1]], labels={0: "B-A", 1: "B-B", 2: "O"}).metrics().f1 == 1
 
 
@@ -239,3 +241,32 @@ def test_offsets_must_fit_the_text():
 
 def test_integer_types_take_their_names():
     assert to_entities([{"label": 1, "start": 0, "end": 2}], labels=["A", "B"]) == [Entity("B", 0, 2)]
+
+
+def test_a_pipelines_outside_groups_are_no_entities(tmp_path):
+    groups = [[{"entity_group": "O", "start": 0, "end": 3}, {"entity_group": "A", "start": 4, "end": 6}]]
+    (tmp_path / "run.jsonl").write_text(json.dumps({"spans": groups[0]}))
+    for side in (groups, pa.array(groups), spaneval.read(tmp_path / "run.jsonl")):
+        assert spaneval.evaluate([[("A", 4, 6)]], side).metrics().f1 == 1
+    assert to_entities([("O", 0, 3)]) == [Entity("O", 0, 3)]
+
+
+def test_spans_that_datasets_holds_as_json(tmp_path):
+    if not hasattr(datasets, "Json"):
+        pytest.skip("needs a release of datasets with the Json type")
+    column = data_set(DICTS, datasets.List(datasets.Json()))
+    assert to_documents(column["spans"]) == ENTITIES
+    column.to_parquet(tmp_path / "spans.parquet")
+    with pytest.raises(SpanEvalError, match="looks like JSON"):
+        to_documents(pd.read_parquet(tmp_path / "spans.parquet")["spans"])
+
+
+def test_columns_in_different_orders_are_pointed_out():
+    column = pd.Series(DICTS)
+    with pytest.warns(SpanEvalWarning, match="different orders"):
+        spaneval.evaluate(column, column.iloc[::-1])
+
+
+def test_quotes_show_inclusive_ends_without_the_texts():
+    with pytest.warns(SpanEvalWarning, match="predictions.*`inclusive_end`"):
+        spaneval.evaluate([Entity("A", 0, 4, "Oslo")], [Entity("A", 0, 3, "Oslo")])

@@ -204,6 +204,7 @@ def test_two_token_sides_take_the_golds_tokens():
         ([["O"]], [["LABEL_0"]], {}, "stands for an id"),
         ([["0", "1"]], [["0", "1"]], {"labels": LABELS}, "stands for an id"),
         ([["O"]], [["[CLS]"]], {}, "special token"),
+        ([["B-A", "PAD"]], [["O", "PAD"]], {}, "marks padding"),
         ([["B-A", "X-A"]], [["O", "O"]], {}, "unknown prefix"),
         ([[0]], [[5]], {"labels": LABELS}, "the id 5 has no name"),
         ([[0]], np.array([[-1]]), {"labels": LABELS}, "the id -1 has no name"),

@@ -294,3 +294,10 @@ def test_bert_base_ner_on_universal_ner(data):
     pred = from_token_predictions(logits, encoding, model.config.id2label, tokens=gold.tokens)
     strict = spaneval.evaluate(gold, pred, ignore_types=["MISC"]).metrics()
     assert (strict.correct, strict.actual, strict.possible, round(100 * strict.f1, 2)) == (883, 1106, 1075, 80.97)
+
+
+@pytest.mark.parametrize("family", ["bert", "xlm-r"])
+def test_pre_split_characters_are_not_taken_for_running_text(family):
+    encoding = tokenizer(family)([list("我住在上海")], is_split_into_words=True, return_offsets_mapping=True)
+    with pytest.raises(SpanEvalError, match="pass them as `tokens`"):
+        from_token_predictions([[1] * len(encoding["input_ids"][0])], encoding, LABELS)

@@ -1,6 +1,7 @@
 """Hand-worked pairings, and large contested groups against a dense solver."""
 
 import random
+import tracemalloc
 from itertools import permutations
 
 import numpy as np
@@ -141,11 +142,13 @@ def test_the_sparse_solver_finds_the_heaviest_matching():
 
 
 @lenient
-def test_both_solvers_give_the_same_totals(monkeypatch):
+@pytest.mark.parametrize("crowded", [0, 1000])
+def test_every_solver_gives_the_same_totals(monkeypatch, crowded):
     texts, true, pred = random_corpus(seed=5, size=40, most=60, width=90)
     dense = spaneval.evaluate(true, pred, texts=texts, matching="one_to_one")
     expected = [rows_of(dense, strategy)[None] for strategy in STRATEGIES]
     monkeypatch.setattr(contests, "MAX_CELLS_PER_PAIR", 0)
+    monkeypatch.setattr(contests, "CROWDED", crowded)
     sparse = spaneval.evaluate(true, pred, texts=texts, matching="one_to_one")
     assert [rows_of(sparse, strategy)[None] for strategy in STRATEGIES] == expected
 
@@ -177,3 +180,12 @@ def test_a_mention_without_offsets_pairs_with_nothing_in_the_document_before(str
     true, pred = [spans("A0:4"), spans("A0:4")], [[], [spaneval.Entity("A", None, None, "Lima")]]
     metrics = spaneval.evaluate(true, pred, texts=["Oslo"] * 2).metrics(strategy)
     assert (metrics.missed, metrics.spurious) == (metrics.possible, metrics.possible / 2)
+
+
+def test_nested_gold_is_read_once_for_white_space():
+    true, pred = [("A", start, 10**6) for start in range(1000)], [("A", 999, 10**6)]
+    results = spaneval.evaluate(true, pred, texts="x" * 10 + " " * 989 + "x" * (10**6 - 999))
+    tracemalloc.start()
+    correct, peak = results.metrics("fully_covered").correct, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (correct, peak < 10**8) == (990, True)

@@ -323,3 +323,10 @@ def test_two_processes_give_the_figures_of_one(tmp_path):
     n_reports = len(two_processes.WAYS) - 1
     assert done.stdout.count("eval at step 0") == n_reports
     assert len((tmp_path / "spaneval_history.jsonl").read_text().splitlines()) == n_reports
+
+
+def test_unnamed_tag_ids_that_are_not_the_models_are_refused():
+    row = {"tokens": ["Oslo"], "input_ids": [101, 9325, 102], "word_ids": [None, 0, None], "labels": [-100, 3, -100]}
+    with pytest.raises(SpanEvalError, match=r"ids without names.*'B-PER' where the word's label is 'B-LOC'"):
+        SpanMetrics(LABELS, [row | {"ner_tags": [1]}])
+    assert SpanMetrics(LABELS, [row | {"ner_tags": [3]}])((np.array([[0, 3, 0]]), np.array([row["labels"]])))["f1"] == 1

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from spaneval.adapters.documents import CHARACTERS, TOKENS, Documents
-from spaneval.adapters.offsets import check_against_texts
+from spaneval.adapters.offsets import check_against_quotes, check_against_texts
 from spaneval.adapters.tokenized import Tokenized
 from spaneval.core.exceptions import SpanEvalError, shown
 from spaneval.core.spans import Ints
@@ -93,6 +93,9 @@ def _fit(
             side, documents, index = GOLD, true, true_index
             check_against_texts(true.spans, pred.texts)
             true = replace(true, texts=pred.texts)
+        else:
+            check_against_quotes(true.spans, GOLD)
+            check_against_quotes(pred.spans, PREDICTIONS)
     except SpanEvalError as error:
         located = documents.located(error, side)
         if index is not None and located.document is not None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from spaneval.adapters.fields import Coded, Fields
 from spaneval.adapters.tag_column import TagColumn
-from spaneval.core.entity import QUOTE_KEYS, TYPE_KEYS
+from spaneval.core.entity import GROUP_KEY, QUOTE_KEYS, TYPE_KEYS
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.spans import Ints, bounds_of
 
@@ -28,7 +28,8 @@ def as_arrow(column: Any) -> ArrowColumn | None:
         column = column.array.__arrow_array__()
     elif library != "pyarrow":
         return None
-    if not hasattr(column, "null_count"):
+    # Spans whose keys differ are stored as an extension type, JSON, which `datasets` itself decodes.
+    if not hasattr(column, "null_count") or "extension<" in str(column.type):
         return None
     import pyarrow as pa
 
@@ -97,6 +98,7 @@ def fields_from_arrow(column: Any) -> Fields:
         strings(*QUOTE_KEYS),
         strings("replacement_text"),
         placed,
+        grouped=GROUP_KEY in children,
     )
 
 

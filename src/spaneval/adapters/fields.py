@@ -32,6 +32,7 @@ class Fields:
     quote: Any = None
     replacement: Any = None
     placed: Sequence[Any] | None = None  # False for a mention that is not in its text
+    grouped: bool = False  # the types are a pipeline's `entity_group`, where O is the text between entities
 
     def checked(self, labels: Mapping[int, str], inclusive_end: bool = False) -> Spans:
         """Valid spans, or an error that names the first bad one."""
@@ -58,6 +59,8 @@ class Fields:
             _strings(self.quote),
             _strings(self.replacement),
         )
+        if self.grouped and "O" in spans.types:
+            return spans.take(spans.type != spans.types.index("O"))
         return spans
 
 

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from spaneval.core.exceptions import shown
+from spaneval.core.exceptions import shown, warn
 from spaneval.core.spans import Spans
 
 OFFSET_UNITS = {"characters": None, "utf-16": "utf-16-le", "bytes": "utf-8"}
@@ -25,6 +25,14 @@ def check_against_texts(spans: Spans, texts: Sequence[str]) -> None:
         quote = None if spans.quote is None else spans.quote[index]
         start, end = int(spans.start[index]), int(spans.end[index])
         raise spans.error_at(index, mismatch(texts[spans.doc[index]], start, end, quote))
+
+
+def check_against_quotes(spans: Spans, side: str) -> None:
+    """Without texts, only its length can be held against a quote."""
+    if spans.quote is not None:
+        lengths = zip(spans.quote.tolist(), spans.length.tolist(), strict=True)
+        if {len(quote) - length for quote, length in lengths if quote} == {1}:
+            warn(f"each quote in the {side} is one character longer than its span. See `inclusive_end`.")
 
 
 def mismatch(text: str, start: int, end: int, quote: str | None) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from spaneval.adapters.fields import Fields
 from spaneval.adapters.tag_column import SKIPPED
-from spaneval.core.entity import QUOTE_KEYS, TYPE_KEYS, Entity, first_set
+from spaneval.core.entity import GROUP_KEY, QUOTE_KEYS, TYPE_KEYS, Entity, first_set
 from spaneval.core.exceptions import SpanEvalError, shown
 
 # spaCy's `start` counts tokens and its `label` is a hash, so the attributes that it means for people come first.
@@ -57,6 +57,8 @@ def fields_of(documents: Sequence[Sequence[Any]]) -> Fields:
 def _as_list(document: Any, doc: int) -> Sequence[Any]:
     if hasattr(document, "ents") and not hasattr(document, "start_char"):
         return list(document.ents)
+    if hasattr(document, "to_pylist"):
+        return document.to_pylist()
     if hasattr(document, "columns"):
         return document.to_dict("records")
     if hasattr(document, "tolist"):
@@ -95,8 +97,9 @@ def _from_dicts(counts: list[int], records: list[dict[str, Any]]) -> Fields:
             return [first_set(record, keys) for record in records]
         return list(map(dict.get, records, repeat(keys[0]))) if keys else None
 
-    required = (column(*keys) or [None] * len(records) for keys in (TYPE_KEYS, ["start"], ["end"]))
-    return Fields(counts, *required, column("score"), column(*QUOTE_KEYS), column("replacement_text"), column("placed"))  # type: ignore[call-arg,arg-type,unused-ignore]
+    types, starts, ends = (column(*keys) or [None] * len(records) for keys in (TYPE_KEYS, ["start"], ["end"]))
+    details = column("score"), column(*QUOTE_KEYS), column("replacement_text"), column("placed")
+    return Fields(counts, types, starts, ends, *details, grouped=GROUP_KEY in present)
 
 
 def _as_dict(span: Any, doc: int, entity: int) -> dict[str, Any]:

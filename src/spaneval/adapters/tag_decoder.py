@@ -27,6 +27,7 @@ SCHEMES = {
 }
 SCHEME_ALIASES = {"BIO": "IOB2", "BIOES": "IOBES", "BILUO": "BILOU", "BIOUL": "BILOU"}
 REPAIRS = ("conlleval", "discard", "error")
+PADDING_TAGS = ("PAD", "X", "CLS", "SEP", "IGN", "IGNORE")
 UNTYPED = "_"  # the type of a bare B or I
 _CONTINUES = np.isin(np.arange(7), (INSIDE, END, BARE))
 _LEAVES_OPEN = np.isin(np.arange(7), (BEGIN, INSIDE, BARE))
@@ -118,6 +119,8 @@ def _split_string(tag: str, suffix: bool) -> tuple[str, str] | None:
         return None
     if re.fullmatch(r"-?\d+(\.0*)?|LABEL_\d+", tag):
         raise SpanEvalError(f"the tag {tag!r} stands for an id. Pass integer ids, with their names as `labels`.")
+    if tag.startswith("{"):
+        raise SpanEvalError(f"{shown(tag)} looks like JSON, not like a tag. Parse it first.")
     if re.fullmatch(r"\[.*\]|<.*>", tag):
         raise SpanEvalError(f"{tag!r} is a special token, not a tag. Remove it, or make its gold {SKIPPED}.")
     first, second = (_SUFFIXED, _PREFIXED) if suffix else (_PREFIXED, _SUFFIXED)
@@ -144,6 +147,7 @@ class _Vocabulary:
                 self.problems[code] = error.problem
         self.types = tuple(sorted({name for _, name in parts.values()}))
         code_of = {name: code for code, name in enumerate(self.types)}
+        has_markers = any(marker for marker, _ in parts.values())
         roles, types = [OUTSIDE] * len(names), [0] * len(names)
         for code, (marker, name) in parts.items():
             roles[code], types[code] = ROLES[marker], code_of[name]
@@ -151,6 +155,8 @@ class _Vocabulary:
                 self.problems[code] = f"{names[code]!r} is no {decoding.scheme} tag. Name the tags' own `scheme`."
             elif not marker and name[1:2] == "-" and name[2:] in code_of:
                 self.problems[code] = f"{name!r} has an unknown prefix. The known ones are B, I, M, E, L, S and U."
+            elif not marker and has_markers and name.upper() in PADDING_TAGS:
+                self.problems[code] = f"{name!r} marks padding, not an entity. Remove it, or make its gold {SKIPPED}."
         for code in self.problems:
             roles[code] = INVALID
         self.role, self.type = np.array(roles, dtype=np.int64), np.array(types, dtype=np.int64)

@@ -14,7 +14,9 @@ from spaneval.core.spans import Floats, Ints, Mask, bounds_of, first_of_each
 # Weights are whole numbers that float64 holds exactly. TIE_UNIT outweighs the rounding of a credit such as 1/3.
 FULL_CREDIT = 2.0**48
 TIE_UNIT = 16
-MAX_CELLS_PER_PAIR = 16  # an emptier group is too large to hold as a matrix
+MAX_CELLS_PER_PAIR = 16  # groups that are this full are held as matrices, all at once
+# An emptier one gets a matrix of its own if that fits, and its spans have so many rivals that searching is slow.
+MAX_CELLS, CROWDED = 2**27, 8
 
 
 class Contests:
@@ -78,7 +80,7 @@ class _Tangles:
         # One more pair must outweigh every same-type pair that the group could hold.
         pair_worth = np.minimum(self.n_rows, self.n_columns)[self.group] + 1
         weight = np.rint(credit[self.pairs] * FULL_CREDIT) + TIE_UNIT * (pair_worth + same_type[self.pairs])
-        return self.pairs[np.concatenate([self._settle_dense(weight), *self._settle_sparse(weight)])]
+        return self.pairs[np.concatenate([self._settle_dense(weight), *self._settle_large(weight)])]
 
     def _settle_dense(self, weight: Floats) -> Ints:
         from scipy.optimize import linear_sum_assignment
@@ -100,10 +102,24 @@ class _Tangles:
         assigned[cell_bounds[group] + rows * self.n_columns[group] + columns] = True
         return dense[assigned[cell]]
 
-    def _settle_sparse(self, weight: Floats) -> Iterator[Ints]:
+    def _settle_large(self, weight: Floats) -> Iterator[Ints]:
         for group in (~self.is_dense).nonzero()[0]:
             own = slice(self.bounds[group], self.bounds[group + 1])
-            yield own.start + heaviest_matching(self.row[own], self.column[own], weight[own].astype(np.int64))
+            row, column, n_rows, n_columns = self.row[own], self.column[own], self.n_rows[group], self.n_columns[group]
+            if n_rows * n_columns <= MAX_CELLS and len(row) >= CROWDED * max(n_rows, n_columns):
+                yield own.start + _assigned(row, column, weight[own])
+            else:
+                yield own.start + heaviest_matching(row, column, weight[own].astype(np.int64))
+
+
+def _assigned(row: Ints, column: Ints, weight: Floats) -> Ints:
+    from scipy.optimize import linear_sum_assignment
+
+    cost = np.zeros((row.max() + 1, column.max() + 1))
+    cost[row, column] = -weight
+    column_of_row = np.full(len(cost), -1)
+    np.put(column_of_row, *linear_sum_assignment(cost))
+    return (column_of_row[row] == column).nonzero()[0]
 
 
 def _rank_in_group(group: Ints) -> Ints:

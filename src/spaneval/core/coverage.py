@@ -104,16 +104,19 @@ def shared_parts(pairs: Pairs, *, disjoint: bool) -> tuple[Ints, Ints]:
 
 
 class VisibleCharacters:
-    """Counts the characters other than white space in parts of spans."""
+    """Counts the characters other than white space in parts of sorted spans, reading each character once."""
 
     def __init__(self, spans: Spans, texts: Sequence[str]) -> None:
-        places = zip(spans.doc.tolist(), spans.start.tolist(), spans.end.tolist(), strict=True)
+        width = line_width(spans.n_docs, spans)
+        read_to = np.zeros(len(spans), dtype=np.int64)
+        read_to[1:] = np.maximum.accumulate(on_one_line(spans.doc, spans.end, width))[:-1] - spans.doc[1:] * width
+        first = np.maximum(spans.start, read_to)
+        places = zip(spans.doc.tolist(), first.tolist(), spans.end.tolist(), strict=True)
         joined = "".join([texts[doc][start:end] for doc, start, end in places])
         characters = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), dtype="<U1")
         self._seen = bounds_of((~np.char.isspace(characters)).astype(np.int64))
-        bounds = bounds_of(spans.length)
-        self._shift = bounds[:-1] - spans.start
-        self.total: Ints = np.diff(self._seen[bounds])
+        self._shift = bounds_of(np.maximum(spans.end - first, 0))[:-1] - first
+        self.total = self.between(np.arange(len(spans)), spans.start, spans.end)
 
     def between(self, span: Ints, start: Ints, end: Ints) -> Ints:
         return self._seen[self._shift[span] + end] - self._seen[self._shift[span] + start]

@@ -9,6 +9,7 @@ from spaneval.core.exceptions import SpanEvalError, shown
 
 MAX_OFFSET = 10**12
 TYPE_KEYS = ("entity_type", "label", "entity_group", "type", "entity")
+GROUP_KEY = "entity_group"
 QUOTE_KEYS = ("original_text", "text")
 
 
@@ -92,7 +93,7 @@ def checked_offset(name: str, value: Any) -> int:
     if type(value) is not int:
         if value is None or (isinstance(value, Real) and value != value):
             raise SpanEvalError(
-                f"{name} is missing. Give every span both offsets, or place quoted strings with from_mentions()."
+                f"{name} is missing. Give each span 'start' and 'end', or place quoted strings with from_mentions()."
             )
         if isinstance(value, bool) or not isinstance(value, Real) or not float(value).is_integer():
             raise SpanEvalError(f"{name}={shown(value)} is not a whole number. Offsets are integers.")

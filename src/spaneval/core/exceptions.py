@@ -42,8 +42,12 @@ def closest(name: str, known: Iterable[str]) -> str | None:
 
     by_folded = {candidate.casefold(): candidate for candidate in known}
     folded = name.casefold()
-    matches = get_close_matches(folded, by_folded, n=1)
-    matches += [other for other in by_folded if other[:3] == folded[:3]]
+    matches = get_close_matches(folded, by_folded, n=1, cutoff=0.75)
+    matches += [
+        other
+        for other in by_folded
+        if len(stem := min(other, folded, key=len)) > 2 and other.startswith(stem) and folded.startswith(stem)
+    ]
     return by_folded[matches[0]] if matches else None
 
 

@@ -5,7 +5,7 @@ from itertools import chain, repeat
 from typing import Any
 
 from spaneval.adapters.fields import Fields
-from spaneval.core.entity import first_set
+from spaneval.core.entity import GROUP_KEY, first_set
 from spaneval.core.exceptions import SpanEvalError, shown
 from spaneval.formats.names import Names, as_offsets, as_score, found
 
@@ -37,10 +37,8 @@ def span_fields(documents: Sequence[Any], names: Names, label_names: Mapping[int
     if scores and set(map(type, scores)) & {str, int}:
         scores = list(map(as_score, scores))
     start, end = (as_offsets(column(found(names[role], present))) for role in ("start", "end"))
-    counts = list(map(len, documents))
-    return Fields(
-        counts, labels, start, end, scores, optional(*names["quote"]), optional("replacement_text"), optional("placed")
-    )
+    details = scores, optional(*names["quote"]), optional("replacement_text"), optional("placed")
+    return Fields(list(map(len, documents)), labels, start, end, *details, grouped=GROUP_KEY in label_keys)
 
 
 def as_mentions(listed: Any, names: Names) -> Any:

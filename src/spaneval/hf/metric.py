@@ -85,6 +85,8 @@ class Spaneval(evaluate.Metric):  # type: ignore[misc]
         self._drop_refused()
         self._options = self._with(options)
         self._batches.append(batch)
+        if self.num_process > 1 and self.writer is None:
+            super().add_batch(predictions=[], references=[])  # the processes meet now, while they are still in step
 
     def compute(self, *, predictions: Any = None, references: Any = None, texts: Any = None, **options: Any) -> Any:
         """Score these documents and those that were added. Only the first of several processes gets the result."""

@@ -16,6 +16,8 @@ LABEL_KEYS = (*TYPE_KEYS, "extraction_class")
 SCORE_KEYS = ("score", "confidence")
 WRAPPER_KEYS = ("entities", "extractions", "spans")
 _FIELDS = (*TEXT_KEYS, *LABEL_KEYS, *SCORE_KEYS, "start", "end", "char_interval", "placed")
+# Offsets under any of these must be scored or refused, never replaced by a search for the string.
+_START_KEYS = ("start", "start_char", "start_offset", "start_position", "start_index", "char_start", "begin")
 _LISTS = (list, tuple, np.ndarray)
 _SHAPES = "Give a list of {'text': ..., 'label': ...} dicts, or {label: [strings]}"
 
@@ -119,8 +121,8 @@ def _as_record(item: Any) -> Mapping[str, Any]:
 
 def _lacks_offsets(item: Any) -> bool:
     record = _as_record(item)
-    is_span = record.get("start") is not None or record.get("placed") is False or hasattr(item, "start_position")
-    return not is_span and _text_in(record) is not None
+    has_offsets = first_set(record, _START_KEYS) is not None or any(hasattr(item, key) for key in _START_KEYS[1:])
+    return not has_offsets and record.get("placed") is not False and _text_in(record) is not None
 
 
 def _text_in(record: Mapping[str, Any]) -> Any:

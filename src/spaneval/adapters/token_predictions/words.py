@@ -172,6 +172,9 @@ def _check_order(rows: TokenRows, tokens: Ints) -> None:
     start, end = rows.start[tokens], rows.end[tokens]
     # Tokens may share a first character, but only pre-split words share their first two.
     starts_again = (start[1:] == 0) & (end[:-1] > 1) & (end[1:] > 1)
+    if rows.word is not None:  # or words of one character each, where no token of the row starts further on
+        starts_further = np.bincount(rows.row[tokens], start, len(rows.doc))[rows.row[tokens][1:]] > 0
+        starts_again |= (np.diff(rows.word[tokens]) != 0) & ~starts_further
     goes_back = ((np.diff(start) < 0) | (np.diff(end) < 0) | starts_again) & (np.diff(rows.row[tokens]) == 0)
     if goes_back.any():
         raise rows.error_at(

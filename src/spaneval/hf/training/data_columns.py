@@ -44,7 +44,9 @@ class Columns:
 
     def __getitem__(self, name: str) -> list[Any]:
         if name not in self._read and self._is_arrow:
-            self._read[name] = self.dataset.with_format("arrow", columns=[name])[:].column(name).to_pylist()
+            column = self.dataset.with_format("arrow", columns=[name])[:].column(name)
+            is_json = "extension<" in str(column.type)
+            self._read[name] = list(self.dataset.with_format(None)[name]) if is_json else column.to_pylist()
         elif name not in self._read:
             self._read[name] = [row[name].tolist() if hasattr(row[name], "tolist") else row[name] for row in self._rows]
         return self._read[name]
@@ -99,7 +101,8 @@ class Columns:
         except SpanEvalError as error:
             column = TEXT if error.side == "texts" else TAGS if has_tags else SPANS
             row = None if error.document is None else rows[error.document]
-            raise SpanEvalError(error.problem, column, row, error.entity) from None
+            cure = "Pass the names as `labels`.", "Give types as names, or cast them to a ClassLabel."
+            raise SpanEvalError(error.problem.replace(*cure), column, row, error.entity) from None
 
 
 def by_name(datasets: Any) -> Mapping[Any, Any]:

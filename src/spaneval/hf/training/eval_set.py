@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.tag_column import SKIPPED
-from spaneval.adapters.tag_decoder import Decoding
+from spaneval.adapters.tag_decoder import Decoding, split_tag
 from spaneval.adapters.token_predictions.rows import NO_WORD, TokenRows, flat_integers
 from spaneval.adapters.token_predictions.words import Words, words_of_text
 from spaneval.core.exceptions import SpanEvalError, warn
@@ -144,10 +145,23 @@ class EvalSet:
         tag_names, tags, first = self.columns.class_names(TAGS), gold.tokenized.layers[0], words.opens.nonzero()[0]
         codes = tags.codes[tags.bounds[words.doc[words.of_token[first]]] + words.rows.word[first]]
         pairs = Counter(zip(rows.labels[first].tolist(), codes.tolist(), strict=True))
+        if not tag_names and not isinstance(next(chain.from_iterable(self.columns[TAGS]), ""), str):
+            self._check_unnamed_tags([(self.labels.get(label, "O"), tags.names[code]) for label, code in pairs])
         return max(
             (self.labels, tag_names),
             key=lambda names: sum(n for (label, code), n in pairs.items() if names.get(label) == tags.names[code]),
         )
+
+    @staticmethod
+    def _check_unnamed_tags(pairs: list[tuple[str, Any]]) -> None:
+        """Ids without names were read as the model's, which each word's training label must bear out."""
+        for label, tag in pairs:
+            labelled, tagged = (split_tag(name if isinstance(name, str) else "O") for name in (label, tag))
+            if labelled and labelled[1] != (tagged and tagged[1]):
+                raise SpanEvalError(
+                    f"{TAGS!r} holds ids without names. Read as the model's, one means {tag!r} where the word's label "
+                    f"is {label!r}. Give the tags as strings, or in a `Dataset` with their ClassLabel."
+                )
 
     def _per_token(self, name: str, bounds: Ints) -> Ints:
         values, own_bounds = flat_integers(self.columns[name], name)
