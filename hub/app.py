@@ -11,11 +11,13 @@ HERE = Path(__file__).resolve().parent
 # goes before it on the path; Python imports a wheel of pure Python as it is.
 sys.path[:0] = map(str, HERE.glob("spaneval_hf-*.whl"))
 
-import gradio as gr  # noqa: E402
-
 import spaneval  # noqa: E402
+from spaneval.extras import needs_extra  # noqa: E402
 from spaneval.reports.table import Table  # noqa: E402
 from spaneval.strategy_names import DEFAULT_STRATEGIES  # noqa: E402
+
+with needs_extra("demo"):
+    import gradio as gr
 
 SAMPLES = HERE / "examples" if (HERE / "examples").is_dir() else HERE.parent / "examples" / "data"
 MAX_MEGABYTES = 20

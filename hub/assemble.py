@@ -46,7 +46,9 @@ def metric_card() -> str:
 
 
 def build_wheel(folder: str) -> Path:
-    subprocess.run([sys.executable, "-m", "build", "--wheel", "--outdir", folder, ROOT], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", folder, ROOT], check=True
+    )
     return next(Path(folder).glob(WHEELS))
 
 

@@ -161,7 +161,7 @@ def test_gaming_a_lenient_strategy_is_pointed_out_once():
     ("options", "message"),
     [
         ({"gold": {"LOC": ["Rome"]}}, "this true mention is not in its text"),
-        ({"pred_field": "entity"}, "Set `pred_field`. Did you mean 'entities'"),
+        ({"pred_field": "entity"}, "Set `pred_field`. .*'entities'"),
         ({"threshold": 90}, "from 0 to 1"),
         ({"strategy": "strikt"}, "Did you mean 'strict'"),
         ({"labelmap": {}}, "Did you mean 'label_map'"),

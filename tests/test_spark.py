@@ -28,6 +28,9 @@ SCHEMA = f"id string, source string, text string, gold {SPANS}, `model.v2` {SPAN
 def spark(tmp_path_factory):
     from pyspark.sql import SparkSession
 
+    if pyspark.SparkContext._gateway:  # the JVM that a page's example started has none of the settings below
+        pyspark.SparkContext._gateway.shutdown()
+        pyspark.SparkContext._gateway = pyspark.SparkContext._jvm = None
     scratch = tmp_path_factory.mktemp("spark")
     with pytest.MonkeyPatch.context() as patch:
         # A local cluster writes its logs under its home, so it gets one outside the installed package.

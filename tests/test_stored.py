@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import datasets
+import numpy as np
 import pytest
 import yaml
 from huggingface_hub import ModelCard
@@ -13,8 +14,6 @@ import spaneval
 from spaneval import Entity, SpanEvalError, Tally
 from spaneval.hf import SpanMetrics, update_dataset_card, update_model_card, write_eval_results
 from spaneval.hf.training.history import FILE_NAME, History
-from tests.hf.trainers import perfect
-from tests.token_models import LABELS
 
 STORED = Path(__file__).with_name("stored")
 GOLD = [[("A", 0, 1)], []]
@@ -39,7 +38,9 @@ def test_a_tally():
 
 def test_a_tokenised_data_set(tmp_path):
     data = datasets.Dataset.from_parquet(str(STORED / "tokenized.v1.parquet"), cache_dir=str(tmp_path))
-    assert SpanMetrics(LABELS, data, counts=True)(perfect(data))["strict_correct"] == 2
+    ids = np.array([row + [-100] * (8 - len(row)) for row in data["labels"]])
+    metrics = SpanMetrics(["O", "B-PER", "I-PER", "B-LOC", "I-LOC"], data, counts=True)
+    assert metrics((ids.clip(min=0), ids))["strict_correct"] == 2
 
 
 def test_a_trainers_history(tmp_path):

@@ -1,18 +1,20 @@
 """What a corpus holds, in counts that add, and the warnings that follow from them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from spaneval.core.counts import CORRECT, INFLATED
-from spaneval.core.exceptions import closest, shown
+from spaneval.core.exceptions import closest, shown, warn
 from spaneval.core.spans import Floats, Spans
 from spaneval.options import Options
 
 # A type is frequent on its side from this many spans and this share of them.
 FREQUENT_COUNT, FREQUENT_SHARE = 3, 0.05
 MAX_INFLATED_SHARE = 0.1
+# A few absent documents or invented mentions are normal. From this many, and this share, the input is likely at fault.
+MANY, MANY_ABSENT_SHARE, MANY_UNPLACED_SHARE = 10, 0.25, 0.33
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Census:
     repairs: int = 0
     discarded_gold: int = 0
     unplaced: int = 0
+    absent: int = 0
     other_tokens: int = 0
     first_other_token: tuple[str, str] | None = None  # true and predicted
 
@@ -38,6 +41,7 @@ class Census:
             self.repairs + other.repairs,
             self.discarded_gold + other.discarded_gold,
             self.unplaced + other.unplaced,
+            self.absent + other.absent,
             self.other_tokens + other.other_tokens,
             self.first_other_token or other.first_other_token,
         )
@@ -50,6 +54,16 @@ class Census:
                 f"{self.other_tokens:,} predicted tokens differ from the gold's, the first being {pred} for {true}. "
                 "The sides were lined up by position; check that they are in the same order."
             )
+        if self.absent >= max(MANY, MANY_ABSENT_SHARE * self.n_docs):
+            yield (
+                f"{self.absent:,} of the {self.n_docs:,} true documents are not among the predictions, and count as "
+                "missed. If the run is unfinished, `common_only` scores the rest."
+            )
+        if self.unplaced >= max(MANY, MANY_UNPLACED_SHARE * sum(self.pred_types.values())):
+            yield (
+                f"{self.unplaced:,} of the {sum(self.pred_types.values()):,} predicted mentions are not in their texts, "
+                "and count as spurious. Check that each document's mentions are paired with its own text."
+            )
         if self.discarded_gold:
             yield f"repair='discard' dropped {self.discarded_gold:,} true entities whose tags break the scheme."
         true_only, pred_only = (
@@ -59,9 +73,10 @@ class Census:
         if true_only and pred_only:
             guess = {name: closest(name, true_only) for name in pred_only}
             example = {old: new for old, new in guess.items() if new} or {pred_only[0]: true_only[0]}
+            renamings = ", ".join(f"{old!r} to {new!r}" for old, new in example.items())
             yield (
                 f"only the gold has the types {true_only}, and only the predictions have {pred_only}. "
-                f"If some mean the same, rename them with a `label_map` such as {example}."
+                f"If some mean the same, rename them with `label_map`: {renamings}."
             )
         yield from self._unknown_names(options)
 
@@ -86,6 +101,13 @@ def long_predictions_concern(strategy_name: str, counts: Floats) -> str | None:
         "three times as long as the true entities they touch. To hold them to account, add a TextCoverage precision "
         "goal: {'*': {'strategy': 'text_coverage', 'precision': 0.8}}."
     )
+
+
+def warn_of_mistyped(what: str, named: Collection[str], present: Collection[str]) -> None:
+    """Warn where a goal or a strategy is for an absent type whose name is like that of a present one."""
+    for name in sorted(set(named) - set(present)):
+        if meant := closest(name, set(present) - set(named)):
+            warn(f"there is {what} for the type {name!r}, which neither side has. Did you mean {meant!r}?")
 
 
 def type_counts(spans: Spans) -> dict[str, int]:

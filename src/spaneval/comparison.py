@@ -80,7 +80,7 @@ def compare(
             raise SpanEvalError(f"the system {next(iter(unscored))!r} is not a `Results`, so the gold is needed.")
         return Comparison(dict(systems), strategies, resampling)
 
-    shared = Options.of(options)
+    shared = Options.of(options, compare)
     gold = read_gold(true_entities, texts, shared)
     if shared.common_only:
         gold, unscored = _common_to_all(gold, unscored, shared)
@@ -199,7 +199,7 @@ def options_by_system(
     names: Iterable[str], label_maps: LabelMaps | None, options: Mapping[str, Any]
 ) -> dict[str, Options]:
     """Each system's checked options: the shared ones, with its own label map laid over the shared map."""
-    shared = Options.of(options)
+    shared = Options.of(options, compare)
     own = dict.fromkeys(names, shared)
     for name in own:
         if not isinstance(name, str) or not name.strip():

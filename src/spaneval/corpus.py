@@ -56,6 +56,7 @@ class Corpus:
             repairs=self.true.repairs + self.pred.repairs,
             discarded_gold=self.true.repairs if self.true.settings.get("repair") == "discard" else 0,
             unplaced=int(np.count_nonzero(pred.start < 0)),
+            absent=self.pred.absent,
             other_tokens=len(self.pred.other_tokens),
             first_other_token=next(iter(self.pred.other_tokens), None),
         )

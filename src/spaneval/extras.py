@@ -10,5 +10,5 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        message = f'this needs {error.name}. In a clone of spaneval, run: pip install ".[{extra}]"'
+        message = f'{error.name} is not installed. In a clone of spaneval, run: pip install ".[{extra}]"'
         raise ModuleNotFoundError(message, name=error.name) from error

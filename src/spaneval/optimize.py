@@ -10,9 +10,10 @@ from spaneval.adapters.inputs import to_documents
 from spaneval.adapters.mentions import Placing
 from spaneval.adapters.mentions.records import holds_mentions, is_mention
 from spaneval.adapters.records import is_span
-from spaneval.core.exceptions import SpanEvalError, closest, shown, suggestion, warn
+from spaneval.census import warn_of_mistyped
+from spaneval.core.exceptions import SpanEvalError, shown, suggestion, warn
 from spaneval.corpus import prepare, read_gold
-from spaneval.goals import ALL_TYPES, Goal, GoalsLike, goals_by_type
+from spaneval.goals import Goal, GoalsLike, goals_by_type
 from spaneval.options import Options
 from spaneval.results import Results
 from spaneval.strategies import EntityCountStrategy, Strategy
@@ -66,7 +67,7 @@ def dspy_metric(
         pred_field,
         float(threshold),
         Placing(occurrences, fuzzy, repair_offsets),
-        Options.of(options),
+        Options.of(options, dspy_metric),
     )
 
 
@@ -121,10 +122,7 @@ class SpanScore:
             return 1.0
         if self.goals is None:
             return results.metrics(self.strategy).f1
-        present = set(results.entity_types)
-        for name in self.goals.keys() - present - {ALL_TYPES}:
-            if meant := closest(name, present - self.goals.keys()):
-                warn(f"there is a goal for the type {name!r}, which this example lacks. Did you mean {meant!r}?")
+        warn_of_mistyped("a goal", self.goals, results.entity_types)
         return min(results.score(self.goals, require_all_types=False), 1.0)
 
     def _gold(self, entities: Any, text: str) -> Documents:

@@ -1,8 +1,9 @@
 """The options of an evaluation, which have the same names wherever scores are computed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
+from inspect import signature
 from typing import Any
 
 from spaneval.adapters.alignment import PAIR_BY
@@ -50,10 +51,11 @@ class Options:
         self.decoding = LENIENT if is_lenient else Decoding(self.scheme, self.repair)
 
     @classmethod
-    def of(cls, keywords: Mapping[str, Any]) -> "Options":
-        """From keyword arguments, naming the nearest option for one that is mistyped."""
-        for name in keywords:
-            check_choice("option", name, (field.name for field in fields(cls)))
+    def of(cls, keywords: Mapping[str, Any], caller: Callable[..., Any] | None = None) -> "Options":
+        """From the keyword arguments that `caller` did not take itself, naming the nearest for one that is mistyped."""
+        for name in keywords.keys() - cls.__dataclass_fields__.keys():
+            own = [p.name for p in signature(caller).parameters.values() if p.default is not p.empty] if caller else []
+            check_choice("option", name, [*own, *cls.__dataclass_fields__])
         return cls(**keywords)
 
     @property

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spaneval.census import Census
+from spaneval.census import Census, warn_of_mistyped
 from spaneval.core.counts import INCORRECT, MISSED, SPURIOUS, Counts, metrics_of
 from spaneval.core.exceptions import warn
 from spaneval.corpus import Corpus, prepare
@@ -211,6 +211,7 @@ class Results(Scores):
         from spaneval.analysis.mistakes import Mistakes
 
         achieved = [] if goals is None else self._goal_results(goals)
+        warn_of_mistyped("a goal", [result.entity_type for result in achieved], self.entity_types)
         resolved = telling_strategy(achieved) if strategy is None else as_strategy(strategy)
         mistakes = Mistakes(self._diagnosis(resolved))
         metrics = metrics_of(self._counts(resolved, quiet=bool(achieved)).overall.tolist())

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import IO
 
 from spaneval._version import __version__
-from spaneval.census import Census, long_predictions_concern
+from spaneval.census import Census, long_predictions_concern, warn_of_mistyped
 from spaneval.core.counts import COUNT_NAMES, Average, Counts, Metrics, metrics_of
-from spaneval.core.exceptions import SpanEvalError, check_choice, closest, suggestion, warn
+from spaneval.core.exceptions import SpanEvalError, check_choice, suggestion, warn
 from spaneval.core.spans import Floats
 from spaneval.goals import ALL_TYPES, GoalResult, GoalsLike, as_goals, bottleneck, guards_against_long_predictions
 from spaneval.reports.scores import goals_table, overview_table, strategy_table
@@ -180,10 +180,7 @@ class Scores(ABC):
         if not quiet:
             self._check_for_long_predictions(strategy, counts.overall)
         if isinstance(strategy, PerType):
-            chosen = dict(strategy.chosen)
-            for name in chosen.keys() - set(counts.types):
-                if meant := closest(name, set(counts.types) - chosen.keys()):
-                    warn(f"there is a strategy for the type {name!r}, which neither side has. Did you mean {meant!r}?")
+            warn_of_mistyped("a strategy", dict(strategy.chosen), counts.types)
         return counts
 
     def _check_for_long_predictions(self, strategy: Strategy, row: Floats) -> None:

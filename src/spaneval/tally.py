@@ -41,7 +41,7 @@ class Tally(Scores):
         **options: Any,
     ) -> None:
         self._strategies = as_strategies(strategies)
-        self._options = Options.of(options)
+        self._options = Options.of(options, Tally)
         counted = self._strategies + ([] if goals is None else [goal.strategy for _, goal in as_goals(goals)])
         self._counted: dict[str, Strategy] = {}
         for strategy in counted:

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 import spaneval
-from spaneval import SpanEvalError, to_documents
-from spaneval.adapters import from_tags
+from spaneval import SpanEvalError, SpanEvalWarning, to_documents
+from spaneval.adapters import from_mentions, from_tags
 
 A, B, C = [("A", 0, 1)], [("B", 0, 2)], [("C", 0, 3)]
 TRUE = to_documents([A, B, C], ids=[1, 2, 3], texts=["a", "bb", "ccc"])
@@ -60,3 +60,15 @@ def test_the_predictions_texts_serve_where_the_gold_has_none():
 def test_sides_that_do_not_fit_are_refused(pred, options, message):
     with pytest.raises(SpanEvalError, match=message):
         spaneval.evaluate(TRUE, pred, **options)
+
+
+def test_an_unfinished_run_is_pointed_out():
+    true, pred = (to_documents([A] * n, ids=range(n)) for n in (24, 12))
+    with pytest.warns(SpanEvalWarning, match="12 of the 24 true documents .* `common_only`"):
+        assert spaneval.evaluate(true, pred).metrics().recall == 0.5
+
+
+def test_mentions_that_were_paired_with_the_wrong_texts_are_pointed_out():
+    texts = [f"name{number}" for number in range(12)]
+    with pytest.warns(SpanEvalWarning, match="12 of the 12 predicted mentions are not in their texts"):
+        spaneval.evaluate([A] * 12, from_mentions([{"A": [text]} for text in reversed(texts)], texts))

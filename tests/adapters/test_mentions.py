@@ -298,3 +298,8 @@ def test_presidio_values_regain_all_their_offsets(data):
     offsets = [(entity.start, entity.end) for document in placed for entity in document]
     assert offsets == [(span["start_position"], span["end_position"]) for spans in gold for span in spans]
     assert len(offsets) == 2863
+
+
+def test_typographic_quotes_and_dashes_match_plain_ones():
+    (placed,) = from_mentions([{"PER": ["O’Neil", "Ann-Li"]}], ["O'Neil met Ann‑Li"])
+    assert [entity.original_text for entity in placed] == ["O'Neil", "Ann‑Li"]

@@ -150,7 +150,11 @@ def test_confusion():
 
 def test_a_type_named_like_a_margin_keeps_its_own_row():
     matrix = spaneval.evaluate([("missed", 0, 1)], [("spurious", 2, 3)]).confusion()
-    assert (matrix.loc["missed", "(missed)"], matrix.loc["(spurious)", "spurious"], matrix.sum(axis=None)) == (1, 1, 2)
+    assert (matrix.loc["missed", "(missed)"], matrix.loc["(spurious)", "spurious"], matrix.to_numpy().sum()) == (
+        1,
+        1,
+        2,
+    )
 
 
 def assert_agrees_with_the_scores(results, strategy):
@@ -159,8 +163,8 @@ def assert_agrees_with_the_scores(results, strategy):
     for outcome in ("incorrect", "missed", "spurious"):
         assert lost.get(outcome, 0) == pytest.approx(getattr(metrics, outcome))
     assert (matrix["missed"].sum(), matrix.loc["spurious"].sum()) == (metrics.missed, metrics.spurious)
-    assert matrix.drop(index="spurious").sum(axis=None) == metrics.possible
-    assert matrix.drop(columns="missed").sum(axis=None) == metrics.actual
+    assert matrix.drop(index="spurious").to_numpy().sum() == metrics.possible
+    assert matrix.drop(columns="missed").to_numpy().sum() == metrics.actual
 
 
 def assert_every_entity_is_there_once(results):

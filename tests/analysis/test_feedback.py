@@ -99,3 +99,10 @@ def test_a_negative_limit_is_refused():
 def test_it_needs_no_pandas():
     code = "import spaneval, sys; spaneval.evaluate([('A', 0, 1)], []).feedback(); print('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_a_mistyped_goal_is_not_called_met():
+    results = spaneval.evaluate([("PER", 0, 1), ("LOC", 2, 3)], [("LOC", 2, 3)])
+    with pytest.warns(spaneval.SpanEvalWarning, match="Did you mean 'PER'"):
+        said = results.feedback({name: spaneval.Goal("strict", recall=1) for name in ("PERSON", "LOC")})
+    assert said.startswith("Every goal whose type occurs is met.")

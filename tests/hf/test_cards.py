@@ -104,3 +104,11 @@ def test_a_failed_write_leaves_the_card(card, monkeypatch):
     with pytest.raises(SpanEvalError, match="No space left"):
         update_dataset_card(leaderboard("bert"), card)
     assert [path.read_text() for path in card.parent.iterdir()] == ["# Data"]
+
+
+def test_a_data_file_is_not_taken_for_a_card(tmp_path):
+    gold = [[("A", 0, 1)], []]
+    (tmp_path / "gold.jsonl").write_text("[]\n")
+    with pytest.raises(SpanEvalError, match="is not a card"):
+        update_dataset_card(spaneval.compare(gold, {"a": gold}), tmp_path / "gold.jsonl")
+    assert (tmp_path / "gold.jsonl").read_text() == "[]\n"

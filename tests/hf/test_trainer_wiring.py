@@ -231,3 +231,24 @@ def test_the_evaluator_takes_the_metric_by_name():
 def test_the_example_meets_its_goals(tmp_path):
     trainer = runpy.run_path(str(ROOT / "examples/train.py"))["main"](str(tmp_path))
     assert trainer.state.best_metric == max(record["metrics"]["score"] for record in history(tmp_path)) >= 1
+
+
+@pytest.mark.parametrize(
+    ("best", "options", "message"),
+    [("score", {}, "only `goals` give"), ("overall_f1", {}, "not among the scores"), ("f1", {"goal": {}}, "'goals'")],
+)
+def test_slips_show_before_training(tmp_path, best, options, message):
+    with pytest.raises(SpanEvalError, match=message):
+        attach(trainer_for(tmp_path, tokenized(), args={"metric_for_best_model": best}), **options)
+    with pytest.warns(SpanEvalWarning, match="Did you mean 'PER'"):
+        attach(trainer_for(tmp_path, tokenized()), goals={"PERSON": {"strategy": "strict", "recall": 1}})
+
+
+def test_the_best_checkpoint_is_reported_as_such(tmp_path, capsys):
+    steps = {"max_steps": 2, "eval_strategy": "steps", "eval_steps": 1, "save_strategy": "steps", "save_steps": 1}
+    best = {"load_best_model_at_end": True, "metric_for_best_model": "f1", "learning_rate": 0.0}
+    trainer = trainer_for(tmp_path, tokenized(), small_bert(), args=steps | best, train_dataset=tokenized())
+    attach(trainer)
+    trainer.train()
+    trainer.evaluate()
+    assert "eval at step 1 (the best checkpoint)" in capsys.readouterr().out

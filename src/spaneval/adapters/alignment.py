@@ -27,9 +27,8 @@ def align(
     common, pred = _fit(true.take(present), pred.take(partner[present]), present, partner[present])
     if common_only or len(present) == len(true):
         return common, pred
-    return true, replace(
-        pred, spans=pred.spans.moved(present, len(true)), texts=None, ids=None, tokenized=None, source=None
-    )
+    spans, absent = pred.spans.moved(present, len(true)), len(true) - len(present)
+    return true, replace(pred, spans=spans, texts=None, ids=None, tokenized=None, source=None, absent=absent)
 
 
 def partners(true: Documents, pred: Documents, pair_by: str | None, common_only: bool) -> Ints | None:

@@ -43,6 +43,7 @@ class Documents(Sequence[list[Entity]]):
     settings: Mapping[str, str] = field(default_factory=dict)  # choices that moved spans, for the signature
     tokenized: Tokenized | None = None
     source: Source | None = None
+    absent: int = 0  # true documents that were not among these when the sides were paired
     other_tokens: Sequence[tuple[str, str]] = ()  # true and own, where they differed when the sides were lined up
 
     @classmethod

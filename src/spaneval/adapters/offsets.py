@@ -56,6 +56,8 @@ def mismatch(text: str, start: int, end: int, quote: str | None) -> str:
         (text[start:end].strip(), f"The spans have white space at their edges: set `trim` {cure}."),
     ]
     unknown = "Check that this is the right text, and that the offsets count characters, not bytes or UTF-16 units."
+    if quote and quote in text:
+        unknown = "The quote stands elsewhere in the text. If a model gave the offsets, `repair_offsets` moves them."
     return f"{found} {next((cause for reading, cause in readings if reading == quote), unknown)}"
 
 

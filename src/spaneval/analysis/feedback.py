@@ -66,7 +66,8 @@ def _goal_sentence(results: Sequence[GoalResult]) -> str | None:
         return None
     ratio, result, measure = worst
     subject = "all types together" if result.entity_type == ALL_TYPES else result.entity_type
-    opening = "The bottleneck is" if ratio < 1 else "Every goal is met. The closest is"
+    met = "Every goal" if all(own.metrics for own in results) else "Every goal whose type occurs"
+    opening = "The bottleneck is" if ratio < 1 else f"{met} is met. The closest is"
     achieved, target = getattr(result.metrics, measure), getattr(result.goal, measure)
     return (
         f"{opening} {measure} for {subject} under {result.goal.strategy.name} scoring: "

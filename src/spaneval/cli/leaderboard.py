@@ -14,6 +14,7 @@ from spaneval.analysis.significance import Resampling
 from spaneval.cli.options import Command, pairs, scoring_options, strategy_option
 from spaneval.comparison import FORMATS, Comparison
 from spaneval.core.exceptions import SpanEvalError
+from spaneval.hf.cards import check_card_name, update_dataset_card
 
 
 class RecordedCommand(click.Command):
@@ -47,11 +48,11 @@ def leaderboard_options(command: Callable[..., Comparison]) -> Command:
         options: dict[str, Any], strategies: Any, format: str, as_json: bool, card: str | None, **given: Any
     ) -> None:
         own = {name: given.pop(name) for name in ("label_maps", "resamples", "permutations", "confidence", "seed")}
+        if card:
+            check_card_name(card)
         comparison = command(**given, options=options | own | {"strategy": strategies or "strict"})
         click.echo(comparison.render("json" if as_json else format))
         if card:
-            from spaneval.hf.cards import update_dataset_card
-
             update_dataset_card(comparison, card, command=click.get_current_context().meta["spaneval.command"])
 
     for flag in reversed(_FLAGS):

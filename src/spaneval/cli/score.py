@@ -21,7 +21,8 @@ from spaneval.core.counts import COUNT_NAMES
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.formats.options import ReadOptions
 from spaneval.goals import Goal, goals_by_type
-from spaneval.reports.scores import OVERALL, goals_table
+from spaneval.reports.escaping import for_terminal
+from spaneval.reports.scores import OVERALL, goals_table, shown_ratio
 from spaneval.reports.table import Cell, Table
 from spaneval.results import Results, evaluate
 from spaneval.scores import SCORE_NAMES, Scores
@@ -107,7 +108,9 @@ def command(
         scores.to_html(html, strategies, goals, title=f"{pred or gold} against {gold}")
     click.echo(output)
     if score is not None and score < 1:
-        click.echo(f"The goals are not met: the worst is at {int(100 * score)}% of its target.", err=True)
+        click.echo(f"The goals are not met: the score is {shown_ratio(score)}.", err=True)
+        if isinstance(scores, Results):
+            click.echo("\n".join(map(for_terminal, scores.feedback(goals).splitlines())), err=True)
         raise click.exceptions.Exit(GOALS_UNMET)
 
 

@@ -76,7 +76,7 @@ class Draft:
             return self
         if lender is None or lender.texts is None:
             need = "placing mentions needs" if self.mentions is not None else "`offset_unit` and `trim` need"
-            raise self._error(f"{need} the documents' texts. Give them in this file or the gold's (read's `texts`).")
+            raise self._error(f"{need} the documents' texts. Put them in this file, or in a gold that comes first.")
         partner = partners(lender, self.documents, options.pair_by, options.common_only)
         if partner is None:
             return replace(self, documents=replace(self.documents, texts=lender.texts))

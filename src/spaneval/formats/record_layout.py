@@ -78,7 +78,7 @@ def _annotations(
         return SPANS, usual
     raise SpanEvalError(
         f"none of the fields {list(examples)[:12]} holds spans (a start, an end and a label for each) or tags. "
-        "Name the right ones with `fields`, or set `format`."
+        "Name the right ones with `fields`, or set `format`. Lists of strings by type go inside an 'entities' field."
     )
 
 

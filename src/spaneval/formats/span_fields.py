@@ -68,7 +68,8 @@ def _as_objects(spans: Any, doc: int, names: Names) -> list[dict[str, Any]]:
             raise SpanEvalError("the fields of these spans must be lists of one length.", None, doc)
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     if not isinstance(spans, list):
-        raise SpanEvalError(f"{shown(spans)} is not a list of spans. Give [] where there are none.", None, doc)
+        cure = "Store it as JSON, not in a string" if isinstance(spans, str) and spans else "Give [] for none"
+        raise SpanEvalError(f"{shown(spans)} is not a list of spans. {cure}.", None, doc)
     start, end, label = (names[role][0] for role in ("start", "end", "label"))
     objects = []
     for entity, span in enumerate(spans):

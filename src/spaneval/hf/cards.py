@@ -44,8 +44,15 @@ def update_dataset_card(comparison: Comparison, path: str | os.PathLike[str], *,
         file.write(before + with_line_ends_of(card, block) + after)
 
 
+def check_card_name(path: str | os.PathLike[str]) -> None:
+    """Refuse a data file or a Hub name, which a slip would otherwise damage or turn into a file."""
+    if Path(path).suffix.lower() not in (".md", ".markdown"):
+        raise SpanEvalError(f"{path} is not a card. Name a Markdown file on this machine, such as README.md.")
+
+
 def read_card(path: str | os.PathLike[str]) -> str:
     """A card's text with its line ends and byte-order mark, or "" where there is no card yet."""
+    check_card_name(path)
     try:
         return Path(path).read_bytes().decode("utf-8")
     except FileNotFoundError:

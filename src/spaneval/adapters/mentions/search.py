@@ -13,10 +13,11 @@ Place: TypeAlias = tuple[int, int]
 _UNSPACED = re.compile(
     "[\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7ff\uf900-\ufaff\uff66-\uffdc\U00020000-\U000323af]"
 )
+_PLAIN = str.maketrans("‘’“”‐‑–—", "''\"\"----")
 
 
 def folded(text: str) -> str:
-    """A string without its case, its white space and the choice between composed and combining accents."""
+    """A string without its case, white space, style of quotes and dashes, and composition of accents."""
     return "".join(map(_folded_character, text))
 
 
@@ -110,7 +111,7 @@ def _apart(places: Iterable[Place]) -> list[Place]:
 
 @lru_cache(maxsize=2**14)
 def _folded_character(character: str) -> str:
-    return "" if character.isspace() else unicodedata.normalize("NFD", character.casefold())
+    return "" if character.isspace() else unicodedata.normalize("NFD", character.casefold()).translate(_PLAIN)
 
 
 @lru_cache(maxsize=2**14)

@@ -39,6 +39,7 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
         self._metrics = metrics
         self._reported = metrics.results if metrics else None
         self._history: History | None = None
+        self._loaded_step: int | None = None  # of the best checkpoint, once the Trainer has gone back to it
 
     def on_init_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         # Length grouping reorders the evaluation rows too, and then only their input ids tell them apart.
@@ -51,7 +52,12 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if self._metrics:
             self._metrics._batches = []  # of an evaluation that was interrupted
+        self._loaded_step = None
         self._history = History(args.output_dir) if state.is_world_process_zero else None
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if args.load_best_model_at_end and state.best_model_checkpoint:
+            self._loaded_step = state.best_global_step
 
     def on_predict(self, args: Any, state: Any, control: Any, metrics: Any, **kwargs: Any) -> None:
         self._reported = self._metrics.results if self._metrics else None
@@ -67,6 +73,8 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
         record = _record(self._metrics, self._reported, state, metrics)
         self._history = self._history or History(args.output_dir)
         earlier = _earlier(self._history.records, record, state.log_history)
+        if self._loaded_step is not None:  # this is an earlier model, and no change from the last one
+            earlier, record = [], record | {"step": self._loaded_step, "best_checkpoint": True}
         self._history.append(record)
         tqdm.write(f"\n{_table(self._metrics, self._reported, [*earlier, record]).render()}\n")
 
@@ -121,7 +129,8 @@ def _table(metrics: SpanMetrics, results: Results, records: Sequence[Record]) ->
         change, best, step = _trend(records, f"{key}_f1")
         since = None if change is None else f"{100 * change:+.1f}"
         rows.append([strategy, entity_type, *scores, since, f"{100 * best:.1f}", step])
-    title = f"{latest['name']} at step {latest['step']}: {UNITS[results._settings['unit']]} (%)"
+    which = " (the best checkpoint)" if latest.get("best_checkpoint") else ""
+    title = f"{latest['name']} at step {latest['step']}{which}: {UNITS[results._settings['unit']]} (%)"
     return Table(HEADINGS, rows, title, _goal_notes(metrics, results, records), text_columns=2)
 
 

@@ -9,8 +9,10 @@ import numpy as np
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.labels import label_names
 from spaneval.adapters.tag_column import SKIPPED, TagColumn
+from spaneval.adapters.tag_decoder import split_tag
 from spaneval.adapters.token_predictions.votes import AGGREGATIONS, Votes, check_logits
 from spaneval.adapters.tokenized import Tokenized
+from spaneval.census import warn_of_mistyped
 from spaneval.core.exceptions import SpanEvalError, check_choice, shown
 from spaneval.corpus import prepare
 from spaneval.goals import GoalsLike, goals_by_type
@@ -64,7 +66,9 @@ class SpanMetrics:
             check_choice("aggregation", aggregation, AGGREGATIONS)
         self._strategies, self._goals = as_strategies(strategies), None if goals is None else goals_by_type(goals)
         self._per_type, self._counts, self._require_all_types = per_type, counts, require_all_types
-        self._aggregation, self._tokenizer, self._options = aggregation, tokenizer, Options.of(options)
+        self._aggregation, self._tokenizer, self._options = aggregation, tokenizer, Options.of(options, SpanMetrics)
+
+        self._warn_of_mistyped_goals()
 
         self._sets = [self._eval_set(split, name) for name, split in by_name(dataset).items()]
         for eval_set in self._sets:
@@ -106,6 +110,12 @@ class SpanMetrics:
         top, ids = logits.max(dim=2)
         ids = ids.masked_fill(top == SKIPPED, SKIPPED)  # where the batches of several processes were made equally wide
         return (ids, logits.float().softmax(dim=2).amax(dim=2)) if "max" in aggregations else ids
+
+    def _warn_of_mistyped_goals(self) -> None:
+        """Before training, and not at its first evaluation."""
+        tags = [split_tag(name) for name in self._labels.values() if name[:2] in ("B-", "I-")]
+        types = {self._options.scored_name(tag[1], self._options.label_map) for tag in tags if tag}
+        warn_of_mistyped("a goal", self._goals or (), list(filter(None, types)))
 
     def _score(self, rows: Rows, votes: Votes) -> dict[str, float]:
         at = rows.labelled

@@ -68,7 +68,10 @@ def tokenize_spans(
     """
     check_choice("aggregation", aggregation, AGGREGATIONS)
     if not getattr(tokenizer, "is_fast", False):
-        raise SpanEvalError(f"{type(tokenizer).__name__} gives no offsets. Load a fast tokenizer with AutoTokenizer.")
+        raise SpanEvalError(
+            f"{type(tokenizer).__name__} gives no offsets. Load a fast tokenizer with AutoTokenizer, which "
+            'pip install ".[train]" brings.'
+        )
     _check_lengths(tokenizer, max_length, stride)
     job = _Job(tokenizer, TagSet(label_names(labels)), max_length, stride, aggregation)
     if isinstance(dataset, Mapping):

@@ -11,6 +11,7 @@ from spaneval.hf.training.callback import SpanEvalCallback
 from spaneval.hf.training.data_columns import MANIFEST, TAGS, Columns, by_name
 from spaneval.hf.training.eval_set import EvalSet
 from spaneval.hf.training.span_metrics import SpanMetrics, are_names
+from spaneval.scores import SCORE_NAMES
 
 with needs_extra("train"):
     from transformers import EvalPrediction
@@ -40,6 +41,7 @@ def attach(trainer: Any, labels: Any = None, **options: Any) -> SpanMetrics:
         options.setdefault("tokenizer", tokenizer)
         metrics = SpanMetrics(_labels(trainer) if labels is None else labels, **options)
     _check_training_labels(trainer, metrics._labels)
+    _check_best_model_key(trainer, metrics)
     _Wiring(trainer, metrics).attach()
     return metrics
 
@@ -147,3 +149,14 @@ def _check_training_labels(trainer: Any, labels: Mapping[int, str]) -> None:
             f"the training set was labelled with {list(trained_on.values())}, but predictions will be read as "
             f"{list(labels.values())}. Give the model and tokenize_spans() the same `labels`."
         )
+
+
+def _check_best_model_key(trainer: Any, metrics: SpanMetrics) -> None:
+    """Refuse now what the Trainer would only at its first checkpoint."""
+    key = trainer.args.metric_for_best_model
+    if key and trainer.compute_metrics in (None, metrics) and not isinstance(trainer.eval_dataset, Mapping):
+        key, strategies = key.removeprefix("eval_"), tuple(f"{strategy.name}_" for strategy in metrics._strategies)
+        if key == "score" and not metrics._goals:
+            raise SpanEvalError("metric_for_best_model is 'score', which only `goals` give. Pass them, or choose 'f1'.")
+        if key.endswith(SCORE_NAMES) and key not in (*SCORE_NAMES, "macro_f1") and not key.startswith(strategies):
+            raise SpanEvalError(f"metric_for_best_model is {key!r}, which is not among the scores. Choose, say, 'f1'.")
