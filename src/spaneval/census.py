@@ -61,8 +61,8 @@ class Census:
             )
         if self.unplaced >= max(MANY, MANY_UNPLACED_SHARE * sum(self.pred_types.values())):
             yield (
-                f"{self.unplaced:,} of the {sum(self.pred_types.values()):,} predicted mentions are not in their texts, "
-                "and count as spurious. Check that each document's mentions are paired with its own text."
+                f"{self.unplaced:,} of the {sum(self.pred_types.values()):,} predicted mentions are not in their "
+                "texts, and count as spurious. Check that each document's mentions are paired with its own text."
             )
         if self.discarded_gold:
             yield f"repair='discard' dropped {self.discarded_gold:,} true entities whose tags break the scheme."

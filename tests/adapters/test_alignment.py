@@ -69,6 +69,6 @@ def test_an_unfinished_run_is_pointed_out():
 
 
 def test_mentions_that_were_paired_with_the_wrong_texts_are_pointed_out():
-    texts = [f"name{number}" for number in range(12)]
+    texts = [f"name{number:02}" for number in range(12)]
     with pytest.warns(SpanEvalWarning, match="12 of the 12 predicted mentions are not in their texts"):
         spaneval.evaluate([A] * 12, from_mentions([{"A": [text]} for text in reversed(texts)], texts))

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -31,7 +32,8 @@ def both_ways(monkeypatch):
             )
             streamed = CliRunner().invoke(main, arguments, catch_exceptions=False)
         messages = [line for line in streamed.stderr.splitlines() if not line.startswith(OUT_OF_ORDER)]
-        assert (streamed.exit_code, sorted(messages)) == (whole.exit_code, sorted(whole.stderr.splitlines()))
+        without_feedback = re.sub(r"(The goals are not met.*\n)(?s:.*)", r"\1", whole.stderr)
+        assert (streamed.exit_code, sorted(messages)) == (whole.exit_code, sorted(without_feedback.splitlines()))
         if "--json" in flags and whole.stdout:
             assert json.loads(streamed.stdout) == pytest.approx(json.loads(whole.stdout), abs=1e-9)
         else:

@@ -110,5 +110,5 @@ def test_a_data_file_is_not_taken_for_a_card(tmp_path):
     gold = [[("A", 0, 1)], []]
     (tmp_path / "gold.jsonl").write_text("[]\n")
     with pytest.raises(SpanEvalError, match="is not a card"):
-        update_dataset_card(spaneval.compare(gold, {"a": gold}), tmp_path / "gold.jsonl")
+        update_dataset_card(compare(gold, {"a": gold}), tmp_path / "gold.jsonl")
     assert (tmp_path / "gold.jsonl").read_text() == "[]\n"

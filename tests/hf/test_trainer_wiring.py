@@ -168,7 +168,10 @@ def test_the_report(tmp_path, capsys):
     assert history(tmp_path)[1]["metrics"]["exact_PER_missed"] == 1
 
 
-def test_history_survives_a_resume_and_a_new_run_starts_afresh(tmp_path, capsys):
+def test_history_survives_a_resume_and_a_new_run_starts_afresh(tmp_path, capsys, monkeypatch):
+    # Every evaluation takes equally long, so its time cannot tell the runs apart.
+    monkeypatch.setattr("transformers.trainer.speed_metrics", lambda split, *_, **__: {f"{split}_runtime": 1.0})
+
     def run(checkpoint=None, **args):
         trainer = training(tmp_path, **args)
         attach(trainer)

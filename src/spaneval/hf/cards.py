@@ -33,6 +33,7 @@ def update_dataset_card(comparison: Comparison, path: str | os.PathLike[str], *,
     """
     if not isinstance(comparison, Comparison):
         raise SpanEvalError(f"{shown(comparison)} is no comparison. Pass what `compare` or `benchmark` gave.")
+    check_card_name(path)
     card = read_card(path) or NEW_CARD
     block = "\n\n".join([START, comparison.render("markdown"), *_reproduction(command), END])
     if place := _find_block(card, path):
@@ -52,7 +53,6 @@ def check_card_name(path: str | os.PathLike[str]) -> None:
 
 def read_card(path: str | os.PathLike[str]) -> str:
     """A card's text with its line ends and byte-order mark, or "" where there is no card yet."""
-    check_card_name(path)
     try:
         return Path(path).read_bytes().decode("utf-8")
     except FileNotFoundError:

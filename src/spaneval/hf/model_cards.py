@@ -11,7 +11,7 @@ import yaml
 
 from spaneval.core.exceptions import SpanEvalError, shown
 from spaneval.files import replacing
-from spaneval.hf.cards import FRONT_MATTER, read_card, with_line_ends_of
+from spaneval.hf.cards import FRONT_MATTER, check_card_name, read_card, with_line_ends_of
 from spaneval.scores import SCORE_NAMES, Scores
 from spaneval.strategy_names import StrategyLike, as_strategies
 
@@ -56,6 +56,7 @@ def update_model_card(
         for strategy in as_strategies(strategies)
         for score in SCORE_NAMES
     ]
+    check_card_name(path)
     card = read_card(path)
     if not FRONT_MATTER.match(card):
         if card.lstrip("\ufeff").startswith("---"):

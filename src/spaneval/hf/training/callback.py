@@ -108,15 +108,17 @@ def _record(metrics: SpanMetrics, results: Results, state: Any, logged: Mapping[
 def _earlier(records: Sequence[Record], latest: Record, log_history: Sequence[Mapping[str, Any]]) -> list[Record]:
     """The evaluations of the same data that led up to the latest.
 
-    The file also holds other runs, and the steps that a resume went back on. The Trainer's log holds neither.
+    The file also holds other runs, and the steps that a resume went back on. The Trainer's log holds neither, and ends
+    with the latest evaluation. Where two runs took equally long at one step, the newer record is this run's.
     """
-    logged = {(entry.get("step"), entry.get(f"{latest['name']}_runtime")) for entry in log_history}
     same = ("name", "documents", "entities", "signature")
-    return [
-        record
+    newest = {
+        (record.get("step"), record.get("runtime")): record
         for record in records
-        if (record.get("step"), record.get("runtime")) in logged and all(record.get(key) == latest[key] for key in same)
-    ]
+        if all(record.get(key) == latest[key] for key in same)
+    }
+    logged = ((entry.get("step"), entry.get(f"{latest['name']}_runtime")) for entry in log_history[:-1])
+    return [newest[key] for key in logged if key in newest]
 
 
 def _table(metrics: SpanMetrics, results: Results, records: Sequence[Record]) -> Table:
