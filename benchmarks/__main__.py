@@ -1,5 +1,6 @@
 """Print the performance table: `python -m benchmarks`, or `python -m benchmarks core scale` for some suites."""
 
+import compileall
 import os
 import pkgutil
 import platform
@@ -8,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from multiprocessing import get_context
 
+import spaneval
 from benchmarks import suites
 from benchmarks.measure import Row
 from spaneval.reports.table import Table
@@ -21,7 +23,7 @@ def cells(row: Row) -> list[str]:
     ratio = row.baseline / row.ours if row.faster else row.ours / row.baseline
     is_met = ratio >= row.faster if row.faster else row.within is None or ratio <= row.within
     target = f"≥ {row.faster:g}×" if row.faster else f"≤ {row.within:g}×" if row.within else ""
-    result = f"{ratio:,.1f}× {'as fast' if row.faster else 'the cost'}"
+    result = f"{ratio:,.{1 if ratio >= 0.1 else 2}f}× {'as fast' if row.faster else 'the cost'}"
     ours, baseline = (
         f"{value:.3g} {row.unit}" if value < 1000 else f"{value:,.0f} {row.unit}" for value in (row.ours, row.baseline)
     )
@@ -29,7 +31,8 @@ def cells(row: Row) -> list[str]:
 
 
 def main() -> None:
-    os.environ.update(HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1")
+    os.environ.update(HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1", OMP_NUM_THREADS="1")
+    compileall.compile_dir(spaneval.__path__[0], quiet=1)  # as pip does for a wheel, and did for the peers
     rows = []
     for name in sys.argv[1:] or [module.name for module in pkgutil.iter_modules(suites.__path__)]:
         print(f"running {name}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """How a benchmark times things and states its result."""
 
 import gc
+import os
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -20,10 +21,23 @@ class Row(NamedTuple):
 
 def seconds(work: Callable[[], object], repeats: int = 5) -> float:
     """The least CPU time of several runs."""
-    times = []
-    for _ in range(repeats):
-        gc.collect()
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+    return min(_once(work) for _ in range(repeats))
+
+
+def seconds_in_turn(*works: Callable[[], object], repeats: int = 15) -> list[float]:
+    """The least CPU time of each job. They take turns, so that a slow spell of the machine falls on all of them."""
+    rounds = [list(map(_once, works)) for _ in range(repeats)]
+    return list(map(min, zip(*rounds, strict=True)))
+
+
+def _once(work: Callable[[], object]) -> float:
+    gc.collect()
+    start = _cpu_time()
+    work()
+    return _cpu_time() - start
+
+
+def _cpu_time() -> float:
+    """Of this process, and of the commands that it has run."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system

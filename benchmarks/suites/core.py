@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import venv
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import evaluate
@@ -16,7 +16,7 @@ from seqeval.metrics import classification_report
 
 import spaneval
 from benchmarks.corpus import TYPES, span_dicts, tags
-from benchmarks.measure import Row, seconds
+from benchmarks.measure import Row, seconds, seconds_in_turn
 
 SMALL_CALLS = 2000
 
@@ -31,7 +31,8 @@ def run() -> Iterator[Row]:
         python = _environment_with_pypi_spaneval(Path(folder))
         yield from _from_spans(python)
         yield _one_small_document(python)
-    yield Row("`import spaneval`", _import_seconds("spaneval"), "`import numpy`", _import_seconds("numpy"), within=2)
+    ours, numpy = map(min, zip(*(map(_import_seconds, ("spaneval", "numpy")) for _ in range(15)), strict=True))
+    yield Row("Importing spaneval", ours, "importing NumPy", numpy, within=2)
 
 
 def _from_tags() -> Iterator[Row]:
@@ -52,27 +53,31 @@ def _from_tags() -> Iterator[Row]:
                 for _ in document:
                     pass
 
-    ours, name = seconds(lambda: score(true, pred)), "Tag strings"
+    name = "Tag strings"
+    ours, metric, counting, visiting = seconds_in_turn(
+        lambda: score(true, pred), _through_the_metric(true, pred), count_entity_tags, visit_tags
+    )
     yield Row(name, ours, "seqeval's report", seconds(lambda: classification_report(true, pred), 1), faster=80)
     yield Row(name, ours, "nervaluate", seconds(lambda: Evaluator(true, pred, list(TYPES), "list").evaluate(), 1), 30)
-    yield Row(name, ours, "a loop that counts the tags other than O", seconds(count_entity_tags), within=3)
-    yield Row(name, ours, "a loop that does nothing", seconds(visit_tags), within=3)
-    yield _through_the_metric(name, true, pred, ours)
+    yield Row(name, ours, "a loop that counts the tags other than O", counting, within=3)
+    yield Row(name, ours, "a loop that does nothing", visiting, within=3)
+    yield Row(f"{name}, through the metric", metric, "the direct call", ours, within=2)
 
 
 def _from_spans(python: Path) -> Iterator[Row]:
     true, pred = span_dicts()
-    ours = seconds(lambda: score(true, pred))
-    yield Row("Span dicts", ours, "PyPI's spaneval", _pypi_seconds(python, "score_corpus", [true, pred], 1, 1), 150)
-    yield _through_the_metric("Span dicts", true, pred, ours)
     columns = pa.array(true), pa.array(pred)
-    yield Row("Arrow columns", seconds(lambda: score(*columns)), "span dicts", ours, faster=2)
+    ours, metric, arrow = seconds_in_turn(
+        lambda: score(true, pred), _through_the_metric(true, pred), lambda: score(*columns)
+    )
+    yield Row("Span dicts", ours, "PyPI's spaneval", _pypi_seconds(python, "score_corpus", [true, pred], 1, 1), 150)
+    yield Row("Span dicts, through the metric", metric, "the direct call", ours, within=2)
+    yield Row("Arrow columns", arrow, "span dicts", ours, faster=2)
 
 
-def _through_the_metric(name: str, true: list, pred: list, direct: float) -> Row:
+def _through_the_metric(true: list, pred: list) -> Callable[[], object]:
     metric = evaluate.load("spaneval")
-    ours = seconds(lambda: metric.compute(predictions=pred, references=true, per_type=True))
-    return Row(f"{name}, through the metric", ours, "the direct call", direct, within=2)
+    return lambda: metric.compute(predictions=pred, references=true, per_type=True)
 
 
 def _one_small_document(python: Path) -> Row:
@@ -102,4 +107,4 @@ def _pypi_seconds(python: Path, *job: object) -> float:
 
 def _import_seconds(module: str) -> float:
     code = f"from time import perf_counter as now; start = now(); import {module}; print(now() - start)"
-    return min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(9))
+    return float(subprocess.check_output([sys.executable, "-c", code]))

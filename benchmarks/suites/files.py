@@ -1,7 +1,6 @@
 """Reading files: column files against seqeval, and the memory of a streamed `spaneval score` as its files grow."""
 
 import json
-import os
 import random
 import subprocess
 import sys
@@ -12,10 +11,11 @@ from tempfile import TemporaryDirectory
 
 import spaneval
 from benchmarks import corpus
-from benchmarks.measure import Row, seconds
+from benchmarks.measure import Row, seconds_in_turn
 
 MILLION_TOKENS = 41_700  # sentences
 SIZES = (250_000, 1_000_000)  # both large enough to be streamed
+SCORE = [sys.executable, "-m", "spaneval.cli", "score", "--json"]
 # A child's peak memory starts from its parent's, so a small process stands between.
 MEASURE = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
@@ -52,9 +52,7 @@ def _span(name: str, start: int, end: int) -> dict:
 
 def command_cost(paths: list[Path]) -> tuple[float, float]:
     """The CPU seconds and the peak megabytes of `spaneval score`, from its start to its exit."""
-    command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "spaneval.cli", "score", "--json", *map(str, paths)]
-    environment = os.environ | {"OMP_NUM_THREADS": "1"}
-    cpu, peak = map(float, subprocess.check_output(command, env=environment).split())
+    cpu, peak = map(float, subprocess.check_output([sys.executable, "-c", MEASURE, *SCORE, *paths]).split())
     return cpu, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
@@ -63,11 +61,14 @@ def run() -> Iterator[Row]:
 
     with TemporaryDirectory() as name:
         paths = write_columns(Path(name))
-        peer = seconds(lambda: classification_report(*corpus.tags(MILLION_TOKENS)), repeats=1)
-        ours = seconds(lambda: spaneval.evaluate(*map(spaneval.read, paths)).to_dict(per_type=True), repeats=3)
+        peer, ours, whole_command = seconds_in_turn(
+            lambda: classification_report(*corpus.tags(MILLION_TOKENS)),
+            lambda: spaneval.evaluate(*map(spaneval.read, paths)).to_dict(per_type=True),
+            lambda: subprocess.run([*SCORE, *paths], check=True, stdout=subprocess.DEVNULL),
+            repeats=5,
+        )
         baseline = "seqeval's report, tags in memory"
         yield Row("Read and score two million-token CoNLL files", ours, baseline, peer, faster=4)
-        whole_command = min(command_cost(paths)[0] for _ in range(3))
         yield Row("The same from the command line, with start-up", whole_command, baseline, peer, faster=4)
 
         small, large = (command_cost(write_json_lines(Path(name), size)) for size in SIZES)

@@ -67,7 +67,7 @@ def score(sides: Sides) -> None:
 
 def cost(sides: Sides) -> tuple[float, float]:
     """Seconds, and the peak of allocated megabytes."""
-    time = seconds(lambda: score(sides), 2)
+    time = seconds(lambda: score(sides), 3)
     tracemalloc.start()
     score(sides)
     peak = tracemalloc.get_traced_memory()[1]
