@@ -2,7 +2,6 @@
 
 import compileall
 import os
-import pkgutil
 import platform
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -10,9 +9,10 @@ from importlib import import_module
 from multiprocessing import get_context
 
 import spaneval
-from benchmarks import suites
 from benchmarks.measure import Row
 from spaneval.reports.table import Table
+
+SUITES = ("core", "drop_ins", "trainer", "statistics", "analysis", "files", "scale")
 
 
 def run_suite(name: str) -> list[Row]:
@@ -34,7 +34,7 @@ def main() -> None:
     os.environ.update(HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1", OMP_NUM_THREADS="1")
     compileall.compile_dir(spaneval.__path__[0], quiet=1)  # as pip does for a wheel, and did for the peers
     rows = []
-    for name in sys.argv[1:] or [module.name for module in pkgutil.iter_modules(suites.__path__)]:
+    for name in sys.argv[1:] or SUITES:
         print(f"running {name}", file=sys.stderr)
         # A process for each suite, so that none pays for collecting another's garbage.
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
