@@ -76,7 +76,7 @@ def test_a_pipe_is_read_once(tmp_path):
         ("a.conll", b"a\tO\n" * 9000 + b"\xe5\tO\n", r"a.conll:9001: this is not utf-8"),
         ("a.conll", "a\tO\n".encode("utf-16-le"), r"a.conll:1: this is binary.*UTF-16"),
         ("a.parquet", b"PAR1\x15\x00", r"a.parquet: .*cut short"),
-        ("a.jsonl.gz", gzip.compress(FILES["plain.jsonl"].encode())[:-9], r"a.jsonl.gz:\d: .*cut short"),
+        ("a.jsonl.gz", gzip.compress(FILES["plain.jsonl"].encode(), mtime=0)[:-9], r"a.jsonl.gz:\d: .*cut short"),
         ("a.jsonl", FILES["plain.jsonl"][:-9], r"a.jsonl:3: this is not valid JSON"),
         ("a.json", FILES["presidio.json"][:-2], r"a.json:\d\d: this is not valid JSON"),
         ("a.json", "[" * 100_000, r"a.json:1: .*nested too deeply"),
