@@ -31,6 +31,16 @@ def test_offsets_that_count_crlf_and_a_byte_order_mark_stay_true(tmp_path):
     assert (documents.texts, documents[0][0].original_text) == ([text], "Oslo")
 
 
+def test_line_ends_that_changed_are_told_by_the_whole_folder(tmp_path):
+    first, later = "T1\tPER 0 4\tMåra\n", "T2\tLOC 15 19\tYork\n"
+    for side, own in (("gold", first), ("run", first + later)):
+        for name, annotations in (("a", own), ("b", later)):
+            saved(tmp_path, f"{side}/{name}.ann", annotations)
+            saved(tmp_path, f"{side}/{name}.txt", TEXT.replace("\n", "\r\n"))
+    metrics = spaneval.evaluate(spaneval.read(tmp_path / "gold"), spaneval.read(tmp_path / "run")).metrics()
+    assert (metrics.correct, metrics.actual) == (2, 3)
+
+
 def test_a_real_gap_is_counted(tmp_path):
     with pytest.warns(SpanEvalWarning, match=r"^2 spans have a gap.*a.ann:1"):
         documents = brat(tmp_path, "T1\tX 0 4;11 14\tMåra New\nT2\tX 5 9;20 22\tleft is\n")

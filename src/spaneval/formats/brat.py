@@ -1,7 +1,9 @@
 """brat's standoff format: a .txt file for each document, and its spans in an .ann file beside it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -33,24 +35,25 @@ def read_brat(files: Sequence[Path], folder: Path | None, options: ReadOptions) 
     """A document for each .ann file. In a folder, its id is its path there without the suffix."""
     options.refuse_unusable(folder or files[0])
     ids = [file.relative_to(folder).with_suffix("").as_posix() for file in files] if folder else None
-    documents, texts = [], []
-    for done, (file, text) in enumerate(zip(files, _texts(files, ids, options), strict=True)):
+    documents, texts = [], _texts(files, ids, options)
+    for done, (file, text) in enumerate(zip(files, texts, strict=True)):
         spans = _spans(file, options)
         if not (spans or folder or file.with_suffix(".txt").is_file()):
             raise SpanEvalError(f"{file}:1: the file is empty. If the document has no spans, put its .txt beside it.")
-        if text is not None:
-            spans, text = _checked(spans, text, file, options)
-        documents.append(spans)
-        texts.append(text)
+        documents.append(spans if text is None else _in_code_points(spans, text, file, options))
         options.progress(done / len(files))
+    texts = _as_quoted(files, documents, texts)
     _warn_of_gaps(files, documents, texts)
     spans = list(chain.from_iterable(documents))
+    is_checked = [text is not None for text, own in zip(texts, documents, strict=True) for _ in own]
     fields = Fields(
         list(map(len, documents)),
         [span.type for span in spans],
         [span.fragments[0][0] for span in spans],
         [max(end for _, end in span.fragments) for span in spans],
-        quote=[span.quote if len(span.fragments) == 1 else None for span in spans],
+        quote=[
+            None if done or span.fragments[1:] else span.quote for span, done in zip(spans, is_checked, strict=True)
+        ],
     )
     source, lines = Source(list(map(str, files))), [[span.line for span in spans] for spans in documents]
     with located(source, lines):
@@ -91,24 +94,40 @@ def _spans(path: Path, options: ReadOptions) -> list[_Span]:
     return spans
 
 
-def _checked(spans: list[_Span], text: str, file: Path, options: ReadOptions) -> tuple[list[_Span], str]:
-    """The spans in code points, and the text that they count, once every fragment matches its quote."""
-    if options.offset_unit not in (None, "characters"):
-        with located(Source(str(file)), [[span.line for span in spans for _ in span.fragments]]):
-            flat = [[("_", *fragment) for span in spans for fragment in span.fragments]]
-            converted = iter(to_documents(flat, texts=[text], offset_unit=options.offset_unit)[0])
-        spans = [
-            span._replace(fragments=[(own.start, own.end) for _, own in zip(span.fragments, converted, strict=False)])
-            for span in spans
-        ]
-    # An editor or Git may have changed the line ends or the byte-order mark since. The quotes tell which text is meant.
+def _in_code_points(spans: list[_Span], text: str, file: Path, options: ReadOptions) -> list[_Span]:
+    if options.offset_unit in (None, "characters"):
+        return spans
+    with located(Source(str(file)), [[span.line for span in spans for _ in span.fragments]]):
+        flat = [[("_", *fragment) for span in spans for fragment in span.fragments]]
+        converted = iter(to_documents(flat, texts=[text], offset_unit=options.offset_unit)[0])
+    return [
+        span._replace(fragments=[(own.start, own.end) for _, own in zip(span.fragments, converted, strict=False)])
+        for span in spans
+    ]
+
+
+def _as_quoted(files: Sequence[Path], documents: Sequence[list[_Span]], texts: list[str | None]) -> list[str | None]:
+    """The texts that the offsets count, once every fragment matches its quote.
+
+    An editor or Git may have changed the line ends or the byte-order mark since. The quotes tell which text is meant,
+    and where one document's cannot, as when all are on its first line, those of the others do.
+    """
+    fitting: dict[int, list[int]] = {}
+    for doc, (file, spans, text) in enumerate(zip(files, documents, texts, strict=True)):
+        if text is not None:
+            fits = cache(lambda reading, spans=spans: not any(_misquoted(span, reading) for span in spans))
+            fitting[doc] = [kind for kind, reading in enumerate(_readings(text)) if fits(reading)]
+            if not fitting[doc]:
+                line, problem = next((span.line, problem) for span in spans if (problem := _misquoted(span, text)))
+                raise SpanEvalError(f"{file}:{line}: {problem}")
+    votes = Counter(chain.from_iterable(fitting.values()))
+    return [text and _readings(text)[max(fitting[doc], key=votes.__getitem__)] for doc, text in enumerate(texts)]
+
+
+def _readings(text: str) -> list[str]:
     plain = text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
     crlf = plain.replace("\n", "\r\n")
-    for reading in (text, text.removeprefix(BOM), plain, BOM + plain, crlf, BOM + crlf):
-        if all(_misquoted(span, reading) is None for span in spans):
-            return [span._replace(quote="") for span in spans], reading
-    line, problem = next((span.line, problem) for span in spans if (problem := _misquoted(span, text)))
-    raise SpanEvalError(f"{file}:{line}: {problem}")
+    return [text, text.removeprefix(BOM), plain, BOM + plain, crlf, BOM + crlf]
 
 
 def _misquoted(span: _Span, text: str) -> str | None:
