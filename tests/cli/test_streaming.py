@@ -164,3 +164,11 @@ def test_column_files(tmp_path, both_ways, change, flags, code):
 def test_one_file_of_conlleval(tmp_path, both_ways):
     result, read_whole = both_ways(saved(tmp_path, "both", column_file(random.Random(0), n_columns=2)), None, "--json")
     assert (result.exit_code, read_whole) == (0, False)
+
+
+def test_texts_that_only_the_predictions_have_may_come_late(tmp_path, both_ways):
+    rows = [{"id": number, "spans": objects([("A", 0, 3)])} for number in range(9)]
+    gold = saved(tmp_path, "gold.jsonl", json_lines(rows))
+    pred = saved(tmp_path, "pred.jsonl", json_lines(row | {"text": "Ann"} for row in reversed(rows)))
+    streamed, _ = both_ways(gold, pred, "--strategy", "fully_covered", "--json")
+    assert json.loads(streamed.stdout)["f1"] == 1

@@ -116,12 +116,19 @@ def _check_lengths(gold: Side, pred: Side) -> None:
 
 def _by_id(gold: Side, pred: Side, tally: Tally) -> Tally | None:
     """Predictions may skip documents. One that comes too late stops them all, and so is never scored as missed."""
+    borrows_texts = gold.waiting.documents.texts is None and pred.waiting.documents.texts is not None
     while gold.waiting:
         place_of = {name: place for place, name in enumerate(gold.ids)}
         places = [place_of[name] for name in takewhile(place_of.__contains__, pred.ids)]
         # The next batch of predictions may be for the rest of this batch of the gold.
         n_true = max(places) + 1 if 0 < len(places) == len(pred.waiting) else len(gold.waiting)
-        _score(gold, n_true, pred, len(places), tally)
+        try:
+            _score(gold, n_true, pred, len(places), tally)
+        except SpanEvalError as error:
+            # A strategy may miss the texts of skipped documents, which are still to come.
+            if not (borrows_texts and error.document is None and len(places) < n_true and pred.waiting):
+                raise
+            gold.skip_the_rest()
     is_in_step = not pred.waiting
     pred.skip_the_rest()
     if _are_ids_sound(gold, pred, is_in_step) and is_in_step:
