@@ -184,3 +184,11 @@ def test_no_heavy_library_is_imported(arguments):
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "numpy" in imported
     assert not imported & {"datasets", "evaluate", "huggingface_hub", "pandas", "pyarrow", "torch", "transformers"}
+
+
+def test_repair_reaches_a_pipelines_tokens(tmp_path):
+    gold = saved(tmp_path, "gold.jsonl", json_lines([{"spans": objects([("PER", 0, 3)])}]))
+    pred = saved(
+        tmp_path, "pred.jsonl", json_lines([{"entities": [{"entity": "I-PER", "index": 1, "start": 0, "end": 3}]}])
+    )
+    assert (flat(gold, pred)["f1"], flat(gold, pred, "--repair", "discard")["f1"]) == (1, 0)

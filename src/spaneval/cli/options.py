@@ -187,9 +187,10 @@ def reading_options(command: Command) -> Command:
 
     @wraps(command)
     def with_reading(**given: Any) -> Any:
-        shared = _taken(given, READING_FLAGS)
+        scoring = dict(click.get_current_context().params)
+        shared = _taken(given, READING_FLAGS) | _taken(scoring, ("scheme", "repair"))
         gold, pred = (_merged(shared, _taken(given, READING_FLAGS, f"{side}_")) for side in SIDE_PREFIXES.values())
-        pairing = _taken(dict(click.get_current_context().params), ("pair_by", "common_only"))
+        pairing = _taken(scoring, ("pair_by", "common_only"))
         reading = Reading(gold, pred | _taken(given, MENTION_FLAGS) | pairing)
         return command(**given, reading=reading)
 
