@@ -125,6 +125,28 @@ def test_a_folder_is_its_files_in_order_of_name(tmp_path):
     assert triples(spaneval.read(tmp_path)) == SPANS
 
 
+def test_only_notes_about_the_data_are_left_out_of_a_folder(tmp_path):
+    for name in ("README.txt", "LICENSE.txt", "lease.txt", "license_1.txt", "Licensing.txt"):
+        saved(tmp_path, name, f"{name[:-4]}\tO\n")
+    assert spaneval.read(tmp_path).texts == ["Licensing", "lease", "license_1"]
+
+
+@pytest.mark.parametrize("place", ["{}.conll", "eng.{}.txt", "{}/part.conll", "{}/a.ann", "all/{}/a.ann"])
+def test_a_split_is_chosen_from_a_folder(tmp_path, place):
+    for split in ("train", "dev"):
+        content = f"T1\t{split} 0 3\tAnn\n" if place.endswith(".ann") else f"Ann\tB-{split}\n"
+        saved(tmp_path, place.format(split), content)
+    assert triples(spaneval.read(tmp_path, split="dev")) == [[("dev", 0, 3)]]
+    with pytest.raises(SpanEvalError, match=r"named for the `split` 'test'|no \.ann files"):
+        spaneval.read(tmp_path, split="test")
+
+
+def test_a_folder_without_splits_is_read_whole(tmp_path):
+    for name in ("blood_test.ann", "x_ray.ann"):
+        saved(tmp_path, name, "T1\tPER 0 3\tAnn\n")
+    assert spaneval.read(tmp_path, split="test").ids == ["blood_test", "x_ray"]
+
+
 SPLINTERS = [
     *'\t\n\r ,;|#"[]{}:-.\\0O\0\ufeff😀',
     "null",

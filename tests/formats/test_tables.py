@@ -7,7 +7,7 @@ import pytest
 
 import spaneval
 from spaneval import SpanEvalError
-from tests.formats.samples import NUMBERED, SPANS, TAGS, TEXTS, TOKENS, objects, triples
+from tests.formats.samples import NUMBERED, SPANS, TAGS, TEXTS, TOKENS, json_lines, objects, saved, triples
 
 LABELS = ["O", "B-LOC", "B-ORG", "B-PER", "I-PER"]
 TYPES = datasets.ClassLabel(names=["PER", "ORG", "LOC"])
@@ -76,3 +76,12 @@ def test_a_data_set_by_name_and_split(tmp_path, monkeypatch):
     with pytest.raises(SpanEvalError, match="For a data set on the Hub, give its `split`"):
         spaneval.read("owner/ner")
     assert asked == [("owner/ner", "en"), (str(tmp_path / "clone"), None), ("owner/ner", None)]
+
+
+def test_the_splits_of_a_folder_are_never_merged(tmp_path, monkeypatch):
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    for name in ("train", "dev", "test"):
+        saved(tmp_path, f"data/{name}.jsonl", json_lines([{"id": name, "spans": objects(SPANS[0])}]))
+    assert spaneval.read(tmp_path / "data", split="validation").ids == ["dev"]
+    with pytest.raises(SpanEvalError, match="tset"):
+        spaneval.read(tmp_path / "data", split="tset")

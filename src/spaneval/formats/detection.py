@@ -11,6 +11,7 @@ from spaneval.formats.brat import read_brat
 from spaneval.formats.columns import read_columns
 from spaneval.formats.delimited import header_of, table_records
 from spaneval.formats.drafts import Draft
+from spaneval.formats.folders import DATA_SUFFIXES, FORMAT_OF_SUFFIX, files_in, names_a_split, suffix_of
 from spaneval.formats.json_file import json_records
 from spaneval.formats.options import COLUMN_FORMATS, ReadOptions
 from spaneval.formats.pubtator import PASSAGE_LINE, read_pubtator
@@ -18,10 +19,6 @@ from spaneval.formats.records import read_records
 from spaneval.formats.tables import SAVED_MARKS, read_dataset, read_parquet
 from spaneval.formats.text_file import TextFile, open_text
 
-FORMAT_OF_SUFFIX = {".json": "json", ".jsonl": "json", ".ndjson": "json", ".pubtator": "pubtator"}
-# What a folder is searched for. A .txt file counts only where there is none of these.
-COLUMN_SUFFIXES = (".conll", ".conllu", ".conllup", ".iob", ".iob2", ".bio")
-DATA_SUFFIXES = {*FORMAT_OF_SUFFIX, *COLUMN_SUFFIXES, ".parquet", ".csv", ".tsv"}
 # A bracket alone may be a column file's first token, so JSON is told by what follows it.
 _JSON_START = re.compile(
     r"""\s*+[\[{]\s*+( [\[{]\s*+["\[{\d\]] | ("[^"\n]*"|\d+)\s*+[:,\]] | [\]}]\s*$ )""", re.X | re.M
@@ -37,9 +34,8 @@ def drafts_of(path: str, options: ReadOptions, batch_size: int | None) -> Iterat
     if not path or not os.path.exists(path):
         cure = " For a data set on the Hub, give its `split`." if _is_hub_name(path) else ""
         raise SpanEvalError(f"{path or repr(path)}: there is no such file or folder.{cure}")
-    folder = location if location.is_dir() else None
-    files = _files_in(location, options) if folder else [location]
-    if options.format == "brat" or (options.format is None and _suffix(files[0]) == ".ann"):
+    folder, files = files_in(location, options) if location.is_dir() else (None, [location])
+    if options.format == "brat" or (options.format is None and suffix_of(files[0]) == ".ann"):
         return iter([read_brat(files, folder, options)])
     paths = list(map(str, files)) if folder else [path]
     if options.format == "parquet" or (options.format is None and _is_parquet(files[0])):
@@ -73,16 +69,12 @@ def _format_of(file: TextFile, options: ReadOptions) -> str:
         return "json"
     if any(map(PASSAGE_LINE.match, head)):
         return "pubtator"
-    return FORMAT_OF_SUFFIX.get(_suffix(Path(file.path))) or ("csv" if header_of(file, options.names) else "columns")
-
-
-def _suffix(file: Path) -> str:
-    return Path(file.name.lower().removesuffix(".gz")).suffix
+    return FORMAT_OF_SUFFIX.get(suffix_of(Path(file.path))) or ("csv" if header_of(file, options.names) else "columns")
 
 
 def _is_parquet(file: Path) -> bool:
-    if _suffix(file) == ".parquet" or not file.is_file():  # looking into a pipe would use it up
-        return _suffix(file) == ".parquet"
+    if suffix_of(file) == ".parquet" or not file.is_file():  # looking into a pipe would use it up
+        return suffix_of(file) == ".parquet"
     with file.open("rb") as binary:
         return binary.read(5) == b"PAR1\x15"
 
@@ -93,9 +85,9 @@ def _is_dataset(path: str, options: ReadOptions) -> bool:
     if os.path.isdir(path):
         is_saved = any(os.path.isfile(os.path.join(path, mark)) for mark in SAVED_MARKS)
         is_repository = options.split is not None and any(
-            options.split in file.stem
+            names_a_split(file.relative_to(path).as_posix(), options.split)
             for file in Path(path).rglob("*")
-            if _suffix(file) in (".json", ".jsonl", ".parquet", ".csv")
+            if suffix_of(file) in (".json", ".jsonl", ".parquet", ".csv")
         )
         return is_saved or is_repository or options.format is not None
     # The Hub is asked only on purpose, so that a mistyped path fails at once.
@@ -104,21 +96,4 @@ def _is_dataset(path: str, options: ReadOptions) -> bool:
 
 
 def _is_hub_name(path: str) -> bool:
-    return bool(_HUB_NAME.fullmatch(path)) and _suffix(Path(path)) not in {*DATA_SUFFIXES, ".txt", ".ann"}
-
-
-def _files_in(folder: Path, options: ReadOptions) -> list[Path]:
-    def visible(files: Iterator[Path]) -> list[Path]:
-        return sorted(file for file in files if not any(part[0] == "." for part in file.relative_to(folder).parts))
-
-    if options.format in (None, "brat") and (files := visible(folder.rglob("*.ann"))):
-        return files
-    files = [
-        file for file in visible(folder.iterdir()) if file.is_file() and not re.match("readme|licen", file.name, re.I)
-    ]
-    suffixes = set(map(_suffix, files))
-    kinds = sorted(suffixes & DATA_SUFFIXES or suffixes & {".txt"})
-    if len(kinds) != 1 or options.format == "brat":
-        found = f"files of several kinds, {kinds}" if len(kinds) > 1 else "no .ann files, or others that hold spans"
-        raise SpanEvalError(f"{folder}: this folder has {found}. Name one file, or a folder with one kind.")
-    return [file for file in files if _suffix(file) == kinds[0]]
+    return bool(_HUB_NAME.fullmatch(path)) and suffix_of(Path(path)) not in {*DATA_SUFFIXES, ".txt", ".ann"}
