@@ -31,6 +31,8 @@ class Census:
     absent: int = 0
     other_tokens: int = 0
     first_other_token: tuple[str, str] | None = None  # true and predicted
+    unread: frozenset[str] = frozenset()  # fields that only the predictions' file has besides
+    copied: int = 0  # the predictions, where there are such fields and all equal the gold
 
     def __add__(self, other: "Census") -> "Census":
         return Census(
@@ -44,6 +46,8 @@ class Census:
             self.absent + other.absent,
             self.other_tokens + other.other_tokens,
             self.first_other_token or other.first_other_token,
+            self.unread | other.unread,
+            self.copied + other.copied,
         )
 
     def concerns(self, options: Options) -> Iterator[str]:
@@ -63,6 +67,16 @@ class Census:
             yield (
                 f"{self.unplaced:,} of the {sum(self.pred_types.values()):,} predicted mentions are not in their "
                 "texts, and count as spurious. Check that each document's mentions are paired with its own text."
+            )
+        if MANY <= self.copied == sum(self.pred_types.values()) == sum(self.true_types.values()):
+            yield (
+                f"the predictions equal the gold, and their file also has {shown(sorted(self.unread), 200)}. If the "
+                "gold's own field was read from it, name the predictions' with `fields`."
+            )
+        if tags := _tags_among({*self.true_types, *self.pred_types}):
+            yield (
+                f"the types {shown(tags)} look like tags, so each token may have been scored as an entity. "
+                "Give tags as a list for each document, or in a column file."
             )
         if self.discarded_gold:
             yield f"repair='discard' dropped {self.discarded_gold:,} true entities whose tags break the scheme."
@@ -117,6 +131,14 @@ def type_counts(spans: Spans) -> dict[str, int]:
 
 def _added(ours: Mapping[str, int], theirs: Mapping[str, int]) -> dict[str, int]:
     return {**ours, **{name: ours.get(name, 0) + count for name, count in theirs.items()}}
+
+
+def _tags_among(types: set[str]) -> list[str]:
+    """Types that are O and B-PER, or B-PER and I-PER. One such name alone may be a real type, as B-cell is."""
+    marked = sorted(name for name in types if name[:2] in ("B-", "I-"))
+    if marked and "O" in types:
+        return ["O", *marked]
+    return marked if len({name[2:] for name in marked}) < len(marked) else []
 
 
 def _frequent_in_one(ours: Mapping[str, int], theirs: Mapping[str, int]) -> list[str]:

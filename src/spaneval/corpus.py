@@ -48,6 +48,7 @@ class Corpus:
     @cached_property
     def census(self) -> Census:
         true, pred = self.pairs.true, self.pairs.pred
+        unread = self.pred.unread - self.true.unread
         return Census(
             n_docs=true.n_docs,
             true_types=type_counts(true),
@@ -59,6 +60,8 @@ class Corpus:
             absent=self.pred.absent,
             other_tokens=len(self.pred.other_tokens),
             first_other_token=next(iter(self.pred.other_tokens), None),
+            unread=unread,
+            copied=len(pred) if unread and _are_equal(true, pred) else 0,
         )
 
 
@@ -99,6 +102,10 @@ def read_gold(side: Any, texts: Any, options: Options, *, many: bool = False) ->
     except SpanEvalError as error:
         raise _located(error, true, GOLD) from None
     return true
+
+
+def _are_equal(true: Spans, pred: Spans) -> bool:
+    return all(np.array_equal(getattr(true, name), getattr(pred, name)) for name in ("doc", "start", "end", "type"))
 
 
 def _check_same_index(true: Any, pred: Any) -> None:

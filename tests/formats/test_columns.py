@@ -1,5 +1,6 @@
 import random
 
+import pandas as pd
 import pytest
 
 import spaneval
@@ -134,3 +135,76 @@ def test_runs_line_up_by_position(tmp_path):
         assert spaneval.evaluate(gold, read_text(tmp_path, columns("x{token} {tag}"))).metrics("strict").f1 == 1
     with pytest.raises(SpanEvalError, match=r"run:7\) there are 1 tokens, and 2 in the gold \(.*gold:7"):
         spaneval.evaluate(gold, read_text(tmp_path, columns().replace("here\tO\n", ""), "run"))
+
+
+@pytest.mark.parametrize(
+    "header", ["token prediction gold", "word y_pred y_true", "Wort predicted reference", "token system label"]
+)
+def test_a_header_says_which_side_is_the_gold(tmp_path, header):
+    path = saved(tmp_path, "both", f"{header}\n{side_by_side(OTHER_TAGS, TAGS)}")
+    assert triples(spaneval.read(path, "conlleval-gold")) == SPANS
+    assert spaneval.read(path, "conlleval-pred") == from_tags(OTHER_TAGS, tokens=TOKENS)
+
+
+@pytest.mark.parametrize("header", ["token gold bert flair", "token label bert flair", "token x pred1 pred2"])
+def test_two_runs_are_not_scored_against_each_other(tmp_path, header):
+    with pytest.raises(SpanEvalError, match="any may be the gold or the run"):
+        read_text(tmp_path, f"{header}\n{side_by_side(TAGS, OTHER_TAGS, OTHER_TAGS)}", format="conlleval-gold")
+
+
+def test_two_columns_of_ids_are_two_sides(tmp_path):
+    content, labels = "token,prediction,label\nAnn,0,1\nmet,0,0\n", ["O", "B-PER"]
+    with pytest.raises(SpanEvalError, match="columns 2, 3 all hold tags"):
+        read_text(tmp_path, content, labels=labels)
+    sides = [read_text(tmp_path, content, labels=labels, format=f"conlleval-{side}") for side in ("gold", "pred")]
+    assert list(map(triples, sides)) == [[[("PER", 0, 3)]], [[]]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["Ann B-PER B-PERSON\nmet O O\nBo B-PER O\n", "Ann B-W B-PER\nLee I-W O\nmet B-W O\n\n" * 20],
+    ids=["a run with other type names", "word segmentation"],
+)
+def test_other_tags_are_no_layers(tmp_path, content):
+    with pytest.raises(SpanEvalError, match="columns 2, 3 all hold tags"):
+        read_text(tmp_path, content)
+
+
+def test_chunks_of_an_unusual_type_are_still_chunks(tmp_path):
+    assert triples(read_text(tmp_path, "Ann N B-NP B-PER\nis V B-VP O\nglad A B-AP O\n")) == [[("PER", 0, 3)]]
+
+
+@pytest.mark.parametrize("separator", "\t ,")
+def test_tokens_that_pandas_quoted(tmp_path, separator):
+    tokens = ['"', "Ann", '5"', "left"]
+    frame = pd.DataFrame({"token": tokens, "tag": ["O", "B-PER", "O", "O"]})
+    assert read_text(tmp_path, frame.to_csv(sep=separator, index=False)).tokens == [tokens]
+
+
+def test_quotation_marks_that_nothing_quoted_are_tokens(tmp_path):
+    tokens = ['"', '""""', '"Ann"']
+    assert read_text(tmp_path, "".join(f"{token}\tO\n" for token in [*tokens, "x"])).tokens == [[*tokens, "x"]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["B-PER O", "O O"], "more than a tag"),
+        (["O;O;PER", "O"], "more than a tag"),
+        (["['B-PER', 'O']", "['O']"], "more than a tag"),
+        (["0 1", "0 0"], "more than a tag"),
+        (["B-ORG|B-LOC", "O"], "more than a tag"),
+        (["name=B-PER", "name=O"], "more than a tag"),
+        (["O|SpaceAfter=No", "O"], "more than a tag"),
+        (["(PERSON*", "*)"], "bracket notation"),
+        (["*", "(GPE)"], "bracket notation"),
+    ],
+)
+def test_a_cell_that_is_no_single_tag_is_no_type(tmp_path, cells, message):
+    with pytest.raises(SpanEvalError, match=f"file:2: .*{message}"):
+        read_text(tmp_path, "token\ttag\n" + "".join(f"word\t{cell}\n" for cell in cells))
+
+
+def test_a_type_may_hold_separators():
+    types = ["I/O", "blood type O", "C++", "STAGE 2", "DATE,TIME", "a=b"]
+    assert [entity.entity_type for entity in from_tags([[f"B-{name}" for name in types]])[0]] == types

@@ -3,7 +3,7 @@
 import pytest
 
 import spaneval
-from spaneval import SpanEvalError
+from spaneval import SpanEvalError, SpanEvalWarning
 from tests.formats.samples import (
     FILES,
     NUMBERED,
@@ -54,6 +54,13 @@ def test_options_name_other_fields(tmp_path):
         ([{"spans": objects([ANN])}, {"spans": None}], ":2: this document's 'spans' is missing or null"),
         ([{"spans": objects([ANN]), "model": objects([BO])}], "all hold spans"),
         ([{"tokens": ["a"], "ner_tags": ["O"], "predictions": ["O"]}], "all hold tags"),
+        ([{"tokens": ["a"], "ner_tags": [0], "ner_tags_pred": [0]}], r"all hold tags.*\(tags=ner_tags_pred\)"),
+        ([{"tokens": ["a"], "ner_tags": ["O"], "model_tags": ["O"]}], "all hold tags"),
+        ([{"spans": objects([ANN]), "llm_output": [{"text": "Bo", "label": "PER"}]}], "all hold spans"),
+        ([{"spans": objects([ANN]), "response": '```json\n[{"text": "Bo"}]'}], "all hold spans"),
+        ([{"spans": [], "predictions": objects([ANN])}], "all hold spans"),
+        ([{"tokens": ["a"], "spans": objects([ANN]), "y_pred": ["O"]}], r"all hold spans or tags.*\(tags=y_pred\)"),
+        ([{"tokens": ["a"], "ner_tags": ["O"], "pred_spans": objects([ANN])}], "all hold spans or tags"),
         ([{"tokens": ["a", "b"], "ner_tags": ["O"]}], ":1: there are 1 tags and 2 tokens"),
         ([{"tokens": ["a"], "ner_tags": [1]}], ":1: token 1: the id 1 has no name"),
         ([{"tokens": ["a"], "spans": objects([("X", 0, 1)])}], "either tokens or characters"),
@@ -251,6 +258,11 @@ def test_a_line_end_inside_a_cell_keeps_its_length(tmp_path, delimiter):
         ("id,start,end,label\n1,0,3,A\n2,0,3,A\n1,5,4,A\n", "file:4: the span 5:4 is reversed"),
         ("start,end,label\n0,3,A\n", "says which document"),
         ("doc_id,sentence_id,start,end,label\n1,1,0,3,A\n", "may count within"),
+        ("File,Line,Begin Offset,End Offset,Type\na,0,0,3,A\n", r"may count within.*\(id=File,Line\)"),
+        ("id,page_no,start,end,label\n1,1,0,3,A\n", "may count within"),
+        ("id,articleId,start,end,label\n0,a,0,3,A\n1,a,8,10,A\n", r"may number the spans.*\(id=articleId\)"),
+        ("id,start,end,label,predicted_label\n1,0,3,A,B\n", r"all hold labels.*\(label=predicted_label\)"),
+        ('text,spans,predictions\nAnn,"[[0, 3, ""A""]]",[]\n', r"all hold spans.*\(spans=predictions\)"),
         ("id,start,end,label,Label\n1,0,3,A,B\n", "two columns are named"),
         ('id,start,end,label\n1,0,3,"A\n2,0,3,A\n', "file:2: this row's quotation marks"),
         ("id,start,end,label,text\n1,2,3,A,one text\n1,2,3,A,another\n", "file:3: .*another text"),
@@ -260,3 +272,56 @@ def test_a_line_end_inside_a_cell_keeps_its_length(tmp_path, delimiter):
 def test_bad_rows(tmp_path, content, message):
     with pytest.raises(SpanEvalError, match=message):
         read_text(tmp_path, content)
+
+
+def test_several_columns_together_name_a_document(tmp_path):
+    content = "file,line,start,end,label\na,0.0,0,3,PER\na,1.0,8,10,PER\nb,0.0,,,\n"
+    documents = read_text(tmp_path, content, fields={"id": ["file", "line"]})
+    assert (triples(documents), documents.ids) == ([[ANN], [BO], []], ["a/0", "a/1", "b/0"])
+    assert triples(read_text(tmp_path, content, fields={"id": "file"})) == [[ANN, BO], []]
+    with pytest.raises(SpanEvalError, match="only a table with a row for each span can join ids"):
+        read_records(tmp_path, [{"file": "a", "line": 0, "spans": []}], fields={"id": ["file", "line"]})
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"tokens": ["Ann"], "ner_tags": ["B-PER"], "pos_tags": [3], "labels": [1], "predicates": ["be"]},
+        {"text": "Ann", "spans": objects([ANN]), "model": "bert", "response": "[Ann] is a name"},
+        {"text": "Ann", "tokens": ["Ann"], "spans": objects([ANN]), "tags": ["B-PER"]},
+    ],
+)
+def test_other_fields_are_no_rivals(tmp_path, record):
+    assert triples(read_records(tmp_path, [record])) == [[ANN]]
+
+
+RUNS_BESIDE_THE_GOLD = {
+    "tags": ('{"tokens": ["Ann"], "ner_tags": ["B-PER"]%s}\n', ', "run2": ["O"]'),
+    "mentions": ('{"text": "Ann", "entities": {"PER": ["Ann"]}%s}\n', ', "run2": "none"'),
+    "a span's field": ('{"spans": [{"start": 0, "end": 3, "label": "PER"%s}]}\n', ', "run2": "LOC"'),
+    "a column": ("Ann\tB-PER%s\n\n", "\t0"),
+}
+
+
+@pytest.mark.parametrize("kind", RUNS_BESIDE_THE_GOLD)
+def test_a_run_that_is_the_gold_with_one_more_field_is_pointed_out(tmp_path, kind):
+    line, more = RUNS_BESIDE_THE_GOLD[kind]
+    gold, run = (read_text(tmp_path, line % extra * 10, name) for name, extra in (("gold", ""), ("run", more)))
+    message = r"predictions equal the gold, and their file also has \['(run2|column 3)'\]"
+    with pytest.warns(SpanEvalWarning, match=message):
+        spaneval.evaluate(gold, run)
+    with pytest.warns(SpanEvalWarning, match=message):
+        spaneval.Tally().update(gold[:5], run[:5]).update(gold[5:], run[5:]).metrics()
+    assert spaneval.evaluate(run, run).metrics().f1 == 1
+    assert spaneval.evaluate(gold, run, label_map={"PER": None}).metrics().f1 == 0
+
+
+@pytest.mark.parametrize("tags", [("B-PER", "O"), ("B-PER", "I-PER")])
+def test_rows_of_tokens_are_pointed_out(tmp_path, tags):
+    rows = [
+        {"doc_id": 1, "start": start, "end": start + 3, "label": tag} for start, tag in zip((0, 4), tags, strict=True)
+    ]
+    with pytest.warns(SpanEvalWarning, match="look like tags, so each token may have been scored as an entity"):
+        spaneval.evaluate(read_records(tmp_path, rows), [[]])
+    for types in (["P", "I", "O"], ["B-cell", "T-cell"]):
+        assert spaneval.evaluate([(name, 0, 1) for name in types], []).entity_types == sorted(types)

@@ -45,6 +45,7 @@ class Documents(Sequence[list[Entity]]):
     source: Source | None = None
     absent: int = 0  # true documents that were not among these when the sides were paired
     other_tokens: Sequence[tuple[str, str]] = ()  # true and own, where they differed when the sides were lined up
+    unread: frozenset[str] = frozenset()  # the fields or columns that their file has besides
 
     @classmethod
     def on_tokens(cls, tokenized: Tokenized, texts: Sequence[str] | None = None) -> "Documents":

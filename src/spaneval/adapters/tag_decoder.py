@@ -31,6 +31,9 @@ PADDING_TAGS = ("PAD", "X", "CLS", "SEP", "IGN", "IGNORE")
 UNTYPED = "_"  # the type of a bare B or I
 _CONTINUES = np.isin(np.arange(7), (INSIDE, END, BARE))
 _LEAVES_OPEN = np.isin(np.arange(7), (BEGIN, INSIDE, BARE))
+_BRACKETS = re.compile(r"\*\)*|\([^*]+\*\)?")
+_BETWEEN_TAGS = re.compile(r"[\s,;|+=]+")
+PLAIN_TAG = re.compile(r"O|[BIMELSU]-.+")
 _PREFIXED = re.compile(r"(?P<marker>[BIMELSU])(?:[-_](?P<type>.*))?", re.IGNORECASE | re.DOTALL)
 _SUFFIXED = re.compile(r"(?P<type>.*)[-_](?P<marker>[BIMELSU])", re.IGNORECASE | re.DOTALL)
 
@@ -121,8 +124,12 @@ def _split_string(tag: str, suffix: bool) -> tuple[str, str] | None:
         raise SpanEvalError(f"the tag {tag!r} stands for an id. Pass integer ids, with their names as `labels`.")
     if tag.startswith("{"):
         raise SpanEvalError(f"{shown(tag)} looks like JSON, not like a tag. Parse it first.")
+    if _is_compound(tag):
+        raise SpanEvalError(f"{shown(tag)} holds more than a tag. Give each token its one tag, and nothing beside it.")
     if re.fullmatch(r"\[.*\]|<.*>", tag):
         raise SpanEvalError(f"{tag!r} is a special token, not a tag. Remove it, or make its gold {SKIPPED}.")
+    if _BRACKETS.fullmatch(tag):
+        raise SpanEvalError(f"{shown(tag)} is in bracket notation. Convert such tags to O, B-PER and the like.")
     first, second = (_SUFFIXED, _PREFIXED) if suffix else (_PREFIXED, _SUFFIXED)
     match = first.fullmatch(tag) or second.fullmatch(tag)
     name = tag if match is None else UNTYPED if match["type"] is None else match["type"].strip()
@@ -131,6 +138,13 @@ def _split_string(tag: str, suffix: bool) -> tuple[str, str] | None:
             f"the tag {tag!r} has a blank type. Write O outside entities, and B-PER or the like inside."
         )
     return match["marker"].upper() if match else "", name
+
+
+def _is_compound(tag: str) -> bool:
+    """Whether a string is several tags or ids, or a tag with a key as in name=B-PER. A type may hold separators too."""
+    pieces = [piece.strip("[]'\"") for piece in _BETWEEN_TAGS.split(tag)]
+    are_tags = all(map(PLAIN_TAG.fullmatch, pieces[1:] if "=" in tag else pieces))
+    return len(pieces) > 1 and (pieces[0] == "O" or are_tags or all(map(str.isdecimal, pieces)))
 
 
 class _Vocabulary:

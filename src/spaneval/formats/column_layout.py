@@ -7,15 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.formats.names import SENTENCE_IDS, USUAL, found
+from spaneval.formats.names import SENTENCE_IDS, USUAL, found, side_of
 from spaneval.formats.options import ReadOptions
-from spaneval.formats.tag_columns import column_named, holds_tags, is_tag, tag_columns
+from spaneval.formats.tag_columns import OUTSIDE, column_named, holds_tags, is_tag, tag_columns
 from spaneval.formats.text_file import Line, TextFile
 
 SAMPLE_LINES, MAX_TITLE_LINES = 10_000, 10
 MAX_COLUMNS = 1000
 MIN_MARKED_SHARE = 0.6
-OUTSIDE = ("O", "o", "_", "-")
 SEPARATORS = "\t ;,|"
 DOCUMENT_MARK = "-DOCSTART-"
 SENTENCE_NAMES = (*SENTENCE_IDS, "sentence", "sent", "doc_id", "document_id")
@@ -23,6 +22,7 @@ SIDE_NAMES = ("gold", "true", "reference", "pred", "prediction", "predicted", "s
 _DECLARED_COLUMNS = re.compile(r"#\s*global\.columns\s*=(.*)")
 _METADATA = re.compile(r"#+ [\w. ]+ = ")
 _MULTIWORD = re.compile(r"\d+[-.]\d+\t")
+_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 _INDEX = re.compile(r"\d+([-.]\d+)?")
 
 
@@ -40,6 +40,7 @@ class Layout:
     first_line: int = 1  # below any title and header
     header: str | None = None
     known_tags: frozenset[str] = frozenset()
+    unread: frozenset[str] = frozenset()  # the names, or else the numbers, of the columns that play no part
     marked: bool = False  # its tags have markers, such as B-, so that a bare word among them is a fault
 
     @property
@@ -95,6 +96,7 @@ def layout_of(file: TextFile, options: ReadOptions) -> Layout:
     if not plain:
         raise file.error(1, "the file is empty: it has no tokens or documents.")
     layout = _separated([line for _, line in plain[:1000]])
+    layout = replace(layout, quoted=layout.quoted or _quotes_marks([line for _, line in plain], layout.separator))
     if layout.width > MAX_COLUMNS:
         raise file.error(plain[0][0], f"this is no known format, nor a column file of up to {MAX_COLUMNS:,} columns.")
     header_line, names = _header(lines, layout, options)
@@ -128,6 +130,12 @@ def _separated(lines: Sequence[str]) -> Layout:
     return Layout("\t", all_quoted, width=1)
 
 
+def _quotes_marks(lines: Sequence[str], separator: str) -> bool:
+    """Whether every quotation mark is doubled inside a quoted cell, as pandas and spreadsheets save it."""
+    cells = [cell for line in lines if '"' in line for cell in line.split(separator) if '"' in cell]
+    return any('""' in cell[1:-1] for cell in cells) and all(map(_QUOTED_CELL.fullmatch, cells))
+
+
 def _has_delimiter(lines: Sequence[str]) -> bool:
     """Whether spaces only follow a comma or a semicolon that separates the cells."""
     return len(lines) > 2 and any(all(mark in line for line in lines[1:]) for mark in ";,")
@@ -147,8 +155,10 @@ def _header(lines: Sequence[Line], layout: Layout, options: ReadOptions) -> tupl
                 break
             # A bare type such as SYSTEM is no header, unless the cell before it says so too.
             lower = [cell for cell in cells[1:] or cells if not cell.isupper()]
-            telling = cells if found(first_names, cells[:1]) else lower
-            if found(known, telling) or found(USUAL["tokens"], telling[1:]):
+            opens_header = bool(found(first_names, cells[:1]))
+            telling = cells if opens_header else lower
+            names_sides = all(map(side_of, cells[-2:])) or (opens_header and any(map(side_of, cells[1:])))
+            if names_sides or found(known, telling) or found(USUAL["tokens"], telling[1:]):
                 return number, cells
     return 0, []
 
@@ -176,9 +186,12 @@ def _with_roles(layout: Layout, columns: Sequence[Sequence[str]], names: list[st
         return [column for name in found(usual, names) if (column := names.index(name)) < layout.width]
 
     tagged = [column for column, values in enumerate(columns) if holds_tags(values, is_first=column == 0)]
-    tags = named("tags") or tag_columns(columns, tagged, headed(USUAL["tags"]), bool(headed(SIDE_NAMES)), options)
+    titles = [*names, *[""] * layout.width][: layout.width]
+    tags = named("tags") or tag_columns(columns, tagged, titles, options)
     sentence = next(iter(named("id") or headed(SENTENCE_NAMES)), None)
     indexed = layout.width > 2 and sentence != 0 and all(_INDEX.fullmatch(value) for value in set(columns[0]))
     others = [column for column in range(indexed, layout.width) if column not in {*tags, *tagged, sentence}]
     token = next(iter(named("tokens") or headed(USUAL["tokens"]) or others), None)
-    return replace(layout, tags=tags, token=token, sentence=sentence, indexed=indexed)
+    unread = {*range(indexed, layout.width)} - {*tags, token, sentence}
+    unread_names = frozenset(titles[column] or f"column {column + 1}" for column in unread)
+    return replace(layout, tags=tags, token=token, sentence=sentence, indexed=indexed, unread=unread_names)

@@ -15,10 +15,10 @@ from spaneval.adapters.tag_column import TagColumn
 from spaneval.adapters.tokenized import Tokenized, TokenOffsets
 from spaneval.core.exceptions import SpanEvalError, shown
 from spaneval.core.spans import Ints, bounds_of
-from spaneval.formats.column_layout import OUTSIDE, Layout, layout_of
+from spaneval.formats.column_layout import Layout, layout_of
 from spaneval.formats.drafts import Draft, located
 from spaneval.formats.options import ReadOptions
-from spaneval.formats.tag_columns import is_tag
+from spaneval.formats.tag_columns import OUTSIDE, is_tag
 from spaneval.formats.text_file import TextFile
 
 SENTENCES_AT_ONCE = 256  # few enough for their strings to stay in the processor's cache
@@ -34,6 +34,7 @@ class _Table(NamedTuple):
     texts: list[str] | None
     token_lengths: Ints
     layers: list[Ints]
+    unread: frozenset[str]
 
 
 @dataclass
@@ -61,6 +62,7 @@ class _Sentences:
             [" ".join(tokens[start:stop]) for start, stop in pairwise(bounds)] if tokens else None,
             np.fromiter(map(len, tokens), np.int64, len(tokens)),
             [np.fromiter(map(code_of.__getitem__, tags), np.int64, len(tags)) for tags in layers],
+            layout.unread,
         )
 
     def _cells(self) -> list[str]:
@@ -163,7 +165,7 @@ def _draft(tables: Sequence[_Table], tags: list[str], options: ReadOptions) -> D
     except SpanEvalError:
         with located(source, [own.tolist() for own in np.split(numbers, bounds[1:-1])]):
             raise
-    return Draft(replace(documents, source=source), in_own_unit=True)
+    return Draft(replace(documents, source=source, unread=tables[0].unread), in_own_unit=True)
 
 
 def _layer(table: _Table, depth: int) -> Ints:

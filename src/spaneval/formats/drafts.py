@@ -130,4 +130,4 @@ def _placed(mentions: Sequence[Any], documents: Documents, options: ReadOptions)
         fuzzy=options.fuzzy,
         repair_offsets=options.repair_offsets,
     )
-    return replace(placed, ids=documents.ids, source=documents.source, unit=CHARACTERS)
+    return replace(placed, ids=documents.ids, source=documents.source, unit=CHARACTERS, unread=documents.unread)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
 
+from spaneval.adapters.alignment import GOLD, PREDICTIONS
+
 Names: TypeAlias = Mapping[str, Sequence[str]]
 
 # For each role, the names that are tried in order.
@@ -31,6 +33,15 @@ USUAL: Names = {
     "annotator": ("annotator", "annotator_id"),
 }
 SENTENCE_IDS = ("sentence_id", "sent_id", "sentence_idx")
+# Offsets may count within one of these, and not within the document.
+PART_IDS = (
+    *SENTENCE_IDS,
+    *(part + end for part in ("line", "page", "paragraph", "section") for end in ("", "id", "no")),
+)
+_SIDE_WORDS = {
+    GOLD: re.compile("gold|true|truth|reference|expected"),
+    PREDICTIONS: re.compile("pred(?!icate)(?:icted|ictions?|s)?|output|response|guess|llm|model|system"),
+}
 _WHOLE_NUMBER = re.compile(r"\s*([+-]?\d{1,18})(?:[.,]00?)?\s*")  # 1.000 may be a thousand
 _FRACTION = re.compile(r"\s*[+-]?(?:\d{1,18}[.,]?\d*|\.\d+)(?:[eE][+-]?\d+)?\s*")
 
@@ -45,6 +56,11 @@ def found(names: Iterable[str], present: Iterable[str]) -> list[str]:
     """Those of the `present` names, as they are spelled there, that are among `names`, in the order of `names`."""
     rank = {folded(name): place for place, name in reversed(list(enumerate(names)))}
     return sorted((name for name in present if folded(name) in rank), key=lambda name: (rank[folded(name)], name))
+
+
+def side_of(name: str) -> str | None:
+    """The side that a field's name speaks of, as `y_true` and `ner_tags_pred` do."""
+    return next((side for side, words in _SIDE_WORDS.items() if words.search(folded(name))), None)
 
 
 def as_offsets(values: list[Any]) -> list[Any]:

@@ -62,12 +62,16 @@ class ReadOptions:
         """For each role, the user's name for its field, or else the usual ones."""
         return {**USUAL, **self.named}
 
-    def refuse_unusable(self, path: object, roles: Iterable[str] = (), *, has_annotators: bool = False) -> None:
+    def refuse_unusable(
+        self, path: object, roles: Iterable[str] = (), *, has_annotators: bool = False, joins_ids: bool = False
+    ) -> None:
         """Refuse a choice that a file cannot honour, for the wrong part of it would be scored in silence."""
         if self.annotator is not None and not has_annotators:
             raise SpanEvalError(f"{path}: this names no annotators. Set `annotator` only for a side that does.")
         if unusable := sorted(self.named.keys() - set(roles)):
             raise SpanEvalError(f"{path}: this has no {unusable[0]} to choose. Set `fields` only for the other side.")
+        if len(self.named.get("id", ())) > 1 and not joins_ids:
+            raise SpanEvalError(f"{path}: only a table with a row for each span can join ids. Give `fields` one name.")
 
 
 def _named_fields(fields: Any) -> dict[str, list[str]]:
@@ -77,6 +81,6 @@ def _named_fields(fields: Any) -> dict[str, list[str]]:
     for role, names in fields.items():
         check_choice("role", role, ROLES)
         named[role] = [str(name).strip() for name in (names if isinstance(names, list | tuple) else [names])]
-        if not named[role] or (len(named[role]) > 1 and role != "tags"):
-            raise SpanEvalError(f"`fields` must give one name for {role!r}. Only tags can have several, as layers.")
+        if not named[role] or (len(named[role]) > 1 and role not in ("tags", "id")):
+            raise SpanEvalError(f"`fields` must give one name for {role!r}. Only tags and ids can have several.")
     return named

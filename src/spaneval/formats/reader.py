@@ -47,7 +47,8 @@ def read(
             "parquet" or "datasets".
         encoding: That of a text file. It is never guessed.
         fields: The field or column for any of id, text, spans, tokens, tags, start, end, label, quote, score and
-            annotator. Columns may be numbers, from 1 or back from -1. Several for tags are layers of nesting.
+            annotator. Columns may be numbers, from 1 or back from -1. Several for tags are layers of nesting, and
+            several for the id of a span's row are joined by slashes.
         annotator: Whose annotations to read, where a task has several people's.
         split: The split of a data set.
         config: The configuration of a data set on the Hub.

@@ -3,18 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from spaneval.adapters.pipeline import is_tagged_token
 from spaneval.core.exceptions import SpanEvalError, suggestion
-from spaneval.formats.names import Names, folded, found
+from spaneval.formats.names import Names, folded, found, side_of
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.shapes import VERSION_KEY, Shape
 
 SPANS, TOKEN_SPANS, MENTIONS, TAGS = "spans", "token spans", "mentions", "tags"
 TAGGED_TOKENS = "tagged tokens"  # from a pipeline that did not aggregate
 _POSITION = re.compile("start|begin|offset|from|pos|span|loc")
-_PREDICTED = re.compile("pred|output|gold|true")  # how a second set of annotations is usually named
+_JSON_LIST = re.compile(r"""\s*(```\w*\s*)?[\[{]\s*["'\[\]{(]""")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class RecordLayout:
     id: str | None
     text: str | None
     tokens: str | None
+    unread: frozenset[str]
 
 
 def layout_of(sample: Sequence[dict[str, Any]], shape: Shape, names: Names, options: ReadOptions) -> RecordLayout:
@@ -50,7 +52,17 @@ def layout_of(sample: Sequence[dict[str, Any]], shape: Shape, names: Names, opti
     kind, keys = _annotations(examples, tokens, shape, names, options)
     if kind == SPANS and VERSION_KEY not in examples:
         kind = _kind_of_spans(sample, keys, text, tokens, shape, names, options)
-    return RecordLayout(kind, keys, key_of("id", object), text, tokens)
+    id = key_of("id", object)
+    return RecordLayout(kind, keys, id, text, tokens, _unread(examples, [*keys, id, text, tokens], names))
+
+
+def _unread(examples: dict[str, Any], read: list[str | None], names: Names) -> frozenset[str]:
+    """The fields, of a record or of its spans, that play no part."""
+    if VERSION_KEY in examples:
+        return frozenset()
+    span = next(iter(_listed(examples.get(read[0] or ""))), None)
+    inner = set(span) - set(found(chain(*names.values()), span)) if isinstance(span, dict) else set()
+    return frozenset(key for key in {*examples, *inner} - set(read) if key.isprintable())
 
 
 def _annotations(
@@ -61,17 +73,15 @@ def _annotations(
         if kind in options.named:
             return kind, found(names[kind], examples)
     fields = {key: value for key, value in examples.items() if isinstance(value, list | dict) and key != tokens}
-    other_side = [key for key in fields if _PREDICTED.match(folded(key))]
+    other_side = [key for key in fields if side_of(key)]
     usual = found(names["spans"], fields)
     spans = [key for key in fields if key != "tokens" and _holds_spans(fields[key], names, key in usual + other_side)]
     spans = found(shape.names.get("spans", ()), spans or fields)[:1] or spans
     tags = [key for key in [*found(names["tags"], fields), *other_side] if _holds_tags(fields[key])]
     if not tokens:  # `labels` may then be the classes of a whole document
         tags = [key for key in tags if key not in usual or any(str(tag)[:2] in ("O", "B-") for tag in fields[key])]
-    if len(spans) > 1 or (not spans and len(tags) > 1 and (other_side or "ner_tags" not in tags)):
-        role, keys = (SPANS, spans) if spans else (TAGS, tags)
-        raise SpanEvalError(f"the fields {keys[:12]} all hold {role}. Choose one with `fields` ({role}={keys[-1]}).")
     if spans or tags:
+        _refuse_rivals(spans, tags, [key for key in usual if not fields[key]], examples)
         return (SPANS, spans) if spans else (TAGS, tags[:1])
     # No span so far, which is only believable if no list of the right name holds anything else.
     if usual and not any(fields[key] for key in usual) and not any(fields[key] for key in other_side):
@@ -80,6 +90,19 @@ def _annotations(
         f"none of the fields {list(examples)[:12]} holds spans (a start, an end and a label for each) or tags. "
         "Name the right ones with `fields`, or set `format`. Lists of strings by type go inside an 'entities' field."
     )
+
+
+def _refuse_rivals(spans: list[str], tags: list[str], empty: list[str], examples: dict[str, Any]) -> None:
+    """A run is often saved as the gold with one more field, and reading the wrong one would give a perfect score."""
+    role_of = dict.fromkeys(empty + spans, SPANS) | dict.fromkeys(tags, TAGS)
+    role_of |= {key: SPANS for key, value in examples.items() if side_of(key) and _is_unparsed(value)}
+    # Tags beside spans usually say the same again, and a data set's `labels` beside its `ner_tags` do too.
+    rivals = list(role_of) if any(map(side_of, role_of)) else spans or ([] if "ner_tags" in tags else tags)
+    if len(rivals) > 1:
+        held, last = " or ".join(sorted({role_of[key] for key in rivals})), rivals[-1]
+        raise SpanEvalError(
+            f"the fields {rivals[:12]} all hold {held}. Choose one with `fields` ({role_of[last]}={last})."
+        )
 
 
 def _kind_of_spans(
@@ -117,6 +140,10 @@ def _kind_of_spans(
 
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
+
+
+def _is_unparsed(value: Any) -> bool:
+    return isinstance(value, str) and bool(_JSON_LIST.match(value))
 
 
 def _holds_tags(value: Any) -> bool:

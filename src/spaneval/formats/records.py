@@ -44,9 +44,10 @@ def read_records(
     names: Names = {role: [*shape.names.get(role, ()), *usual] for role, usual in USUAL.items()} | options.named
     are_rows = are_span_rows(sample, names)
     if are_rows or shape.tasks:  # which have their spans in one place only
-        options.refuse_unusable(path, USUAL.keys() - {"spans", "tokens", "tags"}, has_annotators=True)
+        roles = USUAL.keys() - {"spans", "tokens", "tags"}
+        options.refuse_unusable(path, roles, has_annotators=True, joins_ids=are_rows)
     if are_rows:
-        records, options = grouped(records, names), replace(options, fields={})
+        records, options = grouped(records, names, options.named), replace(options, fields={})
         names = {**names, "id": ["id"], "text": ["text"], "annotator": ["annotator"]}
     sample, records = _chosen(path, annotations(records, shape, names, options.annotator), names, options)
     try:
@@ -98,7 +99,8 @@ class _Reader:
         with located(source, span_lines, "token" if self.layout.kind == TAGS else "span"):
             draft = self._content(records)
             ids = self._ids(records)
-        return replace(draft, documents=replace(draft.documents, ids=ids, source=source), span_lines=span_lines)
+        documents = replace(draft.documents, ids=ids, source=source, unread=self.layout.unread)
+        return replace(draft, documents=documents, span_lines=span_lines)
 
     def _content(self, records: Sequence[dict[str, Any]]) -> Draft:
         kind, options, values = self.layout.kind, self.options, self._annotations(records)

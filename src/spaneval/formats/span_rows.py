@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from spaneval.core.entity import first_set
-from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.core.exceptions import SpanEvalError, shown, suggestion
 from spaneval.formats.annotators import Record
-from spaneval.formats.names import SENTENCE_IDS, Names, as_offsets, folded, found
+from spaneval.formats.names import PART_IDS, SENTENCE_IDS, Names, as_offsets, folded, found, side_of
 
+Keys: TypeAlias = dict[str, tuple[str, ...]]  # the columns that are there for each role
 LINES_KEY = "\0lines"  # no file has such a field
+_ID_NAME = re.compile(r"[\W_](?i:id)$|[a-z]I[dD]$")
 _SAVED_AS_FLOAT = re.compile(r"\d+\.0")
 
 
@@ -20,30 +22,29 @@ def are_span_rows(sample: Sequence[Record], names: Names) -> bool:
     return not is_nested and bool(found(names["start"], sample[0][2]) and found(names["end"], sample[0][2]))
 
 
-def grouped(records: Iterable[Record], names: Names) -> Iterator[Record]:
+def grouped(records: Iterable[Record], names: Names, named: Names) -> Iterator[Record]:
     """Documents in order of their first rows. A row with no start, end or label stands for one without spans."""
     rows = list(records)
-    present = {key for _, _, row in rows for key in row}
+    present = list(dict.fromkeys(key for _, _, row in rows for key in row))
     keys = {role: tuple(found(names[role], present)) for role in names}
     text = next((key for key in keys["text"] if _holds_whole_texts(rows, key, keys)), None)
-    # In such a table a plain `id` is often the row's own.
-    ids = sorted(keys["id"], key=lambda key: folded(key) == "id")
-    sentences = found(SENTENCE_IDS, present) if len(names["id"]) > 1 else []
-    if sentences and ids and folded(ids[0]) != "id":
-        problem = f"the offsets may count within {ids[0]!r} or within {sentences[0]!r}. Name the id with `fields`."
-        raise SpanEvalError(f"{rows[0][0]}:{rows[0][1]}: {problem}")
-    ids = sentences or ids
-    document = next(iter(ids), text)
-    if document is None:
-        problem = f"none of the columns {list(rows[0][2])} says which document a span is in. Name the id with `fields`."
-        raise SpanEvalError(f"{rows[0][0]}:{rows[0][1]}: {problem}")
-    if ids and all(_SAVED_AS_FLOAT.fullmatch(str(row.get(document))) for _, _, row in rows):
-        rows = [(path, line, row | {document: str(row[document]).removesuffix(".0")}) for path, line, row in rows]
+    try:
+        ids = _named_ids(named["id"], present) if "id" in named else _usual_id(rows, keys, present, text)
+        if "label" not in named:
+            _refuse_second_label(keys["label"], present)
+    except SpanEvalError as error:
+        raise SpanEvalError(f"{rows[0][0]}:{rows[0][1]}: {error}") from None
+    for key in ids:
+        if all(_SAVED_AS_FLOAT.fullmatch(str(row.get(key))) for _, _, row in rows):
+            rows = [(path, line, row | {key: str(row[key]).removesuffix(".0")}) for path, line, row in rows]
+    document = ids or [text or ""]
     documents: dict[tuple[str, str], Record] = {}
     for path, line, row in rows:
-        name, person = row.get(document), first_set(row, keys["annotator"])
-        if name is None:
-            raise SpanEvalError(f"{path}:{line}: {document!r} is empty. Every row must say which document it is in.")
+        parts, person = list(map(row.get, document)), first_set(row, keys["annotator"])
+        if None in parts:
+            problem = f"{document[parts.index(None)]!r} is empty. Every row must say which document it is in."
+            raise SpanEvalError(f"{path}:{line}: {problem}")
+        name = parts[0] if len(parts) == 1 else "/".join(map(str, parts))
         new: dict[str, Any] = {"id": name if ids else None, "text": None, "spans": [], LINES_KEY: []}
         new |= {"annotator": person} if keys["annotator"] else {}
         record = documents.setdefault((str(name), str(person)), (path, line, new))[2]
@@ -57,7 +58,51 @@ def grouped(records: Iterable[Record], names: Names) -> Iterator[Record]:
     return iter(documents.values())
 
 
-def _holds_whole_texts(rows: Sequence[Record], key: str, keys: dict[str, tuple[str, ...]]) -> bool:
+def _named_ids(named: Sequence[str], present: Sequence[str]) -> list[str]:
+    for name in named:
+        if not found([name], present):
+            raise SpanEvalError(f"`fields` names {name!r}, which is not there. {suggestion(name, present)}")
+    return [found([name], present)[0] for name in named]
+
+
+def _usual_id(rows: Sequence[Record], keys: Keys, present: Sequence[str], text: str | None) -> list[str]:
+    """The column that says which document a span is in, or none where the texts do."""
+    # In such a table a plain `id` is often the row's own.
+    ids, parts = sorted(keys["id"], key=lambda key: folded(key) == "id"), found(PART_IDS, present)
+    is_plain = all(folded(key) == "id" for key in ids)
+    if is_plain and (sentences := found(SENTENCE_IDS, parts)):
+        return sentences[:1]
+    if ids and parts:
+        raise SpanEvalError(
+            f"the offsets may count within {ids[0]!r} or within {parts[0]!r}. Name the id with `fields`: the first, "
+            f"or both (id={ids[0]},{parts[0]})."
+        )
+    if ids and is_plain and not _repeats(rows, ids[0]):
+        for key in present:
+            if _ID_NAME.search(key) and key not in keys["annotator"] and _repeats(rows, key):
+                raise SpanEvalError(
+                    f"{ids[0]!r} differs in every row, so it may number the spans, and {key!r} the documents. Name the "
+                    f"id with `fields` (id={key})."
+                )
+    if not (ids or text):
+        raise SpanEvalError(
+            f"none of the columns {present} says which document a span is in. Name the id with `fields`."
+        )
+    return ids[:1]
+
+
+def _repeats(rows: Sequence[Record], key: str) -> bool:
+    return len({str(row.get(key)) for _, _, row in rows}) < len(rows)
+
+
+def _refuse_second_label(labels: Sequence[str], present: Sequence[str]) -> None:
+    rivals = [key for key in present if side_of(key) and re.search("label|type|class|tag|prediction$", folded(key))]
+    if labels and rivals:
+        problem = f"the columns {[labels[0], *rivals]} all hold labels. Choose one with `fields` (label={rivals[0]})."
+        raise SpanEvalError(problem)
+
+
+def _holds_whole_texts(rows: Sequence[Record], key: str, keys: Keys) -> bool:
     """Whether a column such as `text` holds the documents' texts, and not the spans' own."""
     if key not in keys["quote"] or len(keys["quote"]) > 1:
         return True

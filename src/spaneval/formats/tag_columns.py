@@ -6,17 +6,21 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from spaneval.adapters.alignment import GOLD, PREDICTIONS
 from spaneval.adapters.tag_column import TagColumn
-from spaneval.adapters.tag_decoder import UNTYPED, Decoding, decode, split_tag
+from spaneval.adapters.tag_decoder import PLAIN_TAG, UNTYPED, Decoding, decode, split_tag
 from spaneval.core.exceptions import SpanEvalError, shown, suggestion
-from spaneval.formats.names import folded
+from spaneval.formats.names import USUAL, folded, found, side_of
 from spaneval.formats.options import ReadOptions
 
 # CoNLL-2003 has a column of syntactic chunks, whose tags look just like those of entities.
 CHUNK_TYPES = {"NP", "VP", "PP", "ADVP", "ADJP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP", "NC", "VC", "PC"}
+SIDE_OF_FORMAT = {"conlleval-gold": GOLD, "conlleval-pred": PREDICTIONS}
 MIN_NESTED_SHARE = 0.9
+# A column of this many tokens with a smaller share outside its spans divides the text into words or phrases.
+MIN_TOKENS, MIN_OUTSIDE_SHARE = 50, 0.25
 TAG_SAMPLE = 2000
-_PLAIN_TAG = re.compile(r"O|[BIMELSU]-.+")
+OUTSIDE = ("O", "o", "_", "-")
 
 
 def column_named(name: str, names: list[str], width: int) -> int:
@@ -33,27 +37,31 @@ def column_named(name: str, names: list[str], width: int) -> int:
 
 
 def tag_columns(
-    columns: Sequence[Sequence[str]], tagged: list[int], headed: list[int], names_sides: bool, options: ReadOptions
+    columns: Sequence[Sequence[str]], tagged: list[int], names: list[str], options: ReadOptions
 ) -> list[int]:
-    """The columns to decode, given those that hold tags of any kind and those that a header says do."""
+    """The columns to decode, given those that hold tags of any kind, and each one's name ("" without a header)."""
     last = len(columns) - 1
-    if options.format in ("conlleval-gold", "conlleval-pred"):
+    if options.label_names and _holds_ids(columns[last]):
+        named = [column for column, name in enumerate(names) if side_of(name) or found(USUAL["tags"], [name])]
+        tagged = [column for column in named if _holds_ids(columns[column])]
+        if options.format not in SIDE_OF_FORMAT and (len(tagged) < 2 or not any(map(side_of, names))):
+            return _headed(names)[:1] or tagged or [last]
+    if options.format in SIDE_OF_FORMAT:
         if tagged[-2:] != [last - 1, last] and not (options.label_names and last > 1):
             raise SpanEvalError(
                 "one file must hold both sides, with true and predicted tags in its last two columns. "
                 "Name a file of predictions too, or each side's own `fields`."
             )
-        return [last - (options.format == "conlleval-gold")]
-    if options.label_names and all(value.strip().lstrip("-").isdecimal() for value in columns[last][1:]):
-        return headed[:1] or [last]
+        return [_sides(names, tagged)[SIDE_OF_FORMAT[options.format]]]
     entities = [column for column in tagged if not _holds_chunks(columns[column])]
     sparse = [column for column in range(1, last + 1) if column not in tagged and _holds_sparse_tags(columns[column])]
-    candidates = entities or headed[:1] or sparse or [column for column in tagged if column == last]
+    candidates = entities or _headed(names)[:1] or sparse or [column for column in tagged if column == last]
     if not candidates:
         raise SpanEvalError(
             f"no column holds tags such as O and B-PER (the last begins {shown(columns[last][0])}), and there is no "
             "header with a start, an end and a label. Set `format` or `fields`, or `labels` for integer tags."
         )
+    names_sides = any(side_of(names[column]) for column in candidates)
     if len(candidates) > 1 and (names_sides or not _are_layers([columns[column] for column in candidates])):
         numbers = ", ".join(str(column + 1) for column in candidates)
         raise SpanEvalError(
@@ -62,6 +70,26 @@ def tag_columns(
             "or set `format` to 'conlleval-gold' or 'conlleval-pred'."
         )
     return candidates
+
+
+def _headed(names: list[str]) -> list[int]:
+    return [names.index(name) for name in found(USUAL["tags"], names)]
+
+
+def _sides(names: list[str], tagged: list[int]) -> dict[str, int]:
+    """Which of the last two columns is the gold's: the first, unless a header says otherwise."""
+    first, second = len(names) - 2, len(names) - 1
+    said = side_of(names[first]), side_of(names[second])
+    others = [column for column in tagged if column < first and (side_of(names[column]) or column in _headed(names))]
+    if others or said[0] == said[1] is not None:
+        listed = [names[column] for column in (*others, first, second)]
+        raise SpanEvalError(f"of the columns {listed}, any may be the gold or the run. Name each side's own `fields`.")
+    is_swapped = said[0] == PREDICTIONS or said[1] == GOLD
+    return {GOLD: second, PREDICTIONS: first} if is_swapped else {GOLD: first, PREDICTIONS: second}
+
+
+def _holds_ids(values: Sequence[str]) -> bool:
+    return all(value.strip().lstrip("-").isdecimal() for value in values[1:])
 
 
 def _type_of(cell: str) -> str | None:
@@ -82,7 +110,7 @@ def holds_tags(values: Sequence[str], is_first: bool) -> bool:
     """Whether a column is mostly tags, or has as many O as one of bare types would."""
     counts = Counter(values[:TAG_SAMPLE])
     if is_first:  # where tokens usually are, and a token may be "I" or "e-mail"
-        return sum(n for value, n in counts.items() if _PLAIN_TAG.fullmatch(value)) > 0.8 * counts.total()
+        return sum(n for value, n in counts.items() if PLAIN_TAG.fullmatch(value)) > 0.8 * counts.total()
     return (
         counts["O"] > counts.total() / 5 or sum(n for value, n in counts.items() if is_tag(value)) > counts.total() / 2
     )
@@ -96,22 +124,24 @@ def _holds_sparse_tags(values: Sequence[str]) -> bool:
 
 def _holds_chunks(values: Sequence[str]) -> bool:
     types = {name for value in set(values) if (name := _type_of(value))}
-    return bool(types) and types <= CHUNK_TYPES
+    return bool(types) and (types <= CHUNK_TYPES or {"NP", "VP"} <= types)
 
 
 def _are_layers(columns: Sequence[Sequence[str]]) -> bool:
-    """Whether the later columns' entities nest with the first one's. A system's tags would often repeat them."""
+    """Whether the later columns' entities nest with the first one's. A system's would often have their bounds."""
+    if any(len(own) >= MIN_TOKENS and sum(map(own.count, OUTSIDE)) < MIN_OUTSIDE_SHARE * len(own) for own in columns):
+        return False
     tags = TagColumn.from_rows(columns)
     # Here a bad tag is passed over. Decoding the whole file will say where it is.
     spans = decode(replace(tags, names=[name if is_tag(name) else "O" for name in tags.names]), Decoding()).spans
     first, later = spans.take(spans.doc == 0), spans.take(spans.doc > 0)
     if not len(later):
         return len(columns) > 2  # two may be the gold and a system that found nothing
-    outer = list(zip(first.start.tolist(), first.end.tolist(), first.type.tolist(), strict=True))
+    outer = list(zip(first.start.tolist(), first.end.tolist(), strict=True))
     nested = 0
-    for start, end, code in zip(later.start.tolist(), later.end.tolist(), later.type.tolist(), strict=True):
+    for start, end in zip(later.start.tolist(), later.end.tolist(), strict=True):
         after = bisect_right(outer, start, key=lambda span: span[0])
         near = outer[max(after - 1, 0) : after + 1]
-        nests = any((a <= start and end <= b) or (start <= a and b <= end) for a, b, _ in near)
-        nested += nests and (start, end, code) not in near
+        nests = any((a <= start and end <= b) or (start <= a and b <= end) for a, b in near)
+        nested += nests and (start, end) not in near
     return nested >= MIN_NESTED_SHARE * len(later)
