@@ -73,6 +73,17 @@ def test_types_that_differ_between_the_sides_suggest_a_map():
     assert spaneval.evaluate(true, pred, label_map={"PERSON": "PER"}).metrics().f1 == 1
 
 
+def test_ids_named_in_the_wrong_order_are_pointed_out():
+    true, pred = [["B-PER", "O", "B-LOC"]] * 15, [[1, 0, 2]] * 15
+    labels = ["O", "B-LOC", "B-PER"]
+    said = "30 predictions have a true entity's boundaries, but only 0 have its type"
+    with pytest.warns(SpanEvalWarning, match=said):
+        spaneval.evaluate(true, pred, labels=labels)
+    with pytest.warns(SpanEvalWarning, match=said):
+        Tally(labels=labels).update(true[:8], pred[:8]).update(true[8:], pred[8:]).to_dict()
+    assert spaneval.evaluate(true, [[1, 0, 1]] * 15, labels=labels).metrics().f1 == 0.5
+
+
 @pytest.mark.parametrize("options", [{"ignore_types": ["misc"]}, {"label_map": {"Misc": None}}])
 def test_a_mistyped_type_is_pointed_out(options):
     with pytest.warns(SpanEvalWarning, match="Did you mean 'MISC'"):

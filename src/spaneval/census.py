@@ -33,6 +33,8 @@ class Census:
     first_other_token: tuple[str, str] | None = None  # true and predicted
     unread: frozenset[str] = frozenset()  # fields that only the predictions' file has besides
     copied: int = 0  # the predictions, where there are such fields and all equal the gold
+    same_bounds: int = 0  # pairs
+    identical: int = 0  # those that have the same type too
 
     def __add__(self, other: "Census") -> "Census":
         return Census(
@@ -48,6 +50,8 @@ class Census:
             self.first_other_token or other.first_other_token,
             self.unread | other.unread,
             self.copied + other.copied,
+            self.same_bounds + other.same_bounds,
+            self.identical + other.identical,
         )
 
     def concerns(self, options: Options) -> Iterator[str]:
@@ -92,7 +96,20 @@ class Census:
                 f"only the gold has the types {true_only}, and only the predictions have {pred_only}. "
                 f"If some mean the same, rename them with `label_map`: {renamings}."
             )
+        elif self._has_shuffled_types:
+            yield (
+                f"{self.same_bounds:,} predictions have a true entity's boundaries, but only {self.identical:,} "
+                "have its type. If they came as ids, check that `labels`, the model's id2label and the data set's "
+                "ClassLabel each name the ids as they were really numbered."
+            )
         yield from self._unknown_names(options)
+
+    @property
+    def _has_shuffled_types(self) -> bool:
+        """A model that finds most entities exactly seldom gets most of their types wrong."""
+        n_true = sum(self.true_types.values())
+        finds_most = self.same_bounds >= max(2 * MANY, n_true / 2, sum(self.pred_types.values()) / 2)
+        return finds_most and self.identical < min(self.same_bounds, n_true) / 2
 
     def _unknown_names(self, options: Options) -> Iterator[str]:
         renamed = [*(options.label_map or {}).items(), *(options.true_label_map or {}).items()]

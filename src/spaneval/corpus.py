@@ -62,6 +62,8 @@ class Corpus:
             first_other_token=next(iter(self.pred.other_tokens), None),
             unread=unread,
             copied=len(pred) if unread and _are_equal(true, pred) else 0,
+            same_bounds=int(np.count_nonzero(self.pairs.same_bounds)),
+            identical=int(np.count_nonzero(self.pairs.same_bounds & self.pairs.same_type)),
         )
 
 
