@@ -136,8 +136,16 @@ def test_a_tokenizer_that_does_not_know_its_limit_still_fits_the_model(tmp_path)
     assert f1(benchmark({"m": tagger}, [[("LOC", 120, 124)], []], texts=["in " * 40 + "Oslo", "."])) == {"m": 1}
 
 
-@pytest.mark.parametrize("name", ["FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base", "openai-community/gpt2"])
-def test_batches_of_split_words_equal_one_row_at_a_time(name, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "saved_with"),
+    [
+        ("FacebookAI/roberta-base", {}),
+        ("FacebookAI/roberta-base", {"add_prefix_space": True}),
+        ("FacebookAI/xlm-roberta-base", {}),
+        ("openai-community/gpt2", {}),
+    ],
+)
+def test_batches_of_split_words_equal_one_row_at_a_time(name, saved_with, tmp_path):
     import torch
     from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
 
@@ -147,15 +155,20 @@ def test_batches_of_split_words_equal_one_row_at_a_time(name, tmp_path):
     config.update(small)
     model = AutoModelForTokenClassification.from_config(config).eval()
     model.save_pretrained(tmp_path / "model")
-    AutoTokenizer.from_pretrained(name).save_pretrained(tmp_path / "model")
+    AutoTokenizer.from_pretrained(name, **saved_with).save_pretrained(tmp_path / "model")
 
-    tokenizer = AutoTokenizer.from_pretrained(name, **({} if "xlm" in name else {"add_prefix_space": True}))
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path / "model")
     tokens = [text.split() for text in ("Zorblatt left Port Alba for Oslo , by ship .", "Anna", "We met in Lima 🎉")]
     tags = []
     for words in tokens:
-        encoding = tokenizer(words, is_split_into_words=True, return_tensors="pt")
+        if saved_with or "xlm" in name:
+            encoding = tokenizer(words, is_split_into_words=True, return_tensors="pt")
+            firsts = map(encoding.word_ids().index, range(len(words)))
+        else:  # as tokenize_spans and a pipeline give it the text
+            encoding = tokenizer(" ".join(words), return_tensors="pt")
+            firsts = (encoding.char_to_token(len(" ".join([*words[:n], ""]))) for n in range(len(words)))
         ids = model(**encoding).logits[0].argmax(-1).tolist()
-        tags.append([config.id2label[ids[encoding.word_ids().index(word)]] for word in range(len(words))])
+        tags.append([config.id2label[ids[first]] for first in firsts])
     assert len({tag for row in tags for tag in row}) > 1
     assert f1(benchmark({"m": tmp_path / "model"}, from_tags(tags, tokens=tokens))) == {"m": 1}
 

@@ -4,7 +4,7 @@ from datasets import ClassLabel, Dataset, DatasetDict, Features, Value, concaten
 
 import spaneval
 from spaneval import SpanEvalError, SpanEvalWarning
-from spaneval.adapters import from_token_predictions
+from spaneval.adapters import from_tags, from_token_predictions
 from spaneval.hf import SpanMetrics, tokenize_spans
 from tests.conftest import ROOT
 from tests.hf.trainers import perfect
@@ -184,6 +184,29 @@ def test_documents_from_a_file():
     gold = spaneval.read(ROOT / "examples/data/gold.jsonl")
     labels = ["O", *(f"{marker}-{name}" for name in gold.spans.types for marker in "BI")]
     assert scores(tokenize_spans(gold, tokenizer("roberta"), labels), labels)["strict_correct"] == len(gold.spans)
+
+
+def test_a_file_of_tags_keeps_its_words(tmp_path):
+    (tmp_path / "gold.conll").write_text("Jean-Luc B-PER\nleft O\n\nSt. B-LOC\nAlba I-LOC\n")
+    tags = {"tokens": [["Jean-Luc", "left"], ["St.", "Alba"]], "ner_tags": [["B-PER", "O"], ["B-LOC", "I-LOC"]]}
+    from_file, from_data = (
+        tokenize_spans(gold, tokenizer("bert"), LABELS)
+        for gold in (spaneval.read(tmp_path / "gold.conll"), Dataset.from_dict(tags))
+    )
+    assert list(from_file["labels"]) == list(from_data["labels"])
+    assert from_file[0]["labels"] == [-100, 1, -100, -100, 0, -100]
+
+
+@pytest.mark.filterwarnings("ignore:.*(out of reach|nested|discard|dropped):spaneval.SpanEvalWarning")
+def test_documents_keep_their_spans_where_one_column_of_tags_would_not(tmp_path):
+    (tmp_path / "nested.conll").write_text("Anna B-LOC B-PER\nBay I-LOC O\n")
+    nested = spaneval.read(tmp_path / "nested.conll", fields={"tags": [2, 3]})
+    strict = from_tags([["I-PER", "B-LOC"]], tokens=[["Anna", "Oslo"]], repair="discard")
+    padded = from_tags([[1, -100]], labels=LABELS, tokens=[["Anna", "Oslo"]])
+    for gold, n_entities in ((nested, 2), (strict, 1), (padded, 1)):
+        assert len(tokenize_spans(gold, tokenizer("bert"), LABELS)[0]["spans"]) == n_entities
+    words = from_tags([["B-PER"]], tokens=[["Zorblatt"]])
+    assert tokenize_spans(words, tokenizer("bert"), LABELS, aggregation="token")[0]["labels"][1:3] == [1, 2]
 
 
 def test_utf16_offsets_are_named_and_then_converted():

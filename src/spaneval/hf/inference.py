@@ -3,16 +3,20 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from spaneval.adapters.documents import Documents
+from spaneval.adapters.tags import join_tokens
 from spaneval.adapters.token_predictions import from_token_predictions
+from spaneval.adapters.token_predictions.rows import TokenRows
 from spaneval.adapters.token_predictions.votes import AGGREGATIONS
+from spaneval.adapters.token_predictions.words import in_joined_words
 from spaneval.core.exceptions import SpanEvalError, check_choice, shown
-from spaneval.core.spans import merged
+from spaneval.core.spans import bounds_of, merged
 from spaneval.extras import needs_extra
 
 DOCUMENTS_AT_ONCE = 2048
@@ -51,16 +55,13 @@ def predict(source: str, revision: str | None, inputs: list[Any], settings: Infe
     """A model's entities for each of `model_inputs`, with a progress bar where stderr is a terminal."""
     from tqdm import tqdm
 
-    is_split = not isinstance(inputs[0], str)
-    tokenizer, model = _load(source, revision, is_split, settings.device)
+    tokenizer, model = _load(source, revision, settings.device)
     window = _window(tokenizer, model.config, settings)
     parts = []
     with tqdm(desc=title, total=len(inputs), unit="doc", unit_scale=True, leave=False, disable=None) as bar:
         for first in range(0, len(inputs), DOCUMENTS_AT_ONCE):
             chunk = inputs[first : first + DOCUMENTS_AT_ONCE]
-            encoding = tokenizer(
-                chunk, is_split_into_words=is_split, truncation=True, return_overflowing_tokens=True, **window
-            )
+            encoding, reading = _encoded(tokenizer, chunk, window, per_token=settings.aggregation == "token")
             logits = _logits(tokenizer, model, encoding, settings.batch_size, bar.update)
             part = from_token_predictions(
                 logits,
@@ -69,8 +70,7 @@ def predict(source: str, revision: str | None, inputs: list[Any], settings: Infe
                 aggregation=settings.aggregation,
                 scheme=settings.scheme,
                 repair=settings.repair,
-                texts=None if is_split else chunk,
-                tokens=chunk if is_split else None,
+                **reading,
             )
             parts.append(replace(part, spans=part.spans.moved(first + np.arange(len(chunk)), len(inputs))))
     return Documents(
@@ -80,7 +80,25 @@ def predict(source: str, revision: str | None, inputs: list[Any], settings: Infe
     )
 
 
-def _load(source: str, revision: str | None, is_split: bool, device: str | None) -> tuple[Any, Any]:
+def _encoded(tokenizer: Any, inputs: list[Any], window: dict[str, int], per_token: bool) -> tuple[Any, dict[str, Any]]:
+    """The windows of some documents, and what `from_token_predictions` needs to find the words in them."""
+    encode = partial(tokenizer, truncation=True, return_overflowing_tokens=True, **window)
+    if isinstance(inputs[0], str):
+        return encode(inputs), {"texts": inputs}
+    if getattr(tokenizer, "add_prefix_space", None) is not False:
+        return encode(inputs, is_split_into_words=True), {"tokens": inputs}
+    # Given the words one by one, this byte-level tokenizer would spell each as if it continued the one before.
+    bounds = bounds_of(list(map(len, inputs)))
+    texts, offsets = join_tokens(inputs, bounds)
+    encoding = encode(texts)
+    if per_token:
+        return encoding, {"texts": texts}
+    rows = in_joined_words(TokenRows.of_encoding(encoding), offsets, bounds)
+    assert rows.word is not None
+    return encoding, {"tokens": inputs, "word_ids": np.split(rows.word, rows.bounds[1:-1])}
+
+
+def _load(source: str, revision: str | None, device: str | None) -> tuple[Any, Any]:
     with needs_extra("train"):
         import torch
         from transformers import AutoModelForTokenClassification, AutoTokenizer
@@ -95,9 +113,6 @@ def _load(source: str, revision: str | None, is_split: bool, device: str | None)
         raise SpanEvalError("the model's labels have no names (LABEL_0 and so on). Set id2label in its config.json.")
 
     tokenizer = AutoTokenizer.from_pretrained(source, **where)
-    if is_split and getattr(tokenizer, "add_prefix_space", None) is False:
-        # Without the space, a byte-level tokenizer spells each word as if it continued the one before.
-        tokenizer = AutoTokenizer.from_pretrained(source, add_prefix_space=True, **where)
     if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
         raise SpanEvalError("the model comes without a fast tokenizer. Save its tokenizer.json beside it.")
     tokenizer.truncation_side = "right"

@@ -12,8 +12,9 @@ import numpy as np
 from spaneval.adapters.tags import join_tokens
 from spaneval.adapters.token_predictions.characters import Characters
 from spaneval.adapters.token_predictions.rows import NO_WORD, TokenRows
+from spaneval.adapters.tokenized import TokenOffsets
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.spans import Ints, Mask, bounds_of, first_of_each
+from spaneval.core.spans import Ints, Mask, bounds_of, first_of_each, on_one_line
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,15 @@ def words_as_given(rows: TokenRows, words: Sequence[Sequence[str]], per_token: b
     pieces = _Pieces.of(rows, tokens, word, rows.start[tokens], _context(rows, tokens))
     doc, word = doc[pieces.first], word[pieces.first]
     return pieces.words(rows, texts, word[1:] == word[:-1], doc, offsets.start[word], offsets.end[word])
+
+
+def in_joined_words(rows: TokenRows, words: TokenOffsets, bounds: Ints) -> TokenRows:
+    """Rows made from words joined by spaces, with each token given to the word that holds its last character."""
+    width = 1 + int(words.end.max(initial=0))
+    doc, word_doc = rows.doc[rows.row], np.arange(len(bounds) - 1).repeat(np.diff(bounds))
+    word = on_one_line(word_doc, words.end, width).searchsorted(on_one_line(doc, rows.end, width))
+    is_in_word = (rows.end > rows.start) & (rows.end > np.append(words.start, 0)[word])
+    return replace(rows, word=np.where(is_in_word, word - bounds[doc], NO_WORD))
 
 
 class _Pieces(NamedTuple):

@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,12 @@ from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import LENIENT
 from spaneval.adapters.labels import label_names
 from spaneval.adapters.tag_column import SKIPPED
-from spaneval.adapters.token_predictions.rows import NO_WORD, TokenRows
+from spaneval.adapters.tags import from_tags
+from spaneval.adapters.token_predictions.rows import TokenRows
 from spaneval.adapters.token_predictions.votes import AGGREGATIONS
-from spaneval.adapters.token_predictions.words import Words, words_of_text
+from spaneval.adapters.token_predictions.words import Words, in_joined_words, words_of_text
 from spaneval.core.exceptions import SpanEvalError, check_choice, shown
-from spaneval.core.spans import Ints, Spans, on_one_line
+from spaneval.core.spans import Ints, Spans
 from spaneval.hf.training.data_columns import (
     FORMAT_VERSION,
     MANIFEST,
@@ -89,7 +90,7 @@ class _Job:
 
     def tokenized(self, dataset: Any, name: str | None) -> Dataset:
         try:
-            dataset = _as_dataset(dataset)
+            dataset = _as_dataset(dataset, self.aggregation)
             columns = Columns(dataset)
             own = _gold_columns(columns, self.aggregation)
             gold = columns.gold(range(len(columns)), own == (TOKENS, TAGS), self.tag_set.names, LENIENT)
@@ -140,13 +141,7 @@ class _Job:
     def _words(self, rows: TokenRows, gold: Documents) -> Words:
         if not (gold.tokenized and gold.tokenized.offsets):
             return words_of_text(rows, gold.texts, per_token=self.aggregation == "token")
-        # A token belongs to the word that holds its last character.
-        (start, end, _), bounds = gold.tokenized.offsets, gold.tokenized.bounds
-        width = 1 + int(end.max(initial=0))
-        doc, word_doc = rows.doc[rows.row], np.arange(len(gold)).repeat(np.diff(bounds))
-        word = on_one_line(word_doc, end, width).searchsorted(on_one_line(doc, rows.end, width))
-        is_in_word = (rows.end > rows.start) & (rows.end > np.append(start, 0)[word])
-        return words_of_gold(replace(rows, word=np.where(is_in_word, word - bounds[doc], NO_WORD)), gold)
+        return words_of_gold(in_joined_words(rows, gold.tokenized.offsets, gold.tokenized.bounds), gold)
 
     def _manifest(self, gold: Documents, doc: Ints) -> list[dict[str, Any]]:
         """What lets `SpanMetrics` put documents together again, after rows are shuffled or data sets are joined."""
@@ -175,10 +170,12 @@ class _Job:
         return Dataset(new, DatasetInfo(features=Features(features)), dataset.split, fingerprint=uuid.uuid4().hex[:16])
 
 
-def _as_dataset(dataset: Any) -> Dataset:
+def _as_dataset(dataset: Any, aggregation: str) -> Dataset:
     if isinstance(dataset, Documents):
         if dataset.texts is None:
             raise SpanEvalError("these documents have no texts to tokenise. Read or convert them with `texts`.")
+        if aggregation != "token" and (tags := _tags_of(dataset)):
+            return Dataset.from_dict({TOKENS: dataset.tokens, TAGS: tags})
         spans = [[{"start": e.start, "end": e.end, "label": e.entity_type} for e in document] for document in dataset]
         dataset = Dataset.from_dict({TEXT: list(dataset.texts), SPANS: spans})
     if not isinstance(dataset, Dataset):
@@ -186,6 +183,18 @@ def _as_dataset(dataset: Any) -> Dataset:
     if not len(dataset):
         raise SpanEvalError("the data set has no rows.")
     return dataset.with_format(None)
+
+
+def _tags_of(documents: Documents) -> list[list[str]] | None:
+    """Their own tags, if these say all that the documents do. A corpus's words are then scored as they stand."""
+    tokenized = documents.tokenized
+    if not (tokenized and tokenized.offsets and tokenized.offsets.joined and tokenized.layers):
+        return None
+    if tokenized.kept is not None:
+        return None
+    layer = tokenized.layers[0]
+    tags = [row.tolist() for row in np.split(np.array(layer.names, dtype=object)[layer.codes], layer.bounds[1:-1])]
+    return tags if from_tags(tags, tokens=documents.tokens) == documents else None
 
 
 def _gold_columns(columns: Columns, aggregation: str) -> tuple[str, str]:
