@@ -7,10 +7,11 @@ import pytest
 import torch
 from seqeval.metrics import f1_score
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from transformers import EarlyStoppingCallback
+from transformers import EarlyStoppingCallback, TrainerCallback
 
 from spaneval import SpanEvalError, SpanEvalWarning
-from spaneval.hf import SpanEvalCallback, SpanMetrics, attach, tokenize_spans
+from spaneval.adapters import from_tags
+from spaneval.hf import SpanEvalCallback, SpanMetrics, attach, benchmark, tokenize_spans
 from tests.conftest import ROOT
 from tests.hf.trainers import GROUPED, Lookup, expected_figures, figures, small_bert, trainer_for
 from tests.token_models import LABELS, as_in_the_tutorial, marked, sentences, span_data, tag_data, tokenizer
@@ -255,3 +256,107 @@ def test_the_best_checkpoint_is_reported_as_such(tmp_path, capsys):
     trainer.train()
     trainer.evaluate()
     assert "eval at step 1 (the best checkpoint)" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("comes_first", [True, False])
+def test_a_callback_may_predict_during_an_evaluation(tmp_path, comes_first):
+    class ShowSample(TrainerCallback):
+        def on_evaluate(self, *args, **kwargs):
+            samples.append(trainer.predict(tokenized(ROWS[:4])))
+
+    samples, keys = [], expected_figures(ROWS)
+    trainer = trainer_for(tmp_path, tokenized(), args=GROUPED, callbacks=[ShowSample()] if comes_first else [])
+    metrics = attach(trainer, counts=True)
+    if not comes_first:
+        trainer.add_callback(ShowSample())
+    for _ in range(2):
+        assert figures(trainer.evaluate(), keys) == keys
+    assert figures(samples[-1].metrics, keys, "test") == expected_figures(ROWS[:4])
+    assert (metrics.results.n_documents, trainer.args.include_for_metrics) == (24, [])
+    assert [record["documents"] for record in history(tmp_path)] == [24, 24]
+
+
+def test_predictions_that_cannot_be_scored_are_still_returned(tmp_path):
+    windows = tokenize_spans(span_data(ROWS), tokenizer("bert"), LABELS, max_length=8, stride=2)
+    second_window = list(windows["overflow_to_sample_mapping"]).index(0) + 1
+    some = windows.select([row for row in range(len(windows)) if row != second_window])
+    trainer = trainer_for(tmp_path, None)
+    attach(trainer)
+    with pytest.warns(SpanEvalWarning, match="returned without span scores.*window"):
+        predicted = trainer.predict(some)
+    assert (predicted.predictions.shape, "test_f1" in predicted.metrics) == ((len(some), 8, len(LABELS)), False)
+    with pytest.raises(SpanEvalError, match="window"):
+        trainer.evaluate(some)
+
+
+def test_a_collator_may_do_the_tokenising(tmp_path):
+    ready = trainer_for(tmp_path, as_in_the_tutorial(tag_data(ROWS)))
+    lazy = trainer_for(tmp_path, tag_data(ROWS), args={"remove_unused_columns": False})
+
+    def collate(rows):
+        words = tag_data(rows)
+        return ready.data_collator(as_in_the_tutorial(words).remove_columns(words.column_names).to_list())
+
+    lazy.data_collator = collate
+    attach(ready), attach(lazy)
+    assert lazy.evaluate()["eval_f1"] == ready.evaluate()["eval_f1"] > 0
+
+
+def test_a_types_score_picks_the_best_model_only_if_it_is_logged(tmp_path):
+    trainer = trainer_for(tmp_path, tokenized(), args={"metric_for_best_model": "strict_PER_f1"})
+    with pytest.raises(SpanEvalError, match="Turn `per_type` on"):
+        attach(trainer)
+    attach(trainer, per_type=True)
+    assert "eval_strict_PER_f1" in trainer.evaluate()
+
+
+def labelled_by_hand(rows, names, family="bert"):
+    """With `spans` and offsets, and each word's first token labelled by its place in `names`."""
+
+    def tokenize(row):
+        encoding = tokenizer(family)(row["text"], return_offsets_mapping=True)
+        words, labels = encoding.word_ids(), []
+        for at, (start, end) in enumerate(encoding["offset_mapping"]):
+            spans = [span for span in row["spans"] if span["start"] < end and start < span["end"]]
+            tag = next((f"{'I' if start > span['start'] else 'B'}-{span['label']}" for span in spans), "O")
+            labels.append(-100 if words[at] is None or words[at] in words[:at] else names.index(tag))
+        return {**encoding, "labels": labels}
+
+    return span_data(rows).map(tokenize)
+
+
+SWAPPED = ["O", "B-LOC", "I-LOC", "B-PER", "I-PER"]
+
+
+@pytest.mark.parametrize("by_hand", [True, False])
+@pytest.mark.parametrize("names", [LABELS, SWAPPED])
+def test_label_ids_that_the_model_names_otherwise_are_pointed_out_before_training(tmp_path, recwarn, by_hand, names):
+    data = labelled_by_hand(ROWS, names) if by_hand else as_in_the_tutorial(tag_data(ROWS, names))
+    trainer = trainer_for(tmp_path, data, args={"max_steps": 1}, train_dataset=data)
+    attach(trainer)
+    trainer.train()
+    said = [str(warning.message) for warning in recwarn if warning.category is SpanEvalWarning]
+    n = sum(len(row["spans"]) for row in ROWS)
+    assert [f"give {n} of {n} entities another type" in message for message in said] == [True] * (names is SWAPPED)
+
+
+def test_words_that_no_label_teaches_are_pointed_out(tmp_path):
+    rows = [marked("[PER Anna] left [LOC Oslo], alone")]
+    attach(trainer_for(tmp_path, labelled_by_hand(rows, LABELS)))
+    with pytest.warns(SpanEvalWarning, match="no label on any token, the first being ',' in 'Anna left Oslo,'"):
+        attach(trainer_for(tmp_path, labelled_by_hand(rows, LABELS, "xlm-r")))
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-r"])
+def test_the_trainer_and_the_benchmark_give_one_model_one_score(tmp_path, family):
+    rows = [row | {"tokens": [word.replace("Zorblatt", "Zor-Blatt") for word in row["tokens"]]} for row in ROWS]
+    gold = from_tags([row["ner_tags"] for row in rows], labels=LABELS, tokens=[row["tokens"] for row in rows])
+    model, own = small_bert(), tokenizer(family)
+    model.resize_token_embeddings(len(own), mean_resizing=False)
+    trainer = trainer_for(tmp_path, tokenize_spans(gold, own, LABELS), model, pads=own, processing_class=own)
+    metrics = attach(trainer)
+    trainer.evaluate()
+    trainer.save_model(tmp_path / "model")
+    benchmarked = benchmark({"m": tmp_path / "model"}, gold, output_dir=tmp_path).results["m"]
+    assert benchmarked.to_dict(counts=True) == metrics.results.to_dict(counts=True)
+    assert benchmarked.metrics().correct > 0

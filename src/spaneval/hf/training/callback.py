@@ -8,6 +8,7 @@ from tqdm.auto import tqdm
 from spaneval.core.exceptions import SpanEvalError, shown, warn
 from spaneval.extras import needs_extra
 from spaneval.goals import ALL_TYPES, bottleneck
+from spaneval.hf.training.data_columns import MANIFEST
 from spaneval.hf.training.history import History, Record
 from spaneval.hf.training.span_metrics import SpanMetrics
 from spaneval.reports.table import Cell, Table
@@ -38,6 +39,7 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
             raise SpanEvalError(f"{shown(metrics)} is not a SpanMetrics. {HOW_TO_WIRE}")
         self._metrics = metrics
         self._reported = metrics.results if metrics else None
+        self._eval_sets = list(metrics._sets) if metrics else []
         self._history: History | None = None
         self._loaded_step: int | None = None  # of the best checkpoint, once the Trainer has gone back to it
 
@@ -52,6 +54,9 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if self._metrics:
             self._metrics._batches = []  # of an evaluation that was interrupted
+            for eval_set in self._eval_sets:
+                if eval_set.name != "train" and MANIFEST not in eval_set.columns:
+                    self._metrics._check_label_ids(eval_set)
         self._loaded_step = None
         self._history = History(args.output_dir) if state.is_world_process_zero else None
 

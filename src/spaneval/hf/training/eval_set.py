@@ -13,7 +13,7 @@ from spaneval.adapters.tag_column import SKIPPED
 from spaneval.adapters.tag_decoder import Decoding, split_tag
 from spaneval.adapters.token_predictions.rows import NO_WORD, TokenRows, flat_integers
 from spaneval.adapters.token_predictions.words import Words, words_of_text
-from spaneval.core.exceptions import SpanEvalError, warn
+from spaneval.core.exceptions import SpanEvalError, shown, warn
 from spaneval.core.spans import Ints
 from spaneval.hf.training.data_columns import (
     FORMAT_VERSION,
@@ -60,8 +60,10 @@ class EvalSet:
 
     @property
     def has_gold(self) -> bool:
+        columns = self.columns
+        is_tokenised = columns.labels_name in columns  # or else the collator does that, and only its labels are known
         # Where tokenize_spans made the rows, a missing column is a fault to report, not a choice of the user's.
-        return MANIFEST in self.columns or self.columns.has_tags or (SPANS in self.columns and OFFSETS in self.columns)
+        return MANIFEST in columns or (is_tokenised and (columns.has_tags or (SPANS in columns and OFFSETS in columns)))
 
     @property
     def aggregation(self) -> str:
@@ -106,6 +108,8 @@ class EvalSet:
         if gold.texts is None and tokens.word is None and not per_token:
             tokens = replace(tokens, word=_words_by_labels(tokens, rows))
         words = words_of_text(replace(tokens, doc=doc), gold.texts, per_token)
+        if MANIFEST not in columns:
+            _warn_of_unlabelled_words(words, rows)
         return Content(rows, columns.label_names or self.labels, words, gold)
 
     def _on_words(self, rows: Rows) -> Content:
@@ -183,3 +187,16 @@ def _words_by_labels(tokens: TokenRows, rows: Rows) -> Ints:
         warn(f"each token is scored as a word, since the data set has no {TEXT!r} or {WORD_IDS!r} column. Keep one.")
     opens = np.append(True, ~touches) | (rows.labels != SKIPPED)
     return tokens.start[np.maximum.accumulate(np.where(opens, np.arange(len(opens)), 0))]
+
+
+def _warn_of_unlabelled_words(words: Words, rows: Rows) -> None:
+    """A model is taught nothing at -100, so what it says there is noise."""
+    untaught = np.setdiff1d(np.arange(len(words.doc)), words.of_token[rows.labelled])
+    if len(untaught) and words.texts:
+        doc, start, end = (column[untaught[0]] for column in (words.doc, words.start, words.end))
+        warn(
+            f"{len(untaught):,} words have no label on any token, the first being {shown(words.texts[doc][start:end])} "
+            f"in {shown(words.texts[doc][max(start - 20, 0) : end])}. Whatever the model says of them is scored. Words "
+            "end at punctuation, which some tokenizers' word ids do not show. Use tokenize_spans(), or label every "
+            "token."
+        )

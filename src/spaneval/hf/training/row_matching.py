@@ -15,7 +15,9 @@ from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.spans import Ints
 
 ASK_FOR_INPUTS = "Use attach(trainer), or set include_for_metrics=['inputs'] in the TrainingArguments."
-ANOTHER_SET = "If another data set is being evaluated, add it to `dataset` in a dict, or use attach(trainer)."
+ANOTHER_SET = (
+    "If another data set is being evaluated, add it to `dataset` in a dict, or pass it to evaluate() after attach()."
+)
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,8 @@ def find_rows(own: Rows, seen: Rows, votes: Votes) -> Ints:
             f"the Trainer gave {len(seen):,} rows, and the data set has {len(own):,}. {cure}{ANOTHER_SET}"
         )
     if Counter(own.anchors[1]) != Counter(seen.anchors[1]):
-        raise SpanEvalError(f"the Trainer's rows have other labels than the data set's. {ANOTHER_SET}")
+        cure = f"The collator must keep the labels, and pad them with {SKIPPED}."
+        raise SpanEvalError(f"the Trainer's rows have other labels than the data set's. {cure} {ANOTHER_SET}")
     if own.inputs is not None and seen.inputs is not None:
         return _by_inputs(own, own.inputs, seen, seen.inputs)
     return _by_labels(own, seen, votes)

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from spaneval.adapters.documents import Documents
+from spaneval.adapters.inputs import LENIENT
 from spaneval.adapters.labels import label_names
 from spaneval.adapters.tag_column import SKIPPED, TagColumn
 from spaneval.adapters.tag_decoder import split_tag
 from spaneval.adapters.token_predictions.votes import AGGREGATIONS, Votes, check_logits
 from spaneval.adapters.tokenized import Tokenized
 from spaneval.census import warn_of_mistyped
-from spaneval.core.exceptions import SpanEvalError, check_choice, shown
+from spaneval.core.exceptions import SpanEvalError, check_choice, shown, warn
 from spaneval.corpus import prepare
 from spaneval.goals import GoalsLike, goals_by_type
 from spaneval.hf.training.batches import Batch, batches_of, joined
@@ -23,6 +24,8 @@ from spaneval.hf.training.row_matching import ASK_FOR_INPUTS, Rows, find_rows
 from spaneval.options import Options
 from spaneval.results import Results
 from spaneval.strategy_names import StrategyLike, as_strategies
+
+MAX_MISNAMED_SHARE = 0.1
 
 
 class SpanMetrics:
@@ -116,6 +119,25 @@ class SpanMetrics:
         tags = [split_tag(name) for name in self._labels.values() if name[:2] in ("B-", "I-")]
         types = {self._options.scored_name(tag[1], self._options.label_map) for tag in tags if tag}
         warn_of_mistyped("a goal", self._goals or (), list(filter(None, types)))
+
+    def _check_label_ids(self, eval_set: EvalSet) -> None:
+        """Before training: a model that learnt this set's label ids perfectly should find its true types."""
+        content = eval_set.content()
+        ids = TagColumn.from_ids(content.rows.labels, content.rows.bounds).named(self._labels)
+        try:
+            learnt = Votes(ids.codes, ids.names, ids.bounds).documents(content.words, ids.bounds[:-1], "first", LENIENT)
+        except SpanEvalError:  # the model lacks some of these labels, so it is trained on others
+            return
+        pairs = prepare(content.gold, learnt, None, self._options).pairs
+        n_wrong = len(np.setdiff1d(pairs.pred_index, pairs.pred_index[pairs.same_type]))
+        n_stray = len(pairs.pred) - len(np.unique(pairs.pred_index))
+        if n_wrong + n_stray > MAX_MISNAMED_SHARE * len(pairs.pred):
+            warn(
+                f"read as {shown(list(self._labels.values()), 200)}, the evaluation set's label ids give "
+                f"{n_wrong + n_stray:,} of {len(pairs.pred):,} entities another type than its gold has. If the "
+                "training set is labelled alike, every score will be too low. Give the model's id2label, `labels` and "
+                "any ClassLabel the numbering that the rows really have."
+            )
 
     def _score(self, rows: Rows, votes: Votes) -> dict[str, float]:
         at = rows.labelled

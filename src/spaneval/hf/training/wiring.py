@@ -57,7 +57,7 @@ class _Wiring:
         names = ("evaluate", "predict", "compute_metrics", "preprocess_logits_for_metrics")
         self._original = {name: getattr(trainer, name) for name in names}
         self._theirs = None if trainer.compute_metrics is metrics else trainer.compute_metrics
-        self._they_take_inputs = False
+        self._they_take_inputs = self._is_optional = False
         self._sets: dict[str | None, EvalSet] = {own.name: own for own in metrics._sets}
         for name, dataset in by_name(trainer.eval_dataset).items():
             eval_set = self._eval_set(dataset, name)
@@ -70,7 +70,9 @@ class _Wiring:
         if not (self._theirs or trainer.preprocess_logits_for_metrics):
             trainer.preprocess_logits_for_metrics = self._metrics.preprocess_logits_for_metrics
         trainer.remove_callback(SpanEvalCallback)
-        trainer.add_callback(SpanEvalCallback(self._metrics))
+        callback = SpanEvalCallback(self._metrics)
+        callback._eval_sets = [eval_set for eval_set in self._sets.values() if eval_set.has_gold]
+        trainer.add_callback(callback)
 
     def detach(self) -> None:
         """Put back what was replaced, unless the user has replaced it since."""
@@ -91,13 +93,19 @@ class _Wiring:
         if while_evaluating == self._metrics.preprocess_logits_for_metrics:
             trainer.preprocess_logits_for_metrics = self._original["preprocess_logits_for_metrics"]
         try:
-            with self._scoring(test_dataset, None):
+            with self._scoring(test_dataset, None, is_optional=True):
                 return self._original["predict"](test_dataset, *args, **kwargs)
         finally:
             trainer.preprocess_logits_for_metrics = while_evaluating
 
     def compute_metrics(self, seen: Any, **batch_arguments: bool) -> dict[str, Any]:
-        ours = self._metrics(seen, **batch_arguments)
+        try:
+            ours = self._metrics(seen, **batch_arguments)
+        except SpanEvalError as error:
+            if not self._is_optional:
+                raise
+            warn(f"the predictions are returned without span scores: {error}")
+            ours = {}
         if not self._theirs:
             return ours
         if not self._they_take_inputs:  # which would break their `logits, labels = seen`
@@ -107,20 +115,26 @@ class _Wiring:
         return {key: value for key, value in ours.items() if f"eval_{key}" not in theirs} | dict(theirs)
 
     @contextmanager
-    def _scoring(self, dataset: Any, name: str | None) -> Iterator[None]:
+    def _scoring(self, dataset: Any, name: str | None, *, is_optional: bool = False) -> Iterator[None]:
+        """`is_optional` where the caller is after the logits, which a failure to score must not lose."""
         if dataset is None or isinstance(dataset, Mapping):
             yield
             return
-        args, metrics = self._trainer.args, self._metrics
-        asked_for = args.include_for_metrics
-        self._they_take_inputs = "inputs" in asked_for
-        metrics._current, metrics._batches = self._eval_set(dataset, name), []
-        # Only for now, since other Trainers may share these arguments.
-        args.include_for_metrics = [*asked_for, "inputs"] if metrics._candidates() else asked_for
+        args, callbacks, metrics = self._trainer.args, self._trainer.callback_handler, self._metrics
+        # A callback may predict on a sample in the middle of an evaluation, which must then go on as it was.
+        outer = args.include_for_metrics, metrics._current, self._is_optional
+        outer_run = (metrics.results, metrics._n_rows, callbacks.eval_dataloader) if metrics._current else None
+        if not metrics._current:
+            self._they_take_inputs = "inputs" in args.include_for_metrics
+        metrics._current, metrics._batches, self._is_optional = self._eval_set(dataset, name), [], is_optional
+        if metrics._candidates():  # only for now, since other Trainers may share these arguments
+            args.include_for_metrics = [*args.include_for_metrics, "inputs"]
         try:
             yield
         finally:
-            args.include_for_metrics, metrics._current = asked_for, None
+            args.include_for_metrics, metrics._current, self._is_optional = outer
+            if outer_run:
+                metrics.results, metrics._n_rows, callbacks.eval_dataloader = outer_run
 
     def _eval_set(self, dataset: Any, name: str | None) -> EvalSet:
         for known in self._sets.values():
@@ -158,5 +172,7 @@ def _check_best_model_key(trainer: Any, metrics: SpanMetrics) -> None:
         key, strategies = key.removeprefix("eval_"), tuple(f"{strategy.name}_" for strategy in metrics._strategies)
         if key == "score" and not metrics._goals:
             raise SpanEvalError("metric_for_best_model is 'score', which only `goals` give. Pass them, or choose 'f1'.")
-        if key.endswith(SCORE_NAMES) and key not in (*SCORE_NAMES, "macro_f1") and not key.startswith(strategies):
-            raise SpanEvalError(f"metric_for_best_model is {key!r}, which is not among the scores. Choose, say, 'f1'.")
+        overall = {"macro_f1", *(prefix + name for prefix in ("", *strategies) for name in SCORE_NAMES)}
+        if key.endswith(SCORE_NAMES) and key not in overall and not (metrics._per_type and key.startswith(strategies)):
+            cure = "Turn `per_type` on, or choose" if key.startswith(strategies) else "Choose, say,"
+            raise SpanEvalError(f"metric_for_best_model is {key!r}, which is not among the scores. {cure} 'f1'.")
