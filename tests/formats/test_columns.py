@@ -146,6 +146,20 @@ def test_a_header_says_which_side_is_the_gold(tmp_path, header):
     assert spaneval.read(path, "conlleval-pred") == from_tags(OTHER_TAGS, tokens=TOKENS)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "token,gold,pred,confidence\nAnn,B-PER,O,0.9\nmet,O,B-LOC,0.6\n",
+        "pred\tgold\ttoken\nO\tB-PER\tAnn\nB-LOC\tO\tmet\n",
+        "word y_true pos y_pred\nAnn B-PER NNP O\nmet O VBD B-LOC\n",
+    ],
+)
+def test_headed_sides_may_stand_anywhere(tmp_path, content):
+    sides = [read_text(tmp_path, content, format=f"conlleval-{side}") for side in ("gold", "pred")]
+    assert list(map(triples, sides)) == [[[("PER", 0, 3)]], [[("LOC", 4, 7)]]]
+    assert list(sides[0].texts) == ["Ann met"]
+
+
 @pytest.mark.parametrize("header", ["token gold bert flair", "token label bert flair", "token x pred1 pred2"])
 def test_two_runs_are_not_scored_against_each_other(tmp_path, header):
     with pytest.raises(SpanEvalError, match="any may be the gold or the run"):

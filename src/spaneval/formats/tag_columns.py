@@ -47,10 +47,13 @@ def tag_columns(
         if options.format not in SIDE_OF_FORMAT and (len(tagged) < 2 or not any(map(side_of, names))):
             return _headed(names)[:1] or tagged or [last]
     if options.format in SIDE_OF_FORMAT:
+        by_side = {side_of(names[column]): column for column in tagged}
+        if len(tagged) == 2 and by_side.keys() == {GOLD, PREDICTIONS}:
+            return [by_side[SIDE_OF_FORMAT[options.format]]]
         if tagged[-2:] != [last - 1, last] and not (options.label_names and last > 1):
             raise SpanEvalError(
-                "one file must hold both sides, with true and predicted tags in its last two columns. "
-                "Name a file of predictions too, or each side's own `fields`."
+                "one file must hold both sides, with true and predicted tags in its last two columns, or headed "
+                "'gold' and 'pred'. Name a file of predictions too, or each side's own `fields`."
             )
         return [_sides(names, tagged)[SIDE_OF_FORMAT[options.format]]]
     entities = [column for column in tagged if not _holds_chunks(columns[column])]
