@@ -31,6 +31,8 @@ def cells(row: Row) -> list[str]:
 
 
 def main() -> None:
+    if not set(sys.argv[1:]) <= set(SUITES):
+        sys.exit(f"{__doc__}\nThe suites are: {', '.join(SUITES)}.")
     os.environ.update(HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1", OMP_NUM_THREADS="1")
     compileall.compile_dir(spaneval.__path__[0], quiet=1)  # as pip does for a wheel, and did for the peers
     rows = []
