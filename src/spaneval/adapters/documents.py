@@ -71,6 +71,12 @@ class Documents(Sequence[list[Entity]]):
             return None
         return [self.tokenized.tokens(doc, text) for doc, text in enumerate(self.texts)]
 
+    @property
+    def _joined_tokens(self) -> list[list[str]] | None:
+        """The tokens, where each text is just these with single spaces between."""
+        offsets = self.tokenized and self.tokenized.offsets
+        return self.tokens if offsets and offsets.joined else None
+
     def take(self, documents: Ints) -> "Documents":
         """The chosen documents, each at most once, in the given order."""
         new_doc = np.full(len(self), -1)

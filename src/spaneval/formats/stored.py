@@ -23,7 +23,7 @@ def details(documents: Documents) -> Iterator[dict[str, Any]]:
     tokenized = documents.tokenized
     repaired = tokenized.decoded.repaired if tokenized else np.zeros(documents.repairs, dtype=np.int64)
     repairs = np.bincount(repaired, minlength=len(documents)).tolist()
-    tokens = documents.tokens if tokenized and tokenized.offsets and tokenized.offsets.joined else None
+    tokens = documents._joined_tokens
     for doc in range(len(documents)):
         own = {"tokens": tokens[doc]} if tokens else {}
         yield own | shared | ({"repairs": repairs[doc]} if len(repaired) else {}) | {VERSION_KEY: VERSION}

@@ -47,8 +47,7 @@ def model_inputs(gold: Documents) -> list[str] | list[list[str]]:
     """What a model reads: the gold's words where it came as words, and else its texts."""
     if gold.texts is None:
         raise SpanEvalError("the data set has no texts or tokens for a model to read. Use one that has them.")
-    is_split = gold.tokenized and gold.tokenized.offsets and gold.tokenized.offsets.joined
-    return (is_split and gold.tokens) or list(gold.texts)
+    return gold._joined_tokens or list(gold.texts)
 
 
 def predict(source: str, revision: str | None, inputs: list[Any], settings: Inference, title: str) -> Documents:

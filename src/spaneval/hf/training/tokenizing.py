@@ -187,14 +187,12 @@ def _as_dataset(dataset: Any, aggregation: str) -> Dataset:
 
 def _tags_of(documents: Documents) -> list[list[str]] | None:
     """Their own tags, if these say all that the documents do. A corpus's words are then scored as they stand."""
-    tokenized = documents.tokenized
-    if not (tokenized and tokenized.offsets and tokenized.offsets.joined and tokenized.layers):
-        return None
-    if tokenized.kept is not None:
+    tokenized, tokens = documents.tokenized, documents._joined_tokens
+    if not (tokens and tokenized and tokenized.layers) or tokenized.kept is not None:
         return None
     layer = tokenized.layers[0]
     tags = [row.tolist() for row in np.split(np.array(layer.names, dtype=object)[layer.codes], layer.bounds[1:-1])]
-    return tags if from_tags(tags, tokens=documents.tokens) == documents else None
+    return tags if from_tags(tags, tokens=tokens) == documents else None
 
 
 def _gold_columns(columns: Columns, aggregation: str) -> tuple[str, str]:
