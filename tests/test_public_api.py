@@ -5,16 +5,19 @@ been released may gain optional arguments, and must not otherwise change.
 """
 
 import inspect
+import pkgutil
 import re
 from importlib import import_module
 from pathlib import Path
 
 import click
+import pandas as pd
 
 import spaneval
-from spaneval import Results
+from spaneval import Comparison, Results, compat
 from spaneval.adapters import Documents
 from spaneval.cli.main import main
+from spaneval.hf import SpanMetrics
 from spaneval.hf.metric import OPTIONS
 from spaneval.strategy_names import NAMED
 
@@ -35,7 +38,6 @@ def signature(function):
 
 def members(path, cls):
     if cls is Documents:
-        yield from (f"{path}.{name}" for name in ("ids", "repairs", "texts", "tokens") if hasattr(cls, name))
         return
     ours = [base for base in cls.__mro__ if base.__module__.startswith("spaneval")]
     for name in sorted({name for base in ours for name in vars(base) if not name.startswith("_")}):
@@ -43,16 +45,53 @@ def members(path, cls):
         yield f"{path}.{name}" + (signature(member) if inspect.isroutine(member) and callable(member) else "")
 
 
+def described(path, value):
+    # Users never make these themselves, and an enum's signature is the standard library's.
+    is_called = callable(value) and value not in (Comparison, Documents, Results) and not hasattr(value, "__members__")
+    yield path + (signature(value) if is_called else "")
+    if inspect.isclass(value):
+        yield from members(path, value)
+
+
 def names():
     for module in [spaneval, *(import_module(f"spaneval.{name}") for name in MODULES.split())]:
         for name in sorted(module.__all__):
-            value, path = getattr(module, name), f"{module.__name__}.{name}"
-            # Users never make these two themselves, and an enum's signature is the standard library's.
-            is_called = callable(value) and value not in (Documents, Results) and not hasattr(value, "__members__")
-            yield path + (signature(value) if is_called else "")
-            if inspect.isclass(value):
-                yield from members(path, value)
-    yield from members("Comparison", type(spaneval.compare(GOLD, {"a": PRED})))
+            yield from described(f"{module.__name__}.{name}", getattr(module, name))
+
+
+def drop_in_submodules():
+    """They mirror the peers' modules, so every name that they define or export is public."""
+    for found in pkgutil.walk_packages(compat.__path__, "spaneval.compat."):
+        if found.name.count(".") > 2 and "._" not in found.name:
+            module = import_module(found.name)
+            own = [name for name, value in vars(module).items() if getattr(value, "__module__", None) == found.name]
+            for name in sorted(name for name in getattr(module, "__all__", own) if not name.startswith("_")):
+                value = getattr(module, name)
+                yield next(described(f"{found.name}.{name}", value))
+
+
+def attributes():
+    """Documented attributes that only an instance has."""
+    evaluator = compat.nervaluate.Evaluator([["O"]], [["O"]], ["A"])
+    evaluation = compat.classifai.Evaluation(pd.DataFrame({"text": ["a"], "label": ["A"]}), ["accuracy"])
+    documented = [
+        (GOLD, "ids repairs texts tokens"),
+        (spaneval.compare(GOLD, {"a": PRED}), "results"),
+        (SpanMetrics(["O", "B-A"]), "results"),
+        (GOALS["A"], "precision recall strategy"),
+        (spaneval.SpanEvalError("problem"), "document entity problem side"),
+        (spaneval.evaluate(GOLD, PRED).average(), "f1 precision recall"),
+        (evaluator, "loaders min_overlap_percentage strategies tags"),
+        (evaluation, "batch_size ground_truths metric_results parsed_metrics query_results save_output"),
+        (compat.classifai.ClassifaiError("problem"), "code context message"),
+        (compat.classifai.MetricResult("accuracy", 1), "name value"),
+        (compat.nervaluate.Entity("A", 0, 1), "end label start"),
+        (compat.seqeval.Entity(0, 0, 1, "A"), "end sent_id start tag"),
+        (compat.seqeval.Entities([], compat.seqeval.IOB2), "entities"),
+        (compat.seqeval.Tokens([], compat.seqeval.IOB2), "entities"),
+    ]
+    for instance, listed in documented:
+        yield from (f"{type(instance).__name__}().{name}" for name in listed.split() if hasattr(instance, name))
 
 
 def flags():
@@ -85,7 +124,7 @@ def keys():
 
 
 def public_api():
-    return [*names(), *flags(), *keys()]
+    return [*names(), *drop_in_submodules(), *attributes(), *flags(), *keys()]
 
 
 def test_the_public_surface_is_the_pinned_one():

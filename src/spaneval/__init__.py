@@ -14,10 +14,11 @@ from spaneval.results import Results, evaluate
 from spaneval.tally import Tally
 
 if TYPE_CHECKING:
-    from spaneval.comparison import compare
+    from spaneval.comparison import Comparison, compare
     from spaneval.formats import read, write
 
 __all__ = [
+    "Comparison",
     "Entity",
     "Goal",
     "Metrics",
@@ -34,6 +35,6 @@ __all__ = [
     "write",
 ]
 
-__getattr__ = lazy_exports(__name__, compare="comparison", read="formats", write="formats")
+__getattr__ = lazy_exports(__name__, Comparison="comparison", compare="comparison", read="formats", write="formats")
 
 _spaneval_hook.install()
