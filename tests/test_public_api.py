@@ -19,9 +19,9 @@ from spaneval.adapters import Documents
 from spaneval.cli.main import main
 from spaneval.hf import SpanMetrics
 from spaneval.hf.metric import OPTIONS
-from spaneval.strategy_names import NAMED
+from spaneval.scoring.names import NAMED
 
-MODULES = "strategies adapters formats hf optimize spark compat.seqeval compat.nervaluate compat.classifai"
+MODULES = "strategies adapters formats streaming hf optimize spark compat.seqeval compat.nervaluate compat.classifai"
 GOLD = spaneval.to_documents([[("A", 0, 2)], []], texts=["ab", "cd"])
 PRED = [[{"label": "A", "start": 0, "end": 1, "score": 0.5}], []]
 GOALS = {"A": spaneval.Goal("strict", recall=1)}
@@ -79,7 +79,7 @@ def attributes():
         (spaneval.compare(GOLD, {"a": PRED}), "results"),
         (SpanMetrics(["O", "B-A"]), "results"),
         (GOALS["A"], "precision recall strategy"),
-        (spaneval.SpanEvalError("problem"), "document entity problem side"),
+        (spaneval.SpanEvalError("problem"), "document entity file id line problem side system"),
         (spaneval.evaluate(GOLD, PRED).average(), "f1 precision recall"),
         (evaluator, "loaders min_overlap_percentage strategies tags"),
         (evaluation, "batch_size ground_truths metric_results parsed_metrics query_results save_output"),

@@ -8,14 +8,15 @@ from spaneval.adapters.inputs import to_documents, to_entities
 from spaneval.core.counts import Metrics
 from spaneval.core.entity import Entity
 from spaneval.core.exceptions import SpanEvalError, SpanEvalWarning
-from spaneval.goals import Goal
-from spaneval.lazy import lazy_exports
 from spaneval.results import Results, evaluate
+from spaneval.scoring.goals import Goal
+from spaneval.support.lazy import lazy_exports
 from spaneval.tally import Tally
 
 if TYPE_CHECKING:
     from spaneval.comparison import Comparison, compare
-    from spaneval.formats import read, write
+    from spaneval.formats.writer import write
+    from spaneval.reading import read
 
 __all__ = [
     "Comparison",
@@ -35,6 +36,8 @@ __all__ = [
     "write",
 ]
 
-__getattr__ = lazy_exports(__name__, Comparison="comparison", compare="comparison", read="formats", write="formats")
+__getattr__, __dir__ = lazy_exports(
+    __name__, Comparison=".comparison", compare=".comparison", read=".reading", write=".formats.writer"
+)
 
 _spaneval_hook.install()

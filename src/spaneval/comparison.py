@@ -3,30 +3,34 @@
 import hashlib
 import json
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
-from spaneval.adapters.alignment import partners
 from spaneval.adapters.documents import Documents
-from spaneval.adapters.inputs import as_documents
 from spaneval.analysis.ranking import rank
 from spaneval.analysis.significance import Resampling
-from spaneval.core.exceptions import SpanEvalError, SpanEvalWarning, check_choice, shown, suggestion, warn
-from spaneval.core.spans import Spans
-from spaneval.corpus import prepare, read_gold
-from spaneval.options import Options
+from spaneval.core.exceptions import (
+    SpanEvalError,
+    about_system,
+    check_choice,
+    short_repr,
+    suggestion,
+)
+from spaneval.core.spans import Spans, with_shared_types
+from spaneval.corpus import prepare
+from spaneval.corpus.alignment import partners
+from spaneval.corpus.options import Options
+from spaneval.corpus.sides import read_gold, read_predictions
 from spaneval.reports.leaderboard import leaderboard_table, method_note
 from spaneval.reports.table import FORMATS as TABLE_FORMATS
 from spaneval.reports.table import Table
 from spaneval.results import Results
+from spaneval.scoring.names import StrategyLike, as_strategies
 from spaneval.strategies import Strategy
-from spaneval.strategy_names import StrategyLike, as_strategies
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,8 +73,9 @@ def compare(
     """
     strategies, resampling = as_strategies(strategy), Resampling(resamples, permutations, confidence, seed)
     if not isinstance(systems, Mapping) or not systems:
-        raise SpanEvalError(f"`systems` is {shown(systems)}. Pass a dict of predictions by name: {{'bert': ...}}.")
-    own_options = options_by_system(systems, label_maps, options)
+        raise SpanEvalError(f"`systems` is {short_repr(systems)}. Pass a dict of predictions by name: {{'bert': ...}}.")
+    shared = Options.of(options, compare)
+    own_options = _options_by_system(systems, label_maps, shared)
     unscored = {name: pred for name, pred in systems.items() if not isinstance(pred, Results)}
     ready = systems.keys() - unscored.keys()
     if ready and (options or texts is not None or ready.intersection(label_maps or ())):
@@ -80,16 +85,15 @@ def compare(
             raise SpanEvalError(f"the system {next(iter(unscored))!r} is not a `Results`, so the gold is needed.")
         return Comparison(dict(systems), strategies, resampling)
 
-    shared = Options.of(options, compare)
     gold = read_gold(true_entities, texts, shared)
     if shared.common_only:
         gold, unscored = _common_to_all(gold, unscored, shared)
     results = dict(systems)
     for name, given in systems.items():
-        with speaking_of(name):
+        with about_system(name):
             if name in unscored:
                 results[name] = Results(prepare(gold, unscored[name], None, own_options[name]))
-            elif not _same_documents(gold, given._corpus.true):
+            elif not _same_documents(gold, given.scored.corpus.true):
                 raise SpanEvalError("these results were made on another gold. Score them on this one.")
     return Comparison(results, strategies, resampling)
 
@@ -100,10 +104,10 @@ class Comparison:
     def __init__(self, results: dict[str, Results], strategies: list[Strategy], resampling: Resampling) -> None:
         _check_comparable(results)
         for name, scored in results.items():
-            with speaking_of(name):
+            with about_system(name):
                 for strategy in strategies:
                     scored.metrics(strategy)  # for its warnings and errors, under the system's name
-        scorers = {name: scored._scorer for name, scored in results.items()}
+        scorers = {name: own.scored.scorer for name, own in results.items()}
         self.results, self._strategies, self._resampling = results, strategies, resampling
         self._standings = {strategy.name: rank(scorers, strategy, resampling) for strategy in strategies}
 
@@ -186,7 +190,7 @@ class Comparison:
 
     @cached_property
     def _data(self) -> dict[str, Any]:
-        corpus = next(iter(self.results.values()))._corpus
+        corpus = next(iter(self.results.values())).scored.corpus
         digest = hashlib.sha256(json.dumps(list(corpus.true.texts or ())).encode() + _canonical(corpus.true.spans))
         return {
             "documents": len(corpus.true),
@@ -195,48 +199,29 @@ class Comparison:
         }
 
 
-def options_by_system(
-    names: Iterable[str], label_maps: LabelMaps | None, options: Mapping[str, Any]
-) -> dict[str, Options]:
+def _options_by_system(names: Iterable[str], label_maps: LabelMaps | None, shared: Options) -> dict[str, Options]:
     """Each system's checked options: the shared ones, with its own label map laid over the shared map."""
-    shared = Options.of(options, compare)
     own = dict.fromkeys(names, shared)
     for name in own:
         if not isinstance(name, str) or not name.strip():
-            raise SpanEvalError(f"{shown(name)} cannot name a system. Use a string that is not blank.")
+            raise SpanEvalError(f"{short_repr(name)} cannot name a system. Use a string that is not blank.")
     if not isinstance(label_maps, Mapping | None):
-        raise SpanEvalError(f"`label_maps` is {shown(label_maps)}. Pass a dict of label maps by system.")
+        raise SpanEvalError(f"`label_maps` is {short_repr(label_maps)}. Pass a dict of label maps by system.")
     for name, label_map in (label_maps or {}).items():
         if name not in own:
             raise SpanEvalError(f"there is a label map for {name!r}, which is no system. {suggestion(name, own)}")
-        with speaking_of(name):
+        with about_system(name):
             checked = replace(shared, label_map=label_map).label_map
         own[name] = replace(shared, label_map={**(shared.label_map or {}), **(checked or {})})
     return own
-
-
-@contextmanager
-def speaking_of(system: str) -> Iterator[None]:
-    """Put a system's name before the errors and warnings that it causes."""
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", SpanEvalWarning)
-            yield
-    except SpanEvalError as error:
-        raise SpanEvalError(f"system {system!r}: {error}") from error.__cause__
-    for warning in caught:
-        if warning.category is SpanEvalWarning:
-            warn(f"system {system!r}: {warning.message}")
-        else:
-            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
 
 
 def _common_to_all(gold: Documents, systems: Mapping[str, Any], options: Options) -> tuple[Documents, dict[str, Any]]:
     """The gold and the systems, cut to the documents that all of them have."""
     sides, indices, common = {}, {}, np.ones(len(gold), dtype=bool)
     for name, pred in systems.items():
-        with speaking_of(name):
-            sides[name] = as_documents(pred, options.labels, options.decoding, gold)
+        with about_system(name):
+            sides[name] = read_predictions(pred, gold, options)
             found = partners(gold, sides[name], options.pair_by, common_only=True)
         indices[name] = np.arange(len(gold)) if found is None else found
         common &= indices[name] >= 0
@@ -246,7 +231,7 @@ def _common_to_all(gold: Documents, systems: Mapping[str, Any], options: Options
 
 
 def _check_comparable(results: Mapping[str, Results]) -> None:
-    (first, ours), *others = ((name, scored._corpus) for name, scored in results.items())
+    (first, ours), *others = ((name, own.scored.corpus) for name, own in results.items())
     for name, theirs in others:
         if not _same_documents(ours.true, theirs.true) or _canonical(ours.pairs.true) != _canonical(theirs.pairs.true):
             raise SpanEvalError(
@@ -271,7 +256,7 @@ def _same_documents(ours: Documents, theirs: Documents) -> bool:
 
 def _canonical(spans: Spans) -> bytes:
     """Bytes that depend neither on the order of a document's spans nor on how their types are coded."""
-    used = tuple(sorted(spans.types[code] for code in np.unique(spans.type)))
-    code = np.array([used.index(name) if name in used else -1 for name in spans.types], dtype=np.int64)[spans.type]
-    columns = np.array([code, spans.end, spans.start, spans.doc], dtype="<i8")
-    return json.dumps([spans.n_docs, used]).encode() + columns[:, np.lexsort(columns)].tobytes()
+    (spans,) = with_shared_types([spans])
+    *plain, gaps = spans.identity
+    columns = np.array([gaps, *plain[::-1]] if gaps.any() else plain[::-1], dtype="<i8")
+    return json.dumps([spans.n_docs, spans.types]).encode() + columns[:, np.lexsort(columns)].tobytes()

@@ -6,18 +6,16 @@ from numbers import Real
 from typing import Any
 
 from spaneval.adapters.documents import Documents
-from spaneval.adapters.inputs import to_documents
-from spaneval.adapters.mentions import Placing
-from spaneval.adapters.mentions.records import holds_mentions, is_mention
-from spaneval.adapters.records import is_span
-from spaneval.census import warn_of_mistyped
-from spaneval.core.exceptions import SpanEvalError, shown, suggestion, warn
-from spaneval.corpus import prepare, read_gold
-from spaneval.goals import Goal, GoalsLike, goals_by_type
-from spaneval.options import Options
+from spaneval.adapters.inputs import MENTIONS, read_side
+from spaneval.core.exceptions import SpanEvalError, short_repr, suggestion, warn
+from spaneval.corpus import prepare
+from spaneval.corpus.options import Options
+from spaneval.corpus.sides import read_gold
+from spaneval.corpus.warnings import warn_of_mistyped
 from spaneval.results import Results
+from spaneval.scoring.goals import Goal, GoalsLike, goals_by_type
+from spaneval.scoring.names import StrategyLike, as_strategy
 from spaneval.strategies import EntityCountStrategy, Strategy
-from spaneval.strategy_names import StrategyLike, as_strategy
 
 __all__ = ["dspy_metric"]
 
@@ -58,7 +56,7 @@ def dspy_metric(
         **options: Those of `evaluate`, such as `label_map` and `ignore_types`.
     """
     if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1:
-        raise SpanEvalError(f"threshold={shown(threshold)} must be a number from 0 to 1.")
+        raise SpanEvalError(f"threshold={short_repr(threshold)} must be a number from 0 to 1.")
     return SpanScore(
         as_strategy(strategy),
         None if goals is None else goals_by_type(goals),
@@ -66,14 +64,15 @@ def dspy_metric(
         true_field,
         pred_field,
         float(threshold),
-        Placing(occurrences, fuzzy, repair_offsets),
-        Options.of(options, dspy_metric),
+        Options.of(
+            options | {"occurrences": occurrences, "fuzzy": fuzzy, "repair_offsets": repair_offsets}, dspy_metric
+        ),
     )
 
 
 @dataclass(eq=False)
 class SpanScore:
-    """What `dspy_metric` gives. Each of DSPy's callers is told by its arguments, and answered in its own terms."""
+    """What `dspy_metric` gives. DSPy's tools call it with different arguments, and expect different answers."""
 
     strategy: Strategy
     goals: dict[str, list[Goal]] | None
@@ -81,7 +80,6 @@ class SpanScore:
     true_field: str
     pred_field: str
     threshold: float
-    placing: Placing
     options: Options
     _warned_of_unreadable_output: bool = False
     _warned_of_long_predictions: bool = False
@@ -90,16 +88,16 @@ class SpanScore:
         self, gold: Any, pred: Any, trace: Any = None, pred_name: Any = _NOT_GIVEN, pred_trace: Any = None
     ) -> Any:
         """A float for `Evaluate`; a bool, given a `trace`, for bootstrapping; a `Prediction` for GEPA's five."""
-        score, feedback = self._judged(gold, pred, explained=pred_name is not _NOT_GIVEN)
+        score, feedback = self._score_and_feedback(gold, pred, explained=pred_name is not _NOT_GIVEN)
         if pred_name is _NOT_GIVEN:
             return score if trace is None else score >= self.threshold
         import dspy
 
         return dspy.Prediction(score=score, feedback=feedback)
 
-    def _judged(self, example: Any, prediction: Any, explained: bool) -> tuple[float, str]:
+    def _score_and_feedback(self, example: Any, prediction: Any, explained: bool) -> tuple[float, str]:
         text = _field(example, "text_field", self.text_field)
-        true = self._gold(_field(example, "true_field", self.true_field), text)
+        true = read_gold([_field(example, "true_field", self.true_field)], [text], self.options, many=True, quiet=True)
         output = _field(prediction, "pred_field", self.pred_field)
         try:
             pred = self._predicted(output, text)
@@ -110,11 +108,11 @@ class SpanScore:
             return 0.0, f"The output could not be read: {error.problem}"
 
         results = Results(prepare(true, pred, None, self.options))
-        results._warned_of_long_predictions = self._warned_of_long_predictions  # once a run, not once an example
+        results.scored.warned_of_long_predictions = self._warned_of_long_predictions  # once a run, not once an example
         score = self._score(results)
         pairing = self.strategy if isinstance(self.strategy, EntityCountStrategy) and not self.goals else None
         feedback = results.feedback(self.goals, pairing) if explained else ""
-        self._warned_of_long_predictions |= results._warned_of_long_predictions
+        self._warned_of_long_predictions |= results.scored.warned_of_long_predictions
         return score, feedback
 
     def _score(self, results: Results) -> float:
@@ -125,20 +123,16 @@ class SpanScore:
         warn_of_mistyped("a goal", self.goals, results.entity_types)
         return min(results.score(self.goals, require_all_types=False), 1.0)
 
-    def _gold(self, entities: Any, text: str) -> Documents:
-        if holds_mentions([entities]):
-            return read_gold(Placing(self.placing.occurrences).place([entities], [text])[0], None, self.options)
-        return read_gold([entities], [text], self.options, many=True)
-
     def _predicted(self, output: Any, text: str) -> Documents:
         if isinstance(output, str):
             try:
                 output = json.loads(output)
             except (ValueError, RecursionError):
-                raise SpanEvalError(f"{shown(output)} is not JSON. Give a list of mentions, or [] for none.") from None
-        if isinstance(output, list) and output and is_span(output[0]) and not is_mention(output[0]):
-            return to_documents([output], texts=[text], labels=self.options.labels)
-        return self.placing.place([[] if output is None else output], [text])[0]
+                raise SpanEvalError(
+                    f"{short_repr(output)} is not JSON. Give a list of mentions, or [] for none."
+                ) from None
+        raw = read_side([[] if output is None else output], self.options, kind=MENTIONS, many=True)
+        return raw.with_texts([text]).finished(self.options, quiet=True)
 
 
 def _field(record: Any, option: str, name: str) -> Any:

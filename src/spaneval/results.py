@@ -1,27 +1,26 @@
 """The front door: `evaluate` and the `Results` that it gives."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spaneval.census import Census, warn_of_mistyped
-from spaneval.core.counts import INCORRECT, MISSED, SPURIOUS, Counts, metrics_of
+from spaneval.analysis.scored import ScoredCorpus
+from spaneval.core.counts import INCORRECT, MISSED, SPURIOUS, metrics_of
 from spaneval.core.exceptions import warn
 from spaneval.corpus import Corpus, prepare
-from spaneval.files import replacing
-from spaneval.goals import GoalsLike, as_goals
-from spaneval.options import Options
-from spaneval.scores import Scores
-from spaneval.scoring import TOUCHING, Scorer
+from spaneval.corpus.options import Options
+from spaneval.corpus.warnings import warn_of_mistyped
+from spaneval.reports.summary import Summary
+from spaneval.scoring.goals import GoalsLike, as_goals
+from spaneval.scoring.names import NAMED, StrategyLike, as_strategies, as_strategy
+from spaneval.scoring.scorer import TOUCHING
 from spaneval.strategies import Strategy
-from spaneval.strategy_names import NAMED, StrategyLike, as_strategies, as_strategy
+from spaneval.support.files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from spaneval.analysis.diagnosis import Diagnosis
 
 
 def evaluate(
@@ -40,6 +39,9 @@ def evaluate(
     repair: str = "conlleval",
     pair_by: str | None = None,
     common_only: bool = False,
+    occurrences: str = "listed",
+    fuzzy: bool | float = False,
+    repair_offsets: bool = False,
 ) -> "Results":
     """Pair predictions with the gold once; the result scores them under any strategy.
 
@@ -47,13 +49,13 @@ def evaluate(
     0.5
 
     Args:
-        true_entities: One document's spans or a list of documents: entities, dicts, tuples, tags, columns, or what
-            an adapter or `read` returns. A flat `[]` is one empty document.
+        true_entities: One document's spans or a list of documents: entities, dicts, tuples, tags, mentions, columns, or
+            what an adapter or `read` returns. A flat `[]` is one empty document.
         pred_entities: The same for the predictions.
         ignore_types: Types to leave out on both sides.
         ignore_all_types_but: The only types to score.
         warn_on_overlapping_preds: Whether `matching="spaneval-0.2"` says so when it drops predictions.
-        texts: Each document's text. Spans are checked against it, and `fully_covered` needs it.
+        texts: Each document's text. Spans are checked against it, and mentions and `fully_covered` need it.
         label_map: New names for predicted types, applied before the filters. None drops a type.
         true_label_map: The same for true types.
         matching: "one_to_one" or "many_to_many" in place of each strategy's own; "nervaluate" or "spaneval-0.2" to
@@ -64,47 +66,23 @@ def evaluate(
             refuses them.
         pair_by: "id", "text" or "position". By default documents pair by id where both sides have ids.
         common_only: Score only the documents that both sides have, where they pair by id or text.
+        occurrences: For mentions without offsets, on either side, as in `from_mentions`.
+        fuzzy: The same, for the predictions alone.
+        repair_offsets: The same, for the predictions alone.
     """
-    options = Options(
-        ignore_types,
-        ignore_all_types_but,
-        warn_on_overlapping_preds,
-        label_map,
-        true_label_map,
-        matching,
-        labels,
-        scheme,
-        repair,
-        pair_by,
-        common_only,
-    )
+    options = Options(**{name: value for name, value in locals().items() if name in Options.__dataclass_fields__})
     return Results(prepare(true_entities, pred_entities, texts, options))
 
 
-class Results(Scores):
+class Results(Summary):
     """A paired corpus. Each strategy is counted when it is first asked for."""
 
+    scored: ScoredCorpus
+
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus
-        self._scorer = Scorer(corpus.pairs, corpus.options.matching)
-        for concern in corpus.census.concerns(corpus.options):
-            warn(concern)
-
-    def _raw_counts(self, strategy: Strategy) -> Counts:
-        return self._scorer.counts(strategy)
-
-    @property
-    def _census(self) -> Census:
-        return self._corpus.census
-
-    @property
-    def _settings(self) -> dict[str, str]:
-        return self._corpus.side_settings.merged | self._corpus.options.settings
-
-    @property
-    def _ids(self) -> Sequence[str | int] | None:
-        true, pred = self._corpus.true.ids, self._corpus.pred.ids
-        return pred if true is None else true
+        self._corpus, self.scored = corpus, ScoredCorpus(corpus)
+        for message in self.scored.warnings():
+            warn(message)
 
     @property
     def missed_docs(self) -> list[int]:
@@ -131,7 +109,7 @@ class Results(Scores):
         """
         from spaneval.analysis.errors import error_frame
 
-        return error_frame(self._diagnosis(self._vetted(strategy)), self._ids)
+        return error_frame(self.scored.diagnosis(self.scored.checked(strategy)), self.scored.ids)
 
     def confusion(self, strategy: Strategy | str = "strict") -> "pd.DataFrame":
         """Pairs by true type (rows) and predicted type (columns), with a "missed" column and a "spurious" row.
@@ -140,7 +118,7 @@ class Results(Scores):
         """
         from spaneval.analysis.errors import confusion_frame
 
-        return confusion_frame(self._diagnosis(self._vetted(strategy)))
+        return confusion_frame(self.scored.diagnosis(self.scored.checked(strategy)))
 
     def slices(
         self, by: Any, strategy: StrategyLike = "strict", *, train: Any = None, bins: Iterable[int] | None = None
@@ -151,12 +129,16 @@ class Results(Scores):
             by: "length" (of entities, in characters, or in tokens for bare tags), "words" (their number in an entity),
                 "seen" (whether `train` has the mention), or a value for each document: in order, or in a dict by id.
             strategy: Slices of entities need one that pairs entities.
-            train: The training set's documents with their texts, or its mentions as strings.
+            train: The training set: whatever `read` takes, documents with their texts, or its mentions as strings.
             bins: The smallest size of each slice, for "length" and "words".
         """
         from spaneval.analysis.slices import slice_frame
+        from spaneval.formats.data_sets import is_data_set
+        from spaneval.reading import Reading
 
-        return slice_frame(self._scorer, self._ids, by, self._vetted(strategy), train, bins)
+        if isinstance(train, str | PathLike) or is_data_set(train):
+            train = Reading.of(self.scored.options, {}, {}).gold(train)
+        return slice_frame(self.scored.scorer, self.scored.ids, by, self.scored.checked(strategy), train, bins)
 
     def thresholds(
         self,
@@ -176,7 +158,7 @@ class Results(Scores):
         if goals is not None:
             self.score(goals, require_all_types)  # refuses a goal for an absent type
         resolved = [] if goals is None else as_goals(goals)
-        curves = threshold_curves(self._scorer, self._vetted(strategy), resolved, cutoffs)
+        curves = threshold_curves(self.scored.scorer, self.scored.checked(strategy), resolved, cutoffs)
         return threshold_frame(curves, with_goals=goals is not None)
 
     def interval(
@@ -189,7 +171,7 @@ class Results(Scores):
         from spaneval.analysis.significance import Resampling, intervals
 
         resampling = Resampling(resamples=resamples, confidence=confidence, seed=seed)
-        return intervals(self._scorer, self._vetted(strategy), resampling)
+        return intervals(self.scored.scorer, self.scored.checked(strategy), resampling)
 
     def feedback(
         self,
@@ -207,14 +189,14 @@ class Results(Scores):
         Under strict scoring, precision is 1 and recall 0.5.
         LOC was missed (once): "Oslo".
         """
-        from spaneval.analysis.feedback import feedback, telling_strategy
+        from spaneval.analysis.feedback import bottleneck_strategy, feedback
         from spaneval.analysis.mistakes import Mistakes
 
-        achieved = [] if goals is None else self._goal_results(goals)
+        achieved = [] if goals is None else self.scored.goal_results(goals)
         warn_of_mistyped("a goal", [result.entity_type for result in achieved], self.entity_types)
-        resolved = telling_strategy(achieved) if strategy is None else as_strategy(strategy)
-        mistakes = Mistakes(self._diagnosis(resolved))
-        metrics = metrics_of(self._counts(resolved, quiet=bool(achieved)).overall.tolist())
+        resolved = bottleneck_strategy(achieved) if strategy is None else as_strategy(strategy)
+        mistakes = Mistakes(self.scored.diagnosis(resolved))
+        metrics = metrics_of(self.scored.counts(resolved, quiet=bool(achieved)).overall.tolist())
         return feedback(mistakes, resolved, metrics, achieved, max_mistakes, max_examples)
 
     def to_html(
@@ -232,28 +214,19 @@ class Results(Scores):
         """
         from spaneval.reports.html import report_page
 
-        page = report_page(self, as_strategies(strategies), goals, title, max_documents)
+        page = report_page(self.scored, as_strategies(strategies), goals, title, max_documents)
         if path is not None:
             with replacing(path) as file:
                 file.write(page)
         return page
 
-    def _diagnosis(self, strategy: Strategy) -> "Diagnosis":
-        from spaneval.analysis.diagnosis import diagnose
-
-        return diagnose(self._scorer.pairs, self._scorer.verdicts(strategy))
-
-    def _vetted(self, strategy: StrategyLike) -> Strategy:
-        """The strategy, after any warning that its scores call for."""
-        resolved = as_strategy(strategy)
-        self._counts(resolved)
-        return resolved
-
     def _documents_with(self, column: int, strategy: Strategy) -> list[int]:
-        return np.flatnonzero(self._scorer.ledger(strategy).by_document(self.n_documents)[:, column]).tolist()
+        return np.flatnonzero(
+            self.scored.scorer.item_counts(strategy).by_document(self.n_documents)[:, column]
+        ).tolist()
 
     def __repr__(self) -> str:
-        pairs, strict = self._scorer.pairs, self.metrics(NAMED["strict"])
+        pairs, strict = self._corpus.pairs, self.metrics(NAMED["strict"])
         return (
             f"Results({self.n_documents:,} documents, {len(pairs.true):,} true and {len(pairs.pred):,} predicted "
             f"entities, strict F1 {strict.f1:.3f})"

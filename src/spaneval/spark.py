@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from spaneval.core.exceptions import SpanEvalError, check_choice
-from spaneval.extras import needs_extra
-from spaneval.goals import GoalsLike
-from spaneval.strategy_names import StrategyLike
+from spaneval.scoring.goals import GoalsLike
+from spaneval.scoring.names import StrategyLike
+from spaneval.support.extras import needs_extra
 from spaneval.tally import Tally
 
 with needs_extra("spark"):

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from numbers import Real
 from operator import itemgetter
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeGuard
 
 import numpy as np
 
-from spaneval.core.coverage import VisibleCharacters, shared_parts
+from spaneval.core.arrays import Floats, Ints
+from spaneval.core.coverage import VisibleCharacters, covered_parts
 from spaneval.core.entity import Entity
-from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.core.exceptions import SpanEvalError, short_repr
 from spaneval.core.pairs import Pairs, join
-from spaneval.core.spans import Floats, Ints, Spans
+from spaneval.core.spans import Spans
 
 __all__ = [
     "AnyOverlap",
@@ -66,7 +67,6 @@ class EntityCountStrategy(Strategy):
     """
 
     matching: str = "one_to_one"
-    _unites_predictions: ClassVar[bool] = True
 
     def score(self, true_entity: Entity, pred_entities: Sequence[Entity]) -> float:
         """The credit for a true entity, given predictions that overlap it (and have its type, if that is required).
@@ -78,28 +78,6 @@ class EntityCountStrategy(Strategy):
     def select_pred_entities(self, true_entity: Entity, pred_entities: Sequence[Entity]) -> Sequence[Entity]:
         """The overlapping predictions that `score` is shown: all of them, unless a subclass chooses."""
         return pred_entities
-
-    def _pair_credit(self, pairs: Pairs) -> Floats:
-        """The credit of each pair on its own."""
-        asked = pairs.same_type.nonzero()[0] if self.require_type_match else np.arange(len(pairs))
-        credit = np.zeros(len(pairs))
-        credit[asked] = [self._checked_score(true, [pred]) for _, true, pred in _entity_pairs(pairs.take(asked))]
-        return credit
-
-    def _entity_credit(self, pairs: Pairs) -> Floats:
-        """The credit of each true entity from all its pairs."""
-        credit = np.zeros(len(pairs.true))
-        ranked = pairs.take(np.lexsort((pairs.pred_index, ~pairs.same_type, -pairs.shared, pairs.true_index)))
-        for (index, true), rows in groupby(_entity_pairs(ranked), itemgetter(0, 1)):
-            credit[index] = self._checked_score(true, [pred for _, _, pred in rows])
-        return credit
-
-    def _checked_score(self, true: Entity, preds: list[Entity]) -> float:
-        selected = self.select_pred_entities(true, preds)
-        credit: Any = self.score(true, selected) if selected else 0.0
-        if not (isinstance(credit, Real | np.bool_) and 0 <= float(credit) <= 1):
-            raise SpanEvalError(f"{self}.score() gave {shown(credit)} for {true}. Credit must lie in [0, 1].")
-        return float(credit)
 
 
 @dataclass(frozen=True)
@@ -120,16 +98,12 @@ class _BuiltIn(Strategy):
 class _Vectorised(_BuiltIn, EntityCountStrategy):
     """A built-in strategy, which credits all pairs at once. `score` answers from the same code."""
 
-    _unites_predictions = False
+    _unites_predictions: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        own = vars(cls)
-        for option in own.keys() & cls.__dataclass_fields__.keys() - {"name", *cls.__annotations__}:
-            raise SpanEvalError(f"{cls.__name__} sets `{option}`, which its base takes as an argument. Pass it so.")
-        if "score" in own or "select_pred_entities" in own:  # a user's subclass: these decide, not the arrays
-            for method in ("_pair_credit", "_entity_credit", "_unites_predictions"):
-                setattr(cls, method, getattr(EntityCountStrategy, method))
+        if options := sorted(vars(cls).keys() & cls.__dataclass_fields__.keys() - {"name", *cls.__annotations__}):
+            raise SpanEvalError(f"{cls.__name__} sets `{options[0]}`, which its base takes as an argument. Pass it so.")
 
     def _credit(self, pairs: Pairs) -> Floats:
         raise NotImplementedError
@@ -138,12 +112,6 @@ class _Vectorised(_BuiltIn, EntityCountStrategy):
         credit = np.zeros(len(pairs.true))
         np.maximum.at(credit, pairs.true_index, self._credit(pairs))
         return credit
-
-    def _pair_credit(self, pairs: Pairs) -> Floats:
-        return self._credit(pairs)
-
-    def _entity_credit(self, pairs: Pairs) -> Floats:
-        return self._united_credit(pairs)
 
     def score(self, true_entity: Entity, pred_entities: Sequence[Entity]) -> float:
         pairs = _pairs_of(true_entity, pred_entities)
@@ -260,8 +228,8 @@ class MinimumOverlap(_Vectorised):
         _check_share("match_score", self.match_score)
         if type(self.overlap) not in (TrueEntityOverlap, PredEntityOverlap, JaccardOverlap):
             raise SpanEvalError(
-                f"overlap={shown(self.overlap)} must be TrueEntityOverlap(), PredEntityOverlap() or JaccardOverlap(). "
-                "For a measure of your own, subclass EntityCountStrategy."
+                f"overlap={short_repr(self.overlap)} must be TrueEntityOverlap(), PredEntityOverlap() or "
+                "JaccardOverlap(). For a measure of your own, subclass EntityCountStrategy."
             )
         super().__post_init__()
 
@@ -302,8 +270,8 @@ class ProportionalCoverage(_Vectorised):
         return pairs.shared / pairs.true_length
 
     def _united_credit(self, pairs: Pairs) -> Floats:
-        start, end = shared_parts(pairs, disjoint=True)
-        return np.bincount(pairs.true_index, end - start, len(pairs.true)) / pairs.true.length
+        true_index, start, end = covered_parts(pairs)
+        return np.bincount(true_index, end - start, len(pairs.true)) / pairs.true.length
 
 
 @dataclass(frozen=True)
@@ -314,15 +282,16 @@ class FullyCovered(_Vectorised):
     _unites_predictions = True
 
     def _credit(self, pairs: Pairs) -> Floats:
-        visible = self._visible(pairs)
-        hidden = visible.between(pairs.true_index, *shared_parts(pairs, disjoint=False))
+        visible, (pair, start, end) = self._visible(pairs), pairs.shared_parts()
+        hidden = np.bincount(pair, visible.between(pairs.true_index[pair], start, end), len(pairs))
         return (hidden == visible.total[pairs.true_index]).astype(float)
 
     def _united_credit(self, pairs: Pairs) -> Floats:
         visible, n_true = self._visible(pairs), len(pairs.true)
-        hidden = visible.between(pairs.true_index, *shared_parts(pairs, disjoint=True))
+        true_index, start, end = covered_parts(pairs)
+        hidden = np.bincount(true_index, visible.between(true_index, start, end), n_true)
         touched = np.bincount(pairs.true_index, minlength=n_true) > 0
-        return (touched & (np.bincount(pairs.true_index, hidden, n_true) == visible.total)).astype(float)
+        return (touched & (hidden == visible.total)).astype(float)
 
     def _visible(self, pairs: Pairs) -> VisibleCharacters:
         if pairs.texts is None and len(pairs.true):
@@ -337,13 +306,55 @@ class TextCoverage(_BuiltIn):
     require_type_match: bool = False
 
 
+def pair_credit(strategy: EntityCountStrategy, pairs: Pairs) -> Floats:
+    """The credit of each pair on its own."""
+    if _is_vectorised(strategy):
+        credit = strategy._credit(pairs)
+        return np.where(pairs.same_type, credit, 0) if strategy.require_type_match else credit
+    asked = pairs.same_type.nonzero()[0] if strategy.require_type_match else np.arange(len(pairs))
+    credit = np.zeros(len(pairs))
+    credit[asked] = [_checked_score(strategy, true, [pred]) for _, true, pred in _entity_pairs(pairs.take(asked))]
+    return credit
+
+
+def entity_credit(strategy: EntityCountStrategy, pairs: Pairs) -> Floats:
+    """The credit of each true entity from all its pairs."""
+    if strategy.require_type_match:
+        pairs = pairs.take(pairs.same_type)
+    if _is_vectorised(strategy):
+        return strategy._united_credit(pairs)
+    credit = np.zeros(len(pairs.true))
+    for (index, true), rows in groupby(_entity_pairs(pairs.largest_overlaps_first()), itemgetter(0, 1)):
+        credit[index] = _checked_score(strategy, true, [pred for _, _, pred in rows])
+    return credit
+
+
+def unites_predictions(strategy: EntityCountStrategy) -> bool:
+    """Whether several predictions together can earn more than the best of them alone."""
+    return not _is_vectorised(strategy) or strategy._unites_predictions
+
+
+def _is_vectorised(strategy: EntityCountStrategy) -> TypeGuard[_Vectorised]:
+    """False for a user's subclass of a built-in strategy too, if it has a method of its own that decides the credit."""
+    own = type(strategy)
+    return own.score is _Vectorised.score and own.select_pred_entities is _Vectorised.select_pred_entities
+
+
+def _checked_score(strategy: EntityCountStrategy, true: Entity, preds: list[Entity]) -> float:
+    selected = strategy.select_pred_entities(true, preds)
+    credit: Any = strategy.score(true, selected) if selected else 0.0
+    if not (isinstance(credit, Real | np.bool_) and 0 <= float(credit) <= 1):
+        raise SpanEvalError(f"{strategy}.score() gave {short_repr(credit)} for {true}. Credit must lie in [0, 1].")
+    return float(credit)
+
+
 def _number(value: float) -> str:
     return np.format_float_positional(value, trim="-")
 
 
 def _check_share(option: str, value: object) -> None:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
-        raise SpanEvalError(f"{option}={shown(value)} must be a number from 0 to 1.")
+        raise SpanEvalError(f"{option}={short_repr(value)} must be a number from 0 to 1.")
 
 
 def _entity_pairs(pairs: Pairs) -> Iterable[tuple[int, Entity, Entity]]:
@@ -358,4 +369,4 @@ def _pairs_of(true: Entity, preds: Sequence[Entity]) -> Pairs:
         return Spans(1, doc, start, end, other_type, ("same", "other"))
 
     texts = [true.original_text.rjust(true.end)] if true.original_text else None
-    return join(side([true]), side([pred for pred in preds if pred.span]), texts)
+    return join(side([true]), side([pred for pred in preds if pred.span]), texts=texts)

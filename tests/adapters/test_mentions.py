@@ -14,7 +14,7 @@ from pydantic import BaseModel
 import spaneval
 from spaneval import Entity, SpanEvalError, SpanEvalWarning
 from spaneval.adapters import from_mentions
-from spaneval.adapters.mentions import holds_mentions
+from tests.adapters.kinds import holds_mentions
 
 PAID = "Kim paid Lee and Lee paid Kim"
 NOWHERE = (None, None)

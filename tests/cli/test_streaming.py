@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
-from spaneval.cli import score, streaming
+from spaneval import streaming
+from spaneval.cli import score
 from spaneval.cli.main import main
 from tests.formats.samples import json_lines, objects, saved
 

@@ -10,7 +10,8 @@ from scipy.optimize import linear_sum_assignment
 
 import spaneval
 from spaneval import SpanEvalError, SpanEvalWarning
-from spaneval.core import contests, pairs
+from spaneval.core import conflicts as contests
+from spaneval.core import pairs
 from spaneval.core.augmenting import heaviest_matching
 from spaneval.strategies import JaccardOverlap, MinimumOverlap, PredEntityOverlap
 from tests.oracle import STRATEGIES, random_corpus, rows_of, spans

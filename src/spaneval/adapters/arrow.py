@@ -1,14 +1,15 @@
-"""From Arrow, `datasets` and Arrow-backed pandas columns to fields or tags, with no Python object for each span."""
+"""From Arrow, `datasets` and Arrow-backed pandas columns to records or tags, with no Python object for each span."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from spaneval.adapters.fields import Coded, Fields
-from spaneval.adapters.tag_column import TagColumn
-from spaneval.core.entity import GROUP_KEY, QUOTE_KEYS, TYPE_KEYS
+from spaneval.adapters.raw_spans import Coded
+from spaneval.adapters.records import SpanRecords
+from spaneval.adapters.tags.column import TagColumn
+from spaneval.core.arrays import Ints, bounds_of
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.spans import Ints, bounds_of
+from spaneval.core.field_names import IN_MEMORY, FieldNames
 
 
 class ArrowColumn(NamedTuple):
@@ -35,8 +36,8 @@ def as_arrow(column: Any) -> ArrowColumn | None:
 
     column = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
     if pa.types.is_struct(column.type):
-        is_lists = "start" in column.type.names and _is_list(column.type.field("start").type)
-        return ArrowColumn(column, labels, holds_tags=False) if is_lists else None
+        keys = IN_MEMORY.keys(own.name for own in column.type if _is_list(own.type))
+        return ArrowColumn(column, labels, holds_tags=False) if keys["start"] and keys["end"] else None
     if not _is_list(column.type):
         return None
     item = column.type.value_type
@@ -47,59 +48,23 @@ def as_arrow(column: Any) -> ArrowColumn | None:
     return None if pa.types.is_nested(item) or pa.types.is_null(item) else ArrowColumn(column, labels, holds_tags=True)
 
 
-def fields_from_arrow(column: Any) -> Fields:
-    """The fields of a column of lists of structs, or of structs of lists."""
+def records_from_arrow(column: Any) -> SpanRecords:
+    """The spans in a column of lists of structs, or of structs of lists."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
     if pa.types.is_struct(column.type):
-        lists = {
-            name: pc.struct_field(column, name) for name in column.type.names if _is_list(column.type.field(name).type)
-        }
-        counts = _lengths(lists["start"])
+        lists = {own.name: pc.struct_field(column, own.name) for own in column.type if _is_list(own.type)}
+        start = IN_MEMORY.keys(lists)["start"][0]
+        counts = _lengths(lists[start])
         for name, values in lists.items():
-            uneven = _lengths(values) != counts
-            if uneven.any():
-                raise SpanEvalError(f"the lists 'start' and {name!r} differ in length.", None, int(uneven.argmax()))
-        children = {name: pc.list_flatten(values) for name, values in lists.items()}
+            if (uneven := _lengths(values) != counts).any():
+                raise SpanEvalError(f"the lists {start!r} and {name!r} differ in length.", None, int(uneven.argmax()))
+        fields = {name: pc.list_flatten(values) for name, values in lists.items()}
     else:
         counts, spans = _lengths(column), pc.list_flatten(column)
-        children = dict(zip(spans.type.names, spans.flatten(), strict=True))
-
-    def coded(*keys: str) -> Coded:
-        found = Coded(np.zeros(counts.sum(), dtype=np.int64), [None])
-        for key in reversed([key for key in keys if key in children]):
-            own = _coded(children[key])
-            is_set = np.array([value is not None for value in own.values], dtype=bool)[own.codes]
-            found = (
-                own
-                if is_set.all()
-                else Coded(np.where(is_set, own.codes + len(found.values), found.codes), [*found.values, *own.values])
-            )
-        return found
-
-    def strings(*keys: str) -> Any:
-        if not children.keys() & keys:
-            return None
-        codes, values = coded(*keys)
-        return np.array([value if isinstance(value, str) and value else None for value in values], dtype=object)[codes]
-
-    def numbers(key: str) -> Any:
-        return children[key].to_numpy() if key in children else [None] * counts.sum()
-
-    score = numbers("score") if "score" in children else None
-    placed = children["placed"].to_pylist() if "placed" in children else None
-    return Fields(
-        counts,
-        coded(*TYPE_KEYS),
-        numbers("start"),
-        numbers("end"),
-        score,
-        strings(*QUOTE_KEYS),
-        strings("replacement_text"),
-        placed,
-        grouped=GROUP_KEY in children,
-    )
+        fields = dict(zip(spans.type.names, spans.flatten(), strict=True))
+    return SpanRecords(counts, fields, lambda key: _values(fields[key]))
 
 
 def tags_from_arrow(column: Any) -> TagColumn:
@@ -125,18 +90,20 @@ def _from_dataset(column: Any) -> tuple[Any, list[str] | None]:
         return None, None  # streamed, or changed by a transform
     else:
         # Reading a shuffled data set through its public interface gathers the rows one by one.
-        array, rows = column.source.data.column(column.column_name), column.source._indices
+        array, rows = column.source.data.column(column.column_name), column.source._indices  # noqa: SLF001
         array = array if rows is None else array.take(rows.column(0))
     return array, class_names(column.features)
 
 
-def class_names(feature: Any) -> list[str] | None:
-    """The names of the `ClassLabel` in a `datasets` feature of tags or spans, if it has one."""
+def class_names(feature: Any, names: FieldNames = IN_MEMORY) -> list[str] | None:
+    """The names of the `ClassLabel` in a `datasets` feature of tags or spans, be it an object or in its JSON form."""
     if isinstance(feature, list):
-        return class_names(feature[0])
-    if isinstance(feature, dict):
-        return next((class_names(feature[key]) for key in TYPE_KEYS if key in feature), None)
-    return class_names(feature.feature) if hasattr(feature, "feature") else getattr(feature, "names", None)
+        return class_names(feature[0], names) if feature else None
+    parts = feature if isinstance(feature, dict) else getattr(feature, "__dict__", {})
+    if isinstance(parts.get("names"), list):
+        return parts["names"]
+    key = "feature" if "feature" in parts else next(iter(names.keys(parts)["label"]), None)
+    return None if key is None else class_names(parts[key], names)
 
 
 def _is_list(arrow_type: Any) -> bool:
@@ -150,6 +117,14 @@ def _lengths(lists: Any) -> Ints:
         doc = pc.index(lists.is_null(), True).as_py()
         raise SpanEvalError("the document is null. Give [] where there are no spans.", None, doc)
     return pc.list_value_length(lists).to_numpy().astype(np.int64)
+
+
+def _values(field: Any) -> Any:
+    import pyarrow as pa
+
+    if pa.types.is_integer(field.type) or pa.types.is_floating(field.type):
+        return field.to_pylist() if field.null_count else field.to_numpy()
+    return _coded(field)
 
 
 def _coded(values: Any) -> Coded:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, overload
 
 import numpy as np
 
-from spaneval.adapters.tokenized import Tokenized
+from spaneval.adapters.options import CHARACTERS, TOKENS
+from spaneval.adapters.tags.tokenized import Tokenized
+from spaneval.core.arrays import Ints
 from spaneval.core.entity import Entity
-from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.spans import Ints, Spans
+from spaneval.core.spans import Spans
 
-CHARACTERS, TOKENS = "characters", "tokens"
 ENTITY_BATCH = 4096  # documents whose objects are made together while iterating
 
 
@@ -22,9 +22,13 @@ class Source(NamedTuple):
     path: str | Sequence[str]
     lines: Sequence[int] | Ints | None = None
 
+    def place_of(self, doc: int) -> dict[str, Any]:
+        file = self.path if isinstance(self.path, str) else self.path[doc]
+        return {"file": file, "line": None if self.lines is None else int(self.lines[doc])}
+
     def of(self, doc: int) -> str:
-        path = self.path if isinstance(self.path, str) else self.path[doc]
-        return path if self.lines is None else f"{path}:{self.lines[doc]}"
+        """The place as a message gives it."""
+        return ":".join(str(part) for part in self.place_of(doc).values() if part is not None)
 
 
 @dataclass(eq=False, repr=False)
@@ -46,6 +50,7 @@ class Documents(Sequence[list[Entity]]):
     absent: int = 0  # true documents that were not among these when the sides were paired
     other_tokens: Sequence[tuple[str, str]] = ()  # true and own, where they differed when the sides were lined up
     unread: frozenset[str] = frozenset()  # the fields or columns that their file has besides
+    columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # further values for each document, by name
 
     @classmethod
     def on_tokens(cls, tokenized: Tokenized, texts: Sequence[str] | None = None) -> "Documents":
@@ -72,7 +77,7 @@ class Documents(Sequence[list[Entity]]):
         return [self.tokenized.tokens(doc, text) for doc, text in enumerate(self.texts)]
 
     @property
-    def _joined_tokens(self) -> list[list[str]] | None:
+    def joined_tokens(self) -> list[list[str]] | None:
         """The tokens, where each text is just these with single spaces between."""
         offsets = self.tokenized and self.tokenized.offsets
         return self.tokens if offsets and offsets.joined else None
@@ -92,20 +97,19 @@ class Documents(Sequence[list[Entity]]):
             spans=self.spans.moved(new_doc, len(chosen)),
             texts=of_chosen(self.texts),
             ids=of_chosen(self.ids),
+            columns={name: of_chosen(values) for name, values in self.columns.items()},
             repairs=len(tokenized.decoded.repaired) if tokenized else self.repairs,
             tokenized=tokenized,
             source=self.source and Source(*map(of_chosen, self.source)),
         )
 
-    def located(self, error: SpanEvalError, side: str | None = None) -> SpanEvalError:
-        """An error about one of these documents, with its side and, where known, its file, line and id."""
-        doc, places = error.document, []
-        if doc is not None and self.source:
-            places.append(self.source.of(doc))
-        if doc is not None and self.ids is not None:
-            places.append(f"id {self.ids[doc]!r}")
-        problem = f"({', '.join(places)}) {error.problem}" if places else error.problem
-        return SpanEvalError(problem, error.side or side, doc, error.entity)
+    def with_settings(self, **settings: str) -> "Documents":
+        return replace(self, settings={**self.settings, **settings})
+
+    def place_of(self, document: int, entity: int | None = None) -> dict[str, Any]:
+        """The file, line and id of a document, for an error about it."""
+        place = self.source.place_of(document) if self.source else {}
+        return place if self.ids is None else place | {"id": self.ids[document]}
 
     def __len__(self) -> int:
         return self.spans.n_docs

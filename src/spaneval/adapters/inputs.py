@@ -1,26 +1,30 @@
-"""From whatever a user passes as one side to documents."""
+"""From whatever a user passes as one side to documents. Here alone is a side told to be spans, tags or mentions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.arrow import as_arrow, fields_from_arrow
-from spaneval.adapters.documents import CHARACTERS, TOKENS, Documents
-from spaneval.adapters.fields import Fields
-from spaneval.adapters.labels import label_names
-from spaneval.adapters.offsets import OFFSET_UNITS, check_against_texts, to_code_points, trimmed
-from spaneval.adapters.pipeline import from_tagged_tokens, is_tagged_token
-from spaneval.adapters.records import as_lists, fields_of, is_span
-from spaneval.adapters.tag_column import TagColumn
-from spaneval.adapters.tag_decoder import Decoding
-from spaneval.adapters.tags import as_rows, tag_column
-from spaneval.adapters.tokenized import Tokenized
+from spaneval.adapters.arrow import as_arrow, records_from_arrow
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.mentions.records import check_for_unread_offsets, lack_offsets, mentions_of
+from spaneval.adapters.offsets import OFFSET_UNITS
+from spaneval.adapters.options import AS_GIVEN, CHARACTERS, InputOptions, Offsets, label_names
+from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.adapters.records import GROUP_KEY, NOT_A_MENTION, NOT_A_SPAN, SpanRecords
+from spaneval.adapters.shapes import ByLabel, as_lists, is_span
+from spaneval.adapters.tags.column import TagColumn
+from spaneval.adapters.tags.decoder import LENIENT, Decoding
+from spaneval.adapters.tags.pipeline import from_tagged_tokens, is_tagged_token
+from spaneval.adapters.tags.reader import as_rows, tag_column
+from spaneval.adapters.tags.tokenized import Tokenized
 from spaneval.core.entity import Entity
-from spaneval.core.exceptions import SpanEvalError, check_choice, shown
+from spaneval.core.exceptions import SpanEvalError, check_choice, located, short_repr
+from spaneval.core.field_names import IN_MEMORY, FieldNames
+from spaneval.core.spans import QUOTE, Spans
 
-LENIENT = Decoding()
+SPANS, MENTIONS = "spans", "mentions"
 
 
 def to_entities(spans: Any, *, labels: Any = None) -> list[Entity]:
@@ -48,86 +52,141 @@ def to_documents(
     code points, end exclusive. `trim` takes white space off the edges of spans. All but `inclusive_end` need `texts`.
     """
     check_choice("offset_unit", offset_unit, OFFSET_UNITS)
-    result = as_documents(documents, labels, inclusive_end=inclusive_end, many=True)
+    options = InputOptions(labels=labels)
+    raw = read_side(documents, options, Offsets(offset_unit, inclusive_end, trim), many=True)
     if ids is not None:
-        result = replace(result, ids=_as_ids(ids, len(result)))
-    if texts is not None:
-        result = replace(result, texts=as_texts(texts, result))
-    if offset_unit != CHARACTERS or trim:
-        if result.texts is None:
-            raise SpanEvalError("`offset_unit` and `trim` need the texts. Pass `texts`.")
-        spans = to_code_points(result.spans, result.texts, offset_unit)
-        result = replace(result, spans=trimmed(spans, result.texts) if trim else spans, tokenized=None)
-        result.settings = {**result.settings, "trim": "yes"} if trim else result.settings
-    if result.texts is not None:
-        check_against_texts(result.spans, result.texts)
-    return result
+        raw = replace(raw, documents=replace(raw.documents, ids=_as_ids(ids, len(raw))))
+    return raw.with_texts(texts).finished(options)
 
 
-def as_documents(
-    side: Any,
-    labels: Any = None,
-    decoding: Decoding = LENIENT,
-    gold: Documents | None = None,
+def from_mentions(
+    mentions: Any,
+    texts: Any,
     *,
-    inclusive_end: bool = False,
-    many: bool = False,
+    occurrences: str = "listed",
+    fuzzy: bool | float = False,
+    repair_offsets: bool = False,
 ) -> Documents:
-    """One side of an evaluation. Tags skip what `gold` skips. With `many`, `[]` is no documents, not an empty one."""
-    content = side if isinstance(side, Documents) else _content(side, labels, decoding, many)
-    if isinstance(content, tuple):
-        fields, names = content
-        spans = fields.checked(label_names(names), inclusive_end)
-        return Documents(spans, unit=CHARACTERS if len(spans) else None)
-    if inclusive_end:
-        raise SpanEvalError("`inclusive_end` is for spans given by their offsets. These are already exclusive.")
-    if isinstance(content, TagColumn):
-        if gold and gold.tokenized and np.array_equal(gold.tokenized.bounds, content.bounds):
-            content = replace(content, kept=gold.tokenized.kept)
-        return Documents.on_tokens(Tokenized.from_layers([content], decoding))
-    return content if decoding is LENIENT else _under(content, decoding)
+    """Find each listed string in its text: as whole words, then in another case or spacing, then inside a word.
+
+    A string that is listed several times takes its occurrences in order. One that is not in the text, or is listed
+    more often than it is there, has no offsets and counts as a spurious prediction.
+
+    >>> [(e.start, e.end) for e in from_mentions([{"PER": ["Ann", "Bo"]}], ["Anna met Ann"])[0]]
+    [(9, 12), (None, None)]
+
+    Args:
+        mentions: For each text, a list of `{"text", "label"}` dicts or objects, `{label: [strings]}`, or what
+            langextract or GLiNER2 returns.
+        texts: The texts, or one string where `mentions` is one document's.
+        occurrences: "listed" gives each mention one place, and warns of repeats that are left; "all" marks those too.
+        fuzzy: Whether a string that is not in the text takes the words most like it. A number is the least
+            similarity, in (0, 1]; True is 0.85.
+        repair_offsets: Whether a mention whose offsets miss its string moves to the nearest occurrence. Otherwise
+            that is an error.
+    """
+    options = InputOptions(occurrences=occurrences, fuzzy=fuzzy, repair_offsets=repair_offsets)
+    if texts is None:
+        raise SpanEvalError("mentions have no offsets, so they need their texts. Pass `texts`.")
+    lists_documents = (
+        isinstance(mentions, list) and mentions and not (isinstance(mentions[0], str) or is_span(mentions[0]))
+    )
+    documents = [mentions] if isinstance(texts, str) and not lists_documents else mentions
+    with located(side="mentions"):
+        return read_side(documents, options, kind=MENTIONS, many=True).with_texts(texts).finished(options)
 
 
-def as_texts(texts: Any, documents: Documents) -> Sequence[str]:
-    """One text for each of the documents."""
-    if documents.unit == TOKENS:
-        raise SpanEvalError(
-            "bare tags are in token positions, which `texts` do not fit. Use from_tags(tags, tokens=...)."
-        )
-    listed = [texts] if isinstance(texts, str) else list(as_rows(texts))
-    if len(listed) != len(documents):
-        raise SpanEvalError(f"there are {len(documents):,} documents and {len(listed):,} texts. Give one for each.")
-    if not set(map(type, listed)) <= {str, np.str_}:
-        for doc, text in enumerate(listed):
-            if not isinstance(text, str):
-                raise SpanEvalError(f"{shown(text)} is not a string.", "texts", doc)
-    return listed
+def read_side(
+    side: Any,
+    options: InputOptions,
+    offsets: Offsets = AS_GIVEN,
+    names: FieldNames = IN_MEMORY,
+    *,
+    kind: str | None = None,
+    many: bool = False,
+    gold_tokens: Tokenized | None = None,
+) -> RawDocuments:
+    """One side, from memory or from the field of a file that holds it.
 
-
-def _content(side: Any, labels: Any, decoding: Decoding, many: bool) -> TagColumn | Documents | tuple[Fields, Any]:
+    `kind` is for a caller that knows the side to be `SPANS` or `MENTIONS`. With `many`, `[]` is no documents, and not
+    one empty document. Tags skip the positions that `gold_tokens` skip.
+    """
+    if isinstance(side, Documents) and kind is None:
+        return _again(side, options, offsets)
     arrow = None if type(side) is list else as_arrow(side)
-    if arrow:
-        return (
-            tag_column(side, labels) if arrow.holds_tags else (fields_from_arrow(arrow.array), arrow.labels or labels)
-        )
-    is_one = hasattr(side, "ents") or (isinstance(side, Mapping) and not is_span(side))
+    if arrow and not arrow.holds_tags:
+        labels = label_names(arrow.labels) or options.label_names
+        return _of_records(records_from_arrow(arrow.array), labels, options, offsets, kind)
+    rows = side if arrow or names.in_file else _rows(side, many)
+    if arrow or (isinstance(rows, np.ndarray) and rows.dtype != object):
+        return _of_tags(tag_column(rows, options.labels), options, offsets, gold_tokens)
+    documents = as_lists(rows, names)
+    first = next((document[0] for document in documents if document), None)
+    if kind is None and isinstance(first, str | int | float | np.generic) and not names.in_file:
+        return _of_tags(tag_column(documents, options.labels), options, offsets, gold_tokens)
+    if kind is None and is_tagged_token(first):
+        tagged = from_tagged_tokens(documents, options.decoding)
+        return RawDocuments(tagged, Offsets(trim=offsets.trim)) if names.in_file else _again(tagged, options, offsets)
+    if documents is not rows and ByLabel in set(map(type, documents)):
+        kind, offsets = MENTIONS, Offsets(trim=offsets.trim)
+    records = SpanRecords.of(documents, names, NOT_A_MENTION if kind == MENTIONS else NOT_A_SPAN)
+    return _of_records(records, options.label_names, options, offsets, kind)
+
+
+def _rows(side: Any, many: bool) -> Any:
+    """A list or an array with an item for each document."""
+    is_one = hasattr(side, "ents") or hasattr(side, "extractions") or (isinstance(side, Mapping) and not is_span(side))
     rows = [side] if is_one else as_rows(side)
     if isinstance(rows, np.ndarray) and rows.dtype != object:
-        return tag_column(rows, labels)
+        return rows
     if not many and (not len(rows) or is_span(rows[0])):
-        rows = [list(rows)]
-    elif len(rows) and isinstance(rows[0], str | int | np.integer):
-        raise SpanEvalError(f"{shown(rows[0])} is not a document. Tags come as a list of documents: [['B-PER', 'O']].")
-    documents = as_lists(rows)
-    first = next((document[0] for document in documents if document), None)
-    if isinstance(first, str | int | float | np.generic):
-        return tag_column(documents, labels)
-    if is_tagged_token(first):
-        return from_tagged_tokens(documents, decoding)
-    return fields_of(documents), labels
+        return [list(rows)]
+    if len(rows) and isinstance(rows[0], str | int | np.integer) and not str(rows[0]).startswith(("[", "{")):
+        raise SpanEvalError(
+            f"{short_repr(rows[0])} is not a document. Tags come as a list of documents: [['B-PER', 'O']]."
+        )
+    return rows
 
 
-def _under(documents: Documents, decoding: Decoding) -> Documents:
+def _of_records(
+    records: SpanRecords, labels: Mapping[int, str], options: InputOptions, offsets: Offsets, kind: str | None
+) -> RawDocuments:
+    records = records.with_one_label_each()
+    records.warn_of_conflicts()
+    if kind is None and lack_offsets(records):
+        check_for_unread_offsets(records)
+        kind = MENTIONS
+    if kind == MENTIONS or (kind is None and options.repair_offsets):
+        mentions = mentions_of(records, labels, options.repair_offsets, offsets.inclusive_end)
+        return RawDocuments(Documents(Spans.empty(len(mentions))), offsets, mentions)
+    spans = records.raw_spans().checked(labels, offsets.inclusive_end)
+    if GROUP_KEY in records.present and "O" in spans.types:
+        spans = spans.take(spans.type != spans.types.index("O"))
+    return RawDocuments(Documents(spans, unit=CHARACTERS if len(spans) or records.names.in_file else None), offsets)
+
+
+def _of_tags(tags: TagColumn, options: InputOptions, offsets: Offsets, gold: Tokenized | None) -> RawDocuments:
+    if gold and np.array_equal(gold.bounds, tags.bounds):
+        tags = replace(tags, kept=gold.kept)
+    return _again(Documents.on_tokens(Tokenized.from_layers([tags], options.decoding)), options, offsets)
+
+
+def _again(documents: Documents, options: InputOptions, offsets: Offsets) -> RawDocuments:
+    """Documents that have been read, as they are under the options that are given now."""
+    if offsets.inclusive_end:
+        raise SpanEvalError("`inclusive_end` is for spans given by their offsets. These are already exclusive.")
+    if (
+        options.repair_offsets
+        and QUOTE in documents.spans.columns
+        and documents.texts is None
+        and not documents.settings
+    ):
+        mentions = mentions_of(SpanRecords.of(list(documents)), {}, repair_offsets=True, inclusive_end=False)
+        return RawDocuments(documents, offsets, mentions)
+    return RawDocuments(documents if options.decoding is LENIENT else _decoded_as(documents, options.decoding), offsets)
+
+
+def _decoded_as(documents: Documents, decoding: Decoding) -> Documents:
     """Documents that were decoded before, as they are under the decoding that is asked for now."""
     tokenized = documents.tokenized
     if tokenized and tokenized.decoding and decoding not in (LENIENT, tokenized.decoding):
@@ -143,5 +202,5 @@ def _as_ids(ids: Any, n_docs: int) -> list[str | int]:
         raise SpanEvalError(f"there are {n_docs:,} documents and {len(listed):,} ids. Give one for each.")
     for doc, value in enumerate(listed):
         if type(value) not in (str, int):
-            raise SpanEvalError(f"{shown(value)} is not a string or an integer.", "ids", doc)
+            raise SpanEvalError(f"{short_repr(value)} is not a string or an integer.", "ids", doc)
     return listed

@@ -2,13 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
 
-from spaneval.core.exceptions import shown, warn
-from spaneval.core.spans import Spans
+from spaneval.core.exceptions import short_repr, warn
+from spaneval.core.spans import QUOTE, Fragments, Spans
 
 OFFSET_UNITS = {"characters": None, "utf-16": "utf-16-le", "bytes": "utf-8"}
 
@@ -16,21 +16,19 @@ OFFSET_UNITS = {"characters": None, "utf-16": "utf-16-le", "bytes": "utf-8"}
 def check_against_texts(spans: Spans, texts: Sequence[str]) -> None:
     """Refuse a span that is past its text or whose quote differs from it, naming the likely cause."""
     wrong = spans.end > np.fromiter(map(len, texts), np.int64, len(texts))[spans.doc]
-    if spans.quote is not None:
-        rows = zip(spans.doc.tolist(), spans.start.tolist(), spans.end.tolist(), spans.quote.tolist(), strict=True)
-        differs = [bool(quote) and start >= 0 and texts[doc][start:end] != quote for doc, start, end, quote in rows]
-        wrong |= np.array(differs, dtype=bool)
+    quotes = spans.quotes(None) if QUOTE in spans.columns else None
+    if quotes:
+        wrong |= np.array([own not in (None, said) for own, said in zip(quotes, spans.quotes(texts), strict=True)])
     if wrong.any():
         index = int(wrong.argmax())
-        quote = None if spans.quote is None else spans.quote[index]
         start, end = int(spans.start[index]), int(spans.end[index])
-        raise spans.error_at(index, mismatch(texts[spans.doc[index]], start, end, quote))
+        raise spans.error_at(index, mismatch(texts[spans.doc[index]], start, end, quotes[index] if quotes else None))
 
 
 def check_against_quotes(spans: Spans, side: str) -> None:
     """Without texts, only its length can be held against a quote."""
-    if spans.quote is not None:
-        lengths = zip(spans.quote.tolist(), spans.length.tolist(), strict=True)
+    if QUOTE in spans.columns:
+        lengths = zip(spans.quotes(None), spans.length.tolist(), strict=True)
         if {len(quote) - length for quote, length in lengths if quote} == {1}:
             warn(f"each quote in the {side} is one character longer than its span. See `inclusive_end`.")
 
@@ -40,7 +38,7 @@ def mismatch(text: str, start: int, end: int, quote: str | None) -> str:
     if end > len(text):
         found = f"end={end} is past the end of the text ({len(text)} characters)."
     else:
-        found = f"the span quotes {shown(quote)}, but the text at {start}:{end} is {shown(text[start:end])}."
+        found = f"the span quotes {short_repr(quote)}, but the text at {start}:{end} is {short_repr(text[start:end])}."
     cure = "when you read or convert them"
     readings = [
         (text[start : end + 1], f"The ends look inclusive: set `inclusive_end` {cure}."),
@@ -61,44 +59,44 @@ def mismatch(text: str, start: int, end: int, quote: str | None) -> str:
     return f"{found} {next((cause for reading, cause in readings if reading == quote), unknown)}"
 
 
+def character_edges(text: str, unit: str) -> Sequence[int]:
+    """The offset in `unit` at which each character begins, and then the one at which the text ends."""
+    encoding = OFFSET_UNITS[unit]
+    if encoding is None or text.isascii():
+        return range(len(text) + 1)
+    size = len(" ".encode(encoding))
+    return [0, *accumulate(len(character.encode(encoding, "surrogatepass")) // size for character in text)]
+
+
 def to_code_points(spans: Spans, texts: Sequence[str], unit: str) -> Spans:
     """Convert UTF-16 or byte offsets. An offset in the middle of a character, or past the text, is an error."""
-    encoding = OFFSET_UNITS[unit]
-    if encoding is None:
+    if OFFSET_UNITS[unit] is None:
         return spans
-    starts, ends = spans.start.tolist(), spans.end.tolist()
-    edges: list[int] = []
-    edges_doc = -1
-    for index, doc in enumerate(spans.doc.tolist()):
-        if starts[index] < 0 or texts[doc].isascii():
-            continue
-        if doc != edges_doc:
-            edges, edges_doc = [0, *accumulate(_units(character, encoding) for character in texts[doc])], doc
-        for offsets in (starts, ends):
+    table, edges_of = spans.fragments, lru_cache(1)(lambda doc: character_edges(texts[doc], unit))
+    starts, ends, docs = table.start.tolist(), table.end.tolist(), spans.doc.tolist()
+    for index, row in enumerate(table.row.tolist()):
+        edges = edges_of(docs[row])
+        for offsets in () if texts[docs[row]].isascii() else (starts, ends):
             converted = bisect_left(edges, offsets[index])
             if converted == len(edges) or edges[converted] != offsets[index]:
                 where = "past the end of the text" if converted == len(edges) else "inside a character"
-                raise spans.error_at(index, f"as {unit}, the offset {offsets[index]} is {where}. Check `offset_unit`.")
+                raise spans.error_at(row, f"as {unit}, the offset {offsets[index]} is {where}. Check `offset_unit`.")
             offsets[index] = converted
-    return replace(spans, start=np.array(starts, dtype=np.int64), end=np.array(ends, dtype=np.int64))
+    return spans.with_fragments(Fragments(table.bounds, np.array(starts, np.int64), np.array(ends, np.int64)))
 
 
 def trimmed(spans: Spans, texts: Sequence[str]) -> Spans:
     """Spans without white space at their edges. One of white space alone, or past its text, stays as it is."""
-    starts, ends = spans.start.tolist(), spans.end.tolist()
-    quotes = None if spans.quote is None else spans.quote.copy()
-    for index, doc in enumerate(spans.doc.tolist()):
-        covered = texts[doc][starts[index] : ends[index]]
-        if covered.strip() and ends[index] <= len(texts[doc]):
+    table, docs, quotes = spans.fragments, spans.doc.tolist(), spans.quotes(None)
+    starts, ends = table.start.tolist(), table.end.tolist()
+    for index, row in enumerate(table.row.tolist()):
+        covered = texts[docs[row]][starts[index] : ends[index]]
+        if covered.strip() and ends[index] <= len(texts[docs[row]]):
             starts[index] += len(covered) - len(covered.lstrip())
             ends[index] -= len(covered) - len(covered.rstrip())
-            if quotes is not None and quotes[index]:
-                quotes[index] = quotes[index].strip()
-    return replace(spans, start=np.array(starts, dtype=np.int64), end=np.array(ends, dtype=np.int64), quote=quotes)
-
-
-def _units(character: str, encoding: str) -> int:
-    return len(character.encode(encoding, "surrogatepass")) // len(" ".encode(encoding))
+            quotes[row] = (quotes[row] or "").strip() or None
+    spans = spans.with_columns(quote=np.array(quotes, dtype=object) if any(quotes) else None)
+    return spans.with_fragments(Fragments(table.bounds, np.array(starts, np.int64), np.array(ends, np.int64)))
 
 
 def _cut(text: str, start: int, end: int, encoding: str) -> str:

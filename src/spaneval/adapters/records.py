@@ -1,125 +1,158 @@
-"""From Python objects that describe spans (entities, dicts, tuples, other libraries' objects) to fields."""
+"""The one reader of records: from the fields of spans, under whatever names, to the columns that are checked.
 
-from collections.abc import Mapping, Sequence
-from itertools import chain, repeat
+Python objects, Arrow data and the spans in files all become `SpanRecords` first.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice, repeat
+from numbers import Real
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.fields import Fields
-from spaneval.adapters.tag_column import SKIPPED
-from spaneval.core.entity import GROUP_KEY, QUOTE_KEYS, TYPE_KEYS, Entity, first_set
-from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.adapters.raw_spans import NAMED_COLUMNS, Coded, RawSpans
+from spaneval.adapters.shapes import MENTION_SHAPES, as_record
+from spaneval.core.arrays import Ints
+from spaneval.core.entity import Entity
+from spaneval.core.exceptions import SpanEvalError, short_repr, warn
+from spaneval.core.field_names import IN_MEMORY, FieldNames, Keys, as_offsets, first_set, found
+from spaneval.core.spans import SCORE
 
-# spaCy's `start` counts tokens and its `label` is a hash, so the attributes that it means for people come first.
-OFFSET_ATTRIBUTES = (("start_char", "end_char"), ("start_position", "end_position"), ("start", "end"))
-OTHER_ATTRIBUTES = (*TYPE_KEYS, *QUOTE_KEYS, "replacement_text", "score")
-_LISTS = (list, tuple, np.ndarray)
-
-
-def is_span(item: Any) -> bool:
-    """Whether something is one span, and not a document or a tag."""
-    if isinstance(item, Mapping):
-        return not isinstance(item.get("start"), _LISTS)
-    if isinstance(item, _LISTS) and not hasattr(item, "start"):
-        if (isinstance(item, np.ndarray) and item.dtype != object) or len(item) != 3:
-            return False
-        strings = [isinstance(value, str) for value in item]
-        middle_is_number = isinstance(item[1], int | float | np.number) and item[1] != SKIPPED
-        return middle_is_number and strings in ([True, False, False], [False, False, True])
-    return not hasattr(item, "columns") and any(hasattr(item, start) for start, _ in OFFSET_ATTRIBUTES)
+GROUP_KEY = "entity_group"  # a pipeline's name for the type. There, O is the text between entities.
+NOT_A_SPAN = (
+    "is not a span. Give a dict with 'start', 'end' and 'label', an Entity, "
+    "or a tuple (type, start, end) or (start, end, type) whose type is a name."
+)
+NOT_A_MENTION = f"is not a mention with a string and a type. {MENTION_SHAPES}."
 
 
-def as_lists(documents: Sequence[Any]) -> Sequence[Sequence[Any]]:
-    """Each document as a list of its spans or tags."""
-    if set(map(type, documents)) <= {list}:
-        return documents
-    return [_as_list(document, doc) for doc, document in enumerate(documents)]
+@dataclass(slots=True)
+class SpanRecords:
+    """The spans of some documents, field by field. `column` gives a list, an array of numbers or a `Coded`."""
+
+    counts: Sequence[int] | Ints
+    present: Collection[str]
+    column: Callable[[str], Any]
+    names: FieldNames = IN_MEMORY
+    keys: Keys = field(init=False)  # for each role
+
+    def __post_init__(self) -> None:
+        self.keys = self.names.keys(self.present)
+
+    @classmethod
+    def of(
+        cls, documents: Sequence[Sequence[Any]], names: FieldNames = IN_MEMORY, problem: str = NOT_A_SPAN
+    ) -> "SpanRecords":
+        """From a list of spans for each document. Spans that are all of one kind take no Python step each."""
+        counts, spans = list(map(len, documents)), list(chain.from_iterable(documents))
+        kinds = set(map(type, spans))
+        if kinds <= {Entity} and not names.in_file:
+            return cls.of_columns(counts, _entity_columns(spans))
+        if kinds <= {tuple, list} and set(map(len, spans)) == {3} and not names.in_file:
+            columns = [[span[at] for span in spans] for at in range(3)]
+            for keys, labels in ((("label", "start", "end"), columns[0]), (("start", "end", "label"), columns[2])):
+                if set(map(type, labels)) == {str}:
+                    return cls.of_columns(counts, dict(zip(keys, columns, strict=True)))
+        if kinds != {dict}:
+            spans = [
+                _record(span, names, problem, d, e) for d, row in enumerate(documents) for e, span in enumerate(row)
+            ]
+        return cls(counts, set(chain.from_iterable(spans)), lambda key: list(map(dict.get, spans, repeat(key))), names)
+
+    @classmethod
+    def of_columns(cls, counts: Sequence[int], columns: dict[str, Any]) -> "SpanRecords":
+        return cls(counts, columns, columns.__getitem__)
+
+    def values(self, role: str) -> Any:
+        """Each span's value for a role, from the first key under which it has one, or else None."""
+        first, *others = self.keys[role] or [""]
+        values = [None] * int(np.sum(self.counts)) if not first else self._read(role, first)
+        for key in others:
+            if has_gaps(values):
+                both = zip(as_list(values), as_list(self._read(role, key)), strict=True)
+                values = [later if value is None else value for value, later in both]
+        return values
+
+    def listed(self, role: str) -> list[Any]:
+        return as_list(self.values(role))
+
+    def raw_spans(self) -> RawSpans:
+        columns = {role: self.values(role) for role in NAMED_COLUMNS if self.keys[role]}
+        placed = self.listed("placed") if self.keys["placed"] else None
+        return RawSpans(self.counts, self.values("label"), self.values("start"), self.values("end"), columns, placed)
+
+    def with_one_label_each(self) -> "SpanRecords":
+        """Label Studio lets a region have several labels. Each makes a span of its own."""
+        keys = self.keys["label"]
+        may_be_lists = any(self.names.in_file or self.names.is_synonym("label", key) for key in keys)
+        if not may_be_lists or list not in set(map(type, self.listed("label"))):
+            return self
+        rows = zip(*(as_list(self.column(key)) for key in self.present), strict=True)
+        regions = (dict(zip(self.present, row, strict=True)) for row in rows)
+        documents = [
+            [span for region in islice(regions, count) for span in _spans_of_region(region, keys)]
+            for count in self.counts
+        ]
+        return SpanRecords.of(documents, self.names)
+
+    def warn_of_conflicts(self) -> None:
+        """Warn where spans give two starts or two ends, or two types of which a file and a dict take different ones."""
+        for role in ("start", "end", "label"):
+            if len(self.keys[role]) < 2:
+                continue
+            key, *others = self.keys[role]
+            if role == "label":
+                others = [found(self.names[role], self.keys[role])[0], *IN_MEMORY.keys(self.present)[role][:1]]
+            if other := next((other for other in others if other != key and self._differ(role, key, other)), None):
+                cure = f"choose one with `fields` ({role}={other})" if self.names.in_file else "remove one"
+                warn(f"the spans have both {key!r} and {other!r}, which differ. {key!r} is read; {cure}.")
+                return
+
+    def _differ(self, role: str, one: str, other: str) -> bool:
+        kind = str if role == "label" else Real
+        pairs = zip(as_list(self._read(role, one)), as_list(self._read(role, other)), strict=True)
+        return any(isinstance(a, kind) and isinstance(b, kind) and a != b for a, b in pairs)
+
+    def _read(self, role: str, key: str) -> Any:
+        """The values under one key, with any numbers that a file spells as strings parsed."""
+        values = self.column(key)
+        if role in ("start", "end") and self.names.in_file:
+            return as_offsets(as_list(values))
+        if role == SCORE and (self.names.in_file or key != "score") and set(map(type, as_list(values))) != {float}:
+            return [self.names.confidence(key, value) for value in as_list(values)]
+        return values
 
 
-def fields_of(documents: Sequence[Sequence[Any]]) -> Fields:
-    """The fields of every span. Spans that are all of one kind are read without a Python step for each."""
-    counts, spans = list(map(len, documents)), list(chain.from_iterable(documents))
-    kinds = set(map(type, spans))
-    if kinds <= {Entity}:
-        return _from_entities(counts, spans)
-    if kinds <= {tuple, list} and set(map(len, spans)) == {3}:
-        first, second, third = ([span[field] for span in spans] for field in range(3))
-        if set(map(type, first)) == {str}:
-            return Fields(counts, first, second, third)
-        if set(map(type, third)) == {str}:
-            return Fields(counts, third, first, second)
-    if kinds != {dict}:
-        spans = [_as_dict(span, doc, entity) for doc, row in enumerate(documents) for entity, span in enumerate(row)]
-    return _from_dicts(counts, spans)
+def _spans_of_region(region: dict[str, Any], keys: Sequence[str]) -> list[dict[str, Any]]:
+    labels = first_set(region, keys)
+    if not isinstance(labels, list):
+        return [region]
+    quote, (start, end) = region.get("text"), as_offsets([region.get("start"), region.get("end")])
+    if isinstance(quote, str) and type(start) is type(end) is int and len(quote) > end - start:
+        region = region | {"text": quote.replace("\\n", "\n")}  # how Label Studio writes a line end
+    distinct = {repr(label): label for label in labels}.values()
+    return [region | dict.fromkeys(keys, label) for label in distinct or [None]]
 
 
-def _as_list(document: Any, doc: int) -> Sequence[Any]:
-    if hasattr(document, "ents") and not hasattr(document, "start_char"):
-        return list(document.ents)
-    if hasattr(document, "to_pylist"):
-        return document.to_pylist()
-    if hasattr(document, "columns"):
-        return document.to_dict("records")
-    if hasattr(document, "tolist"):
-        document = document.tolist()
-    if isinstance(document, Mapping) and not is_span(document):  # how `datasets` gives a sequence of dicts
-        columns = {key: values for key, values in document.items() if isinstance(values, _LISTS)}
-        if len(set(map(len, columns.values()))) > 1:
-            raise SpanEvalError("the lists of this document's fields differ in length.", None, doc)
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    if isinstance(document, str | bytes | Mapping) or not hasattr(document, "__iter__"):
-        problem = f"{shown(document)} is not a document. Give a list of spans or of tags for each, and [] for none."
-        raise SpanEvalError(problem, None, doc)
-    return list(document)
+def as_list(column: Any) -> list[Any]:
+    return column if isinstance(column, list) else column.tolist()
 
 
-def _from_entities(counts: list[int], entities: list[Entity]) -> Fields:
-    starts = [entity.start for entity in entities]
-    return Fields(
-        counts,
-        [entity.entity_type for entity in entities],
-        starts,
-        [entity.end for entity in entities],
-        [entity.score for entity in entities] or None,
-        [entity.original_text for entity in entities],
-        [entity.replacement_text for entity in entities],
-        [start is not None for start in starts] if None in starts else None,
-    )
+def has_gaps(column: Any) -> bool:
+    """Whether some value of a column is None."""
+    values = column.values if isinstance(column, Coded) else column
+    return not isinstance(values, np.ndarray) and type(None) in set(map(type, values))
 
 
-def _from_dicts(counts: list[int], records: list[dict[str, Any]]) -> Fields:
-    present = set(chain.from_iterable(records))
-
-    def column(*keys: str) -> list[Any] | None:
-        keys = tuple(key for key in keys if key in present)
-        if len(keys) > 1:
-            return [first_set(record, keys) for record in records]
-        return list(map(dict.get, records, repeat(keys[0]))) if keys else None
-
-    types, starts, ends = (column(*keys) or [None] * len(records) for keys in (TYPE_KEYS, ["start"], ["end"]))
-    details = column("score"), column(*QUOTE_KEYS), column("replacement_text"), column("placed")
-    return Fields(counts, types, starts, ends, *details, grouped=GROUP_KEY in present)
+def _entity_columns(entities: list[Entity]) -> dict[str, list[Any]]:
+    columns = {name: list(map(attrgetter(name), entities)) for name in Entity.__dataclass_fields__}
+    return columns | ({"placed": [start is not None for start in columns["start"]]} if None in columns["start"] else {})
 
 
-def _as_dict(span: Any, doc: int, entity: int) -> dict[str, Any]:
-    if isinstance(span, Entity):
-        return span.to_dict()
-    if isinstance(span, Mapping):
-        return dict(span)
-    for start, end in OFFSET_ATTRIBUTES:
-        if hasattr(span, start):
-            record = {name: getattr(span, name, None) for name in OTHER_ATTRIBUTES}
-            record["label"] = getattr(span, "label_", record["label"])
-            return record | {"start": getattr(span, start), "end": getattr(span, end, None)}
-    if isinstance(span, _LISTS) and len(span) == 3 and (isinstance(span[0], str) or isinstance(span[2], str)):
-        return dict(
-            zip(("type", "start", "end") if isinstance(span[0], str) else ("start", "end", "type"), span, strict=True)
-        )
-    raise SpanEvalError(
-        f"{shown(span)} is not a span. Give a dict with 'start', 'end' and 'label', an Entity, "
-        "or a tuple (type, start, end) or (start, end, type) whose type is a name.",
-        None,
-        doc,
-        entity,
-    )
+def _record(span: Any, names: FieldNames, problem: str, doc: int, entity: int) -> dict[str, Any]:
+    record = as_record(span, names)
+    if record is None:
+        raise SpanEvalError(f"{short_repr(span)} {problem}", None, doc, entity)
+    return record

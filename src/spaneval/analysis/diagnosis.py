@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spaneval.core.matching import Verdicts
+from spaneval.core.arrays import Floats, Ints, Mask, first_of_each
+from spaneval.core.matching import MatchResult
 from spaneval.core.pairs import Pairs
-from spaneval.core.spans import Floats, Ints, Mask, Spans, first_of_each
+from spaneval.core.spans import Spans
 
 NONE = -1
 KINDS = ("wrong_type", "boundary", "both", "split", "merged", "missed", "spurious", "other")
-WRONG_TYPE, BOUNDARY, BOTH, SPLIT, MERGED, MISSED, SPURIOUS, OTHER = range(len(KINDS))
+WRONG_TYPE, BOUNDARY, BOTH, SPLIT, MERGED, UNPAIRED_TRUE, UNPAIRED_PRED, OTHER = range(len(KINDS))
 DETAILS = ("", "too_short", "too_long", "shifted", "repeat", "overlapping", "not_in_text")
 NO_DETAIL, TOO_SHORT, TOO_LONG, SHIFTED, REPEAT, OVERLAPPING, NOT_IN_TEXT = range(len(DETAILS))
 
@@ -51,23 +52,26 @@ class Diagnosis:
         return column_at(self.pairs.pred.type, self.pred)
 
 
-def diagnose(pairs: Pairs, verdicts: Verdicts) -> Diagnosis:
-    """Name what went wrong with each entity. `pairs` are all the candidates, and `verdicts` a strategy's choice."""
+def diagnose(pairs: Pairs, matched: MatchResult) -> Diagnosis:
+    """Name what went wrong with each entity. `pairs` are all the candidates, and `matched` a strategy's choice."""
     true, pred = pairs.true, pairs.pred
-    links = verdicts.links if verdicts.one_to_one else _closest_links(verdicts)
-    partner = _spread(links.pred_index, links.true_index, len(true))
-    holder = _best_by(links.pred_index, links.true_index, len(pred), -_similarity(links))
-    spurious = np.flatnonzero(~verdicts.pred_linked)
-    piece_of = _pieces(pairs, partner, holder)
+    links = matched.links if matched.one_to_one else _closest_links(matched)
+    pred_of_true = _spread(links.pred_index, links.true_index, len(true))
+    true_of_pred = _best_by(links.pred_index, links.true_index, len(pred), -_similarity(links))
+    spurious = np.flatnonzero(~matched.pred_linked)
+    piece_of = _pieces(pairs, pred_of_true, true_of_pred)
     is_split = np.bincount(piece_of[piece_of != NONE], minlength=len(true)) > 0
-    merged_into = _merges(pairs, partner, holder, is_split)
+    merged_into = _merges(pairs, pred_of_true, true_of_pred, is_split)
 
-    true_kind, true_detail = np.full(len(true), MISSED), _why_unpaired(true, pairs.true_index, holder[pairs.pred_index])
+    true_kind, true_detail = (
+        np.full(len(true), UNPAIRED_TRUE),
+        _why_unpaired(true, pairs.true_index, true_of_pred[pairs.pred_index]),
+    )
     true_kind[links.true_index], true_detail[links.true_index] = _differences(links)
     true_kind[is_split] = SPLIT
     true_kind[merged_into != NONE] = true_kind[merged_into[merged_into != NONE]] = MERGED
-    pred_kind = np.where(piece_of != NONE, SPLIT, SPURIOUS)
-    pred_detail = _why_unpaired(pred, pairs.pred_index, partner[pairs.true_index])
+    pred_kind = np.where(piece_of != NONE, SPLIT, UNPAIRED_PRED)
+    pred_detail = _why_unpaired(pred, pairs.pred_index, pred_of_true[pairs.true_index])
 
     kind = np.concatenate([true_kind, pred_kind[spurious]])
     detail = np.concatenate([true_detail, pred_detail[spurious]])
@@ -76,8 +80,8 @@ def diagnose(pairs: Pairs, verdicts: Verdicts) -> Diagnosis:
         pairs,
         doc=np.concatenate([true.doc, pred.doc[spurious]]),
         true=np.concatenate([np.arange(len(true)), np.full(len(spurious), NONE)]),
-        pred=np.concatenate([partner, spurious]),
-        credit=np.concatenate([verdicts.credit, np.zeros(len(spurious))]),
+        pred=np.concatenate([pred_of_true, spurious]),
+        credit=np.concatenate([matched.credit, np.zeros(len(spurious))]),
         kind=kind,
         detail=np.where((kind == SPLIT) | (kind == MERGED), NO_DETAIL, detail),
         lead=np.where(led_by != NONE, led_by, np.arange(len(kind))),
@@ -90,29 +94,29 @@ def column_at(column: Ints, index: Ints) -> Ints:
     return np.append(column, NONE)[index]
 
 
-def _closest_links(verdicts: Verdicts) -> Pairs:
+def _closest_links(matched: MatchResult) -> Pairs:
     """Many to many, a true entity is shown with one of its predictions: the most like it, of those that can count."""
-    links = verdicts.links
-    cannot_count = ~links.same_type & (not verdicts.type_blind)
+    links = matched.links
+    cannot_count = ~links.same_type & (not matched.type_blind)
     ranks = cannot_count, -_similarity(links), ~links.same_type, links.pred_index
     best = _best_by(links.true_index, np.arange(len(links)), len(links.true), *ranks)
     return links.take(best[best != NONE])
 
 
-def _pieces(pairs: Pairs, partner: Ints, holder: Ints) -> Ints:
-    """A piece is a prediction that nothing holds, on a part of a true entity that its partner leaves bare."""
-    rival = partner[pairs.true_index]
-    near = pairs.take((holder[pairs.pred_index] == NONE) & (rival != NONE))
-    near = near.take(_apart(pairs.pred, near.pred_index, partner[near.true_index]))
+def _pieces(pairs: Pairs, pred_of_true: Ints, true_of_pred: Ints) -> Ints:
+    """For each unpaired prediction, the true entity that it is a further piece of, as "York" is beside "New"."""
+    rival = pred_of_true[pairs.true_index]
+    near = pairs.take((true_of_pred[pairs.pred_index] == NONE) & (rival != NONE))
+    near = near.take(pairs.pred.are_apart(near.pred_index, pred_of_true[near.true_index]))
     return _best_by(near.pred_index, near.true_index, len(pairs.pred), -_similarity(near))
 
 
-def _merges(pairs: Pairs, partner: Ints, holder: Ints, is_split: Mask) -> Ints:
-    """For each true entity, the neighbour whose prediction runs over it too and leaves it none of its own."""
-    own, neighbour = partner[pairs.true_index], holder[pairs.pred_index]
+def _merges(pairs: Pairs, pred_of_true: Ints, true_of_pred: Ints, is_split: Mask) -> Ints:
+    """For each true entity that has no prediction of its own, the neighbour whose prediction runs over both."""
+    own, neighbour = pred_of_true[pairs.true_index], true_of_pred[pairs.pred_index]
     near = pairs.take((neighbour != NONE) & ((own == NONE) | (own == pairs.pred_index)))
-    neighbour = holder[near.pred_index]
-    merges = _apart(pairs.true, near.true_index, neighbour) & ~is_split[near.true_index] & ~is_split[neighbour]
+    neighbour = true_of_pred[near.pred_index]
+    merges = pairs.true.are_apart(near.true_index, neighbour) & ~is_split[near.true_index] & ~is_split[neighbour]
     return _best_by(near.true_index[merges], neighbour[merges], len(pairs.true), -_similarity(near)[merges])
 
 
@@ -127,10 +131,10 @@ def _differences(links: Pairs) -> tuple[Ints, Ints]:
 
 def _why_unpaired(spans: Spans, candidate: Ints, rival: Ints) -> Ints:
     """The detail of each span, were it unpaired. In each candidate pair, `rival` is who got the other span."""
-    detail = np.where(spans.unplaced, NOT_IN_TEXT, NO_DETAIL)
+    detail = np.where(spans.placed, NO_DETAIL, NOT_IN_TEXT)
     detail[candidate] = OVERLAPPING
     alike = rival != NONE
-    for column in (spans.start, spans.end, spans.type):
+    for column in spans.identity:
         alike &= column[candidate] == column[rival]
     detail[candidate[alike]] = REPEAT
     return detail
@@ -138,10 +142,6 @@ def _why_unpaired(spans: Spans, candidate: Ints, rival: Ints) -> Ints:
 
 def _similarity(pairs: Pairs) -> Floats:
     return pairs.shared / (pairs.true_length + pairs.pred_length - pairs.shared)
-
-
-def _apart(spans: Spans, one: Ints, other: Ints) -> Mask:
-    return (spans.end[one] <= spans.start[other]) | (spans.end[other] <= spans.start[one])
 
 
 def _best_by(key: Ints, value: Ints, n_keys: int, *ranks: Ints | Floats | Mask) -> Ints:

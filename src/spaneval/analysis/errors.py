@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spaneval.analysis.diagnosis import DETAILS, KINDS, MERGED, NONE, SPLIT, Diagnosis, column_at
-from spaneval.analysis.quoting import CONTEXT, excerpt, quotes, window
-from spaneval.core.spans import Ints, Spans, first_of_each
+from spaneval.analysis.quoting import CONTEXT, excerpt, window
+from spaneval.core.arrays import Ints, first_of_each
+from spaneval.core.spans import Spans
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,14 +76,15 @@ def _margin(name: str, types: Sequence[str]) -> str:
 
 
 def _side(side: str, spans: Spans, index: Ints, texts: Sequence[str] | None) -> dict[str, list[Any]]:
-    said = iter(quotes(spans.take(index[index != NONE]), texts))
-    start = column_at(spans.start, index)
-    return {
-        f"{side}_type": _named(column_at(spans.type, index), spans.types),
-        f"{side}_start": _where_known(start),
-        f"{side}_end": _where_known(np.where(start < 0, NONE, column_at(spans.end, index))),
-        f"{side}_text": [None if absent else next(said) for absent in (index == NONE).tolist()],
-    }
+    present = spans.take(index[index != NONE])
+
+    def with_gaps(values: list[Any]) -> list[Any]:
+        remaining = iter(values)
+        return [None if absent else next(remaining) for absent in (index == NONE).tolist()]
+
+    names = [f"{side}_{name}" for name in ("start", "end", "text")]
+    values = map(with_gaps, (*present.offsets(), present.quotes(texts)))
+    return {f"{side}_type": _named(column_at(spans.type, index), spans.types), **dict(zip(names, values, strict=True))}
 
 
 def _contexts(columns: dict[str, list[Any]], texts: Sequence[str] | None, reach: int) -> list[str | None]:

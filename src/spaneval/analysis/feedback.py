@@ -6,9 +6,9 @@ import numpy as np
 
 from spaneval.analysis.diagnosis import DETAILS, KINDS
 from spaneval.analysis.mistakes import Mistake, Mistakes, check_count, first_few
+from spaneval.core.arrays import Ints
 from spaneval.core.counts import Metrics
-from spaneval.core.spans import Ints
-from spaneval.goals import ALL_TYPES, GoalResult, bottleneck
+from spaneval.scoring.goals import ALL_TYPES, GoalResult, bottleneck
 from spaneval.strategies import EntityCountStrategy, Strategy, Strict
 
 # By kind and detail, or else by kind alone. {true} and {pred} are types.
@@ -45,7 +45,7 @@ def feedback(
     return "\n".join([opening, *_mistake_sentences(mistakes, results, max_mistakes, max_examples)])
 
 
-def telling_strategy(results: Sequence[GoalResult]) -> Strategy:
+def bottleneck_strategy(results: Sequence[GoalResult]) -> Strategy:
     """The strategy whose errors explain the bottleneck: its own if that pairs entities, or else strict."""
     worst = bottleneck(results)
     return worst[1].goal.strategy if worst and isinstance(worst[1].goal.strategy, EntityCountStrategy) else Strict()
@@ -87,7 +87,7 @@ def _mistake_sentences(
         common = mistakes.most_frequent(members[:MAX_COMPARED], max_examples)
         examples = [example for _, mistake in common if (example := _example(mistake))]
         times = "once" if len(members) == 1 else f"{len(members):,} times"
-        yield f"{_phrase(mistakes, members[0])} ({times}){': ' * bool(examples)}{'; '.join(examples)}."
+        yield f"{_phrase(mistakes, members[0])} ({times}){': ' if examples else ''}{'; '.join(examples)}."
     if left := sum(map(len, patterns[max_mistakes:])):
         yield "There is 1 other mistake." if left == 1 else f"There are {left:,} other mistakes."
 
@@ -98,7 +98,8 @@ def _ranked_patterns(mistakes: Mistakes, results: Sequence[GoalResult]) -> list[
         mistakes.of_kinds(["spurious"]) & mistakes.of_kinds(["repeat"])
     )
     names_pred = ~mistakes.of_kinds(["split", "merged"])
-    columns = mistakes.kind, mistakes.detail * has_own_phrase, mistakes.true_type, mistakes.pred_type * names_pred
+    detail, pred_type = np.where(has_own_phrase, mistakes.detail, 0), np.where(names_pred, mistakes.pred_type, 0)
+    columns = mistakes.kind, detail, mistakes.true_type, pred_type
     order = np.lexsort(columns[::-1])
     patterns = np.split(order, np.flatnonzero(np.diff(np.array(columns)[:, order]).any(axis=0)) + 1)
 
@@ -119,9 +120,9 @@ def _phrase(mistakes: Mistakes, index: int) -> str:
 
 
 def _example(mistake: Mistake) -> str | None:
-    if any(mention.text is None for mention in mistake.true + mistake.pred):
+    if any(span.text is None for span in mistake.true + mistake.pred):
         return None
-    true, pred = (first_few([mention.quoted for mention in side]) for side in (mistake.true, mistake.pred))
+    true, pred = (first_few([span.quoted for span in side]) for side in (mistake.true, mistake.pred))
     return f"{pred} instead of {true}" if true and pred and true != pred else true or pred
 
 

@@ -10,15 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from spaneval.analysis.diagnosis import DETAILS, KINDS, NONE, Diagnosis, column_at
-from spaneval.analysis.quoting import ELLIPSIS, quotes, shortened, window
-from spaneval.core.exceptions import SpanEvalError, shown
-from spaneval.core.spans import Ints, Mask, Spans, bounds_of, first_of_each
+from spaneval.analysis.quoting import shortened, window, with_ellipses
+from spaneval.core.arrays import Ints, Mask, bounds_of, first_of_each
+from spaneval.core.exceptions import SpanEvalError, short_repr
+from spaneval.core.spans import Spans
 
 BATCH = 65_536  # mistakes whose objects are made together
 
 
-class Mention(NamedTuple):
-    """A span in a mistake. `start` is negative for a mention that is not in the text."""
+class QuotedSpan(NamedTuple):
+    """A span in a mistake. A mention that is not in the text is at 0:0."""
 
     type: str
     start: int
@@ -36,8 +37,8 @@ class Mistake(NamedTuple):
     doc: int
     kind: str
     detail: str
-    true: tuple[Mention, ...]
-    pred: tuple[Mention, ...]
+    true: tuple[QuotedSpan, ...]
+    pred: tuple[QuotedSpan, ...]
 
     @property
     def label(self) -> str:
@@ -47,26 +48,26 @@ class Mistake(NamedTuple):
     @property
     def extent(self) -> tuple[int, int] | None:
         """From the first start to the last end; None for a mention that is not in the text."""
-        placed = [mention for mention in (*self.true, *self.pred) if mention.start >= 0]
+        placed = [span for span in (*self.true, *self.pred) if span.end]
         return (min(m.start for m in placed), max(m.end for m in placed)) if placed else None
 
     @property
     def identity(self) -> Hashable:
         """All but the place, so that it is equal wherever the same mistake is made again."""
-        return self.kind, self.detail, *[(mention.type, mention.text) for mention in self.true + self.pred]
+        return self.kind, self.detail, *[(span.type, span.text) for span in self.true + self.pred]
 
-    def marked(self, side: tuple[Mention, ...], text: str | None, reach: int) -> str:
+    def marked(self, side: tuple[QuotedSpan, ...], text: str | None, reach: int) -> str:
         """One side in its context, as in `…joined [Halden Freight]ORG in Oslo…`, or without where there is none."""
         if text is None or self.extent is None:
             return listed(side)
         first, last = window(text, *self.extent, reach)
         width = max(2 * reach, 80)
-        parts, done = [ELLIPSIS * (first > 0)], first
-        for mention in side:
-            before = shortened(text[done : mention.start], width)
-            parts.append(f"{before}[{shortened(mention.text or '', width)}]{mention.type}")
-            done = max(done, mention.end)
-        return "".join([*parts, shortened(text[done:last], width), ELLIPSIS * (last < len(text))])
+        parts, done = [], first
+        for span in side:
+            before = shortened(text[done : span.start], width)
+            parts.append(f"{before}[{shortened(span.text or '', width)}]{span.type}")
+            done = max(done, span.end)
+        return with_ellipses("".join([*parts, shortened(text[done:last], width)]), first > 0, last < len(text))
 
 
 class Mistakes:
@@ -150,11 +151,11 @@ class Mistakes:
             self._sides(pairs.pred, pred, pred_slot, len(chosen)),
         )
 
-    def _sides(self, spans: Spans, index: Ints, slot: Ints, n_slots: int) -> list[tuple[Mention, ...]]:
+    def _sides(self, spans: Spans, index: Ints, slot: Ints, n_slots: int) -> list[tuple[QuotedSpan, ...]]:
         spans = spans.take(index[np.lexsort((index, slot))])
         names = [spans.types[code] for code in spans.type.tolist()]
-        said = quotes(spans, self.diagnosis.pairs.texts)
-        mentions = tuple(map(Mention, names, spans.start.tolist(), spans.end.tolist(), said))
+        said = spans.quotes(self.diagnosis.pairs.texts)
+        mentions = tuple(map(QuotedSpan, names, spans.start.tolist(), spans.end.tolist(), said))
         return [mentions[a:b] for a, b in pairwise(bounds_of(np.bincount(slot, minlength=n_slots)).tolist())]
 
 
@@ -163,9 +164,9 @@ def in_words(name: str) -> str:
     return "type and boundary" if name == "both" else name.replace("_", " ")
 
 
-def listed(side: tuple[Mention, ...]) -> str:
+def listed(side: tuple[QuotedSpan, ...]) -> str:
     """One side of a mistake, as in `LOC "New" + LOC "York"`."""
-    return first_few([f"{mention.type} {mention.quoted}" for mention in side])
+    return first_few([f"{span.type} {span.quoted}" for span in side])
 
 
 def first_few(parts: list[str]) -> str:
@@ -176,4 +177,4 @@ def first_few(parts: list[str]) -> str:
 def check_count(option: str, value: int) -> None:
     """Refuse a limit on how much is shown unless it is a whole number, 0 or more."""
     if not isinstance(value, Integral) or value < 0:
-        raise SpanEvalError(f"{option}={shown(value)} must be a whole number, 0 or more.")
+        raise SpanEvalError(f"{option}={short_repr(value)} must be a whole number, 0 or more.")

@@ -1,21 +1,8 @@
-"""The text of spans, and the text around them."""
-
-from collections.abc import Sequence
-
-from spaneval.core.spans import Spans
+"""The text around a span, cut to a readable length."""
 
 CONTEXT = 40  # characters on each side
 LONGEST_WORD = 15  # a longer run without white space, as in Chinese or Thai, may be cut anywhere
 ELLIPSIS = "…"
-
-
-def quotes(spans: Spans, texts: Sequence[str] | None) -> list[str | None]:
-    """What each span says: the text at its offsets, else the quote that came with it, else None."""
-    given = [None] * len(spans) if spans.quote is None else spans.quote.tolist()
-    if texts is None:
-        return given
-    places = zip(spans.doc.tolist(), spans.start.tolist(), spans.end.tolist(), given, strict=True)
-    return [quote if start < 0 else texts[doc][start:end] for doc, start, end, quote in places]
 
 
 def window(text: str, start: int, end: int, reach: int = CONTEXT) -> tuple[int, int]:
@@ -35,7 +22,11 @@ def window(text: str, start: int, end: int, reach: int = CONTEXT) -> tuple[int, 
 
 def excerpt(text: str, first: int, last: int) -> str:
     """A part of the text, with an ellipsis at each edge where there is more."""
-    return ELLIPSIS * (first > 0) + text[first:last] + ELLIPSIS * (last < len(text))
+    return with_ellipses(text[first:last], first > 0, last < len(text))
+
+
+def with_ellipses(part: str, before: bool, after: bool) -> str:
+    return f"{ELLIPSIS if before else ''}{part}{ELLIPSIS if after else ''}"
 
 
 def shortened(text: str, width: int = 60) -> str:

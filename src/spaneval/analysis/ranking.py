@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from spaneval.analysis.significance import Resampling, bootstrap, document_rows, holm, permutation_test
-from spaneval.scoring import Scorer
+from spaneval.scoring.scorer import Scorer
 from spaneval.strategies import Strategy
 
 
@@ -27,7 +27,7 @@ def rank(scorers: Mapping[str, Scorer], strategy: Strategy, resampling: Resampli
     rows, estimates = {}, {}
     for name, scorer in scorers.items():
         n_docs = scorer.pairs.true.n_docs
-        rows[name] = document_rows(scorer.ledger(strategy).overall, n_docs)
+        rows[name] = document_rows(scorer.item_counts(strategy).overall, n_docs)
         estimates[name] = bootstrap(scorer.counts(strategy).overall, rows[name], n_docs, resampling)
     best, *others = sorted(scorers, key=lambda name: (-estimates[name]["f1"], name))
     p_values = [1.0, *holm([permutation_test(rows[best], rows[name], resampling) for name in others])]

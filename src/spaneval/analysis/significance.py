@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from spaneval.core.arrays import Floats, Ints, first_of_each
 from spaneval.core.counts import ACTUAL, CORRECT, POSSIBLE, Entry, precision_recall_f1
-from spaneval.core.exceptions import SpanEvalError, shown
-from spaneval.core.spans import Floats, Ints, first_of_each
-from spaneval.scoring import Scorer
+from spaneval.core.exceptions import SpanEvalError, short_repr
+from spaneval.scoring.scorer import Scorer
 from spaneval.strategies import Strategy
 
 if TYPE_CHECKING:
@@ -41,11 +41,13 @@ class Resampling:
     def __post_init__(self) -> None:
         for name, draws in (("resamples", self.resamples), ("permutations", self.permutations)):
             if not isinstance(draws, Integral) or not 100 <= draws <= MAX_DRAWS:
-                raise SpanEvalError(f"`{name}` is {shown(draws)}. Give a whole number from 100 to {MAX_DRAWS:,}.")
+                raise SpanEvalError(f"`{name}` is {short_repr(draws)}. Give a whole number from 100 to {MAX_DRAWS:,}.")
         if not isinstance(self.confidence, Real) or not 0 < self.confidence < 1:
-            raise SpanEvalError(f"`confidence` is {shown(self.confidence)}. Give a share between 0 and 1, like 0.95.")
+            raise SpanEvalError(
+                f"`confidence` is {short_repr(self.confidence)}. Give a share between 0 and 1, like 0.95."
+            )
         if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise SpanEvalError(f"`seed` is {shown(self.seed)}. Give a whole number, 0 or more.")
+            raise SpanEvalError(f"`seed` is {short_repr(self.seed)}. Give a whole number, 0 or more.")
 
     @property
     def alpha(self) -> float:
@@ -56,8 +58,8 @@ def intervals(scorer: Scorer, strategy: Strategy, resampling: Resampling) -> "pd
     """The `ESTIMATES` of each type, and then of all types together."""
     import pandas as pd
 
-    n_docs, ledger, counts = scorer.pairs.true.n_docs, scorer.ledger(strategy), scorer.counts(strategy)
-    samples = [*_rows_by_type(ledger.rows, len(scorer.types)), document_rows(ledger.overall, n_docs)]
+    n_docs, items, counts = scorer.pairs.true.n_docs, scorer.item_counts(strategy), scorer.counts(strategy)
+    samples = [*_rows_by_type(items.rows, len(scorer.types)), document_rows(items.overall, n_docs)]
     estimates = [
         bootstrap(total, rows, n_docs, resampling)
         for total, rows in zip([*counts.by_type, counts.overall], samples, strict=True)

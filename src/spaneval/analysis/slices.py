@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spaneval.adapters.documents import Documents
-from spaneval.analysis.quoting import quotes
+from spaneval.core.arrays import Floats, Ints
 from spaneval.core.counts import ACTUAL, CORRECT, COUNT_NAMES, POSSIBLE, precision_recall_f1, sum_entries
-from spaneval.core.exceptions import SpanEvalError, shown, suggestion
-from spaneval.core.spans import Floats, Ints, Spans
-from spaneval.scoring import Scorer
+from spaneval.core.exceptions import SpanEvalError, short_repr, suggestion
+from spaneval.core.spans import QUOTE, Spans
+from spaneval.scoring.scorer import Scorer
 from spaneval.strategies import Strategy
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def slice_frame(
     name = by if isinstance(by, str) else None
     if name is not None and name not in ENTITY_SLICES:
         raise SpanEvalError(
-            f"by={shown(by)} is unknown. {suggestion(by, ENTITY_SLICES)} Or give each document a value."
+            f"by={short_repr(by)} is unknown. {suggestion(by, ENTITY_SLICES)} Or give each document a value."
         )
     if (train is None) == (name == "seen"):
         raise SpanEvalError("by='seen' and `train`, the training set's documents, go together. Pass both or neither.")
@@ -51,11 +51,11 @@ def slice_frame(
 
 
 def _entity_counts(scorer: Scorer, strategy: Strategy, true_row: Ints, pred_row: Ints, n_rows: int) -> Floats:
-    verdicts = scorer.verdicts(strategy)
+    matched = scorer.match(strategy)
     # A prediction goes where the credit it earned goes, or a slice's precision could pass 1.
-    earning = verdicts.links.take(verdicts.credit[verdicts.links.true_index] > 0)
+    earning = matched.links.take(matched.credit[matched.links.true_index] > 0)
     pred_row[earning.pred_index] = true_row[earning.true_index]
-    entries = verdicts.entries(true_row, pred_row, follow_partner=False)
+    entries = matched.entries(true_row, pred_row, follow_partner=False)
     return sum_entries(entries, [entry.row for entry in entries], n_rows)
 
 
@@ -64,7 +64,7 @@ def _by_document(scorer: Scorer, strategy: Strategy, values: "pd.Series") -> "pd
         row, labels = values.factorize(sort=True, use_na_sentinel=False)
     except TypeError as error:
         raise SpanEvalError(f"`by` must give each document one plain value, such as a string ({error}).") from None
-    entries = scorer.ledger(strategy).overall
+    entries = scorer.item_counts(strategy).overall
     frame = _frame(sum_entries(entries, [row[entry.doc] for entry in entries], len(labels)), labels, values.name)
     frame.insert(0, "documents", np.bincount(row, minlength=len(labels)))
     return frame
@@ -79,10 +79,10 @@ def _document_values(by: Any, ids: Sequence[str | int] | None, n_docs: int) -> "
             raise SpanEvalError("`by` is a mapping, but the documents have no ids. Pass a list with a value for each.")
         value_of = {str(key): value for key, value in by.items()}
         if absent := [key for key in keys if key not in value_of]:
-            raise SpanEvalError(f"`by` has no value for the id {shown(absent[0])}. Give every document one.")
+            raise SpanEvalError(f"`by` has no value for the id {short_repr(absent[0])}. Give every document one.")
         return pd.Series([value_of[key] for key in keys])
     if not isinstance(by, Iterable) or isinstance(by, set | frozenset | pd.DataFrame):
-        raise SpanEvalError(f"`by` must be one of {ENTITY_SLICES} or a value for each document; got {shown(by)}.")
+        raise SpanEvalError(f"`by` must be one of {ENTITY_SLICES} or a value for each document; got {short_repr(by)}.")
     if isinstance(by, pd.Series) and not isinstance(by.index, pd.RangeIndex):
         index = [str(key) for key in by.index]
         if index != keys and sorted(index) == sorted(keys):
@@ -101,20 +101,20 @@ def _document_values(by: Any, ids: Sequence[str | int] | None, n_docs: int) -> "
 
 def _training_mentions(train: Any) -> set[tuple[str, ...]]:
     if isinstance(train, Documents):
-        if train.texts is None and train.spans.quote is None:
+        if train.texts is None and QUOTE not in train.spans.columns:
             raise SpanEvalError("`train` has no texts to take mentions from. Give it `texts`, or its tags `tokens`.")
         return set(_words(train.spans, train.texts, "seen"))
     mentions: list[Any] = list(train) if isinstance(train, Iterable) and not isinstance(train, str) else [None]
-    if not all(isinstance(mention, str) for mention in mentions):
+    if not all(isinstance(span, str) for span in mentions):
         raise SpanEvalError(
-            f"train={shown(train)} must be a list of mentions as strings, or documents with their texts from read(), "
-            "from_tags(tags, tokens=...) or to_documents(spans, texts=...)."
+            f"train={short_repr(train)} must be a list of mentions as strings, or documents with their texts "
+            "from read(), from_tags(tags, tokens=...) or to_documents(spans, texts=...)."
         )
-    return {tuple(mention.split()) for mention in mentions}
+    return {tuple(span.split()) for span in mentions}
 
 
 def _words(spans: Spans, texts: Sequence[str] | None, by: str) -> list[tuple[str, ...]]:
-    words = [tuple(quote.split()) for quote in quotes(spans, texts) if quote is not None]
+    words = [tuple(quote.split()) for quote in spans.quotes(texts) if quote is not None]
     if len(words) < len(spans):
         raise SpanEvalError(f"by={by!r} needs the text of every entity. Pass `texts`, or give tags their `tokens`.")
     return words
@@ -123,7 +123,7 @@ def _words(spans: Spans, texts: Sequence[str] | None, by: str) -> list[tuple[str
 def _checked_edges(bins: Iterable[int]) -> list[int]:
     edges = list(bins) if isinstance(bins, Iterable) else []
     if not (edges and all(isinstance(edge, Integral) for edge in edges)) or min(np.diff([0, *edges])) < 1:
-        raise SpanEvalError(f"bins={shown(bins)} must list the smallest size of each slice, rising, as in [1, 2, 5].")
+        raise SpanEvalError(f"bins={short_repr(bins)} must list the least size of each slice, rising, as in [1, 2, 5].")
     return edges if edges[0] == 1 else [1, *edges]
 
 

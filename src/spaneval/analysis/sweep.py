@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spaneval.core.arrays import Floats, Ints, bounds_of, expand_ranges, first_of_each
 from spaneval.core.counts import ACTUAL, CORRECT, Entry
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.pairs import Pairs, join
-from spaneval.core.spans import Floats, Ints, Spans, bounds_of, expand_ranges, first_of_each, line_width, on_one_line
-from spaneval.scoring import Scorer
+from spaneval.core.spans import Spans, overlap_chains
+from spaneval.scoring.scorer import Scorer
 from spaneval.strategies import Strategy, Strict
 
 # Work is the number of spans and pairs that are scored, over all states.
@@ -53,13 +54,13 @@ def sweep(scorer: Scorer, strategy: Strategy, level: Ints, n_levels: int) -> lis
     """
     # Under strict, one to one, only identical spans can change each other's credit, however many others overlap them.
     is_strict = type(strategy) is Strict and scorer.matching in (None, "one_to_one")
-    clusters = (_identical if is_strict else _chains)(scorer.pairs.true, scorer.pairs.pred)
+    clusters = (_identical if is_strict else overlap_chains)(scorer.pairs.true, scorer.pairs.pred)
     states, n_types = _States(scorer.pairs, clusters, level, n_levels), len(scorer.types)
     found = []
     for chosen, pairs in states.batches():
-        ledger = Scorer(pairs, scorer.matching).ledger(strategy)
-        overall = [entry._replace(row=np.full(len(entry.row), n_types)) for entry in ledger.overall]
-        found.append(_summed(_changes([*ledger.rows, *overall], states.level[chosen], states.until[chosen], n_levels)))
+        items = Scorer(pairs, scorer.matching).item_counts(strategy)
+        overall = [entry._replace(row=np.full(len(entry.row), n_types)) for entry in items.overall]
+        found.append(_summed(_changes([*items.rows, *overall], states.level[chosen], states.until[chosen], n_levels)))
     return list(_steps(_summed(found), n_types + 1, n_levels))
 
 
@@ -96,26 +97,13 @@ class _States:
             pred_index = self.ranked[expand_ranges(self.first_pred[own], self.n_pred[own])]
             docs = pred.doc[self.ranked[self.first_pred[own]]].tolist()
             sides = _copies(true, true_index, self.n_true[own]), _copies(pred, pred_index, self.n_pred[own])
-            yield own, join(*sides, None if texts is None else [texts[doc] for doc in docs])
-
-
-def _chains(true: Spans, pred: Spans) -> Ints:
-    """The cluster of each true and then of each predicted span. The numbers rise along each side."""
-    width = line_width(true.n_docs, true, pred)
-    doc, start, end = (np.append(getattr(true, column), getattr(pred, column)) for column in ("doc", "start", "end"))
-    line_start = on_one_line(doc, np.maximum(start, -1), width)
-    order = line_start.argsort(kind="stable")
-    reach = np.maximum.accumulate(on_one_line(doc, end, width)[order])
-    opens = (line_start[order[1:]] >= reach[:-1]) | (start[order[1:]] < 0)
-    cluster = np.zeros(len(order), dtype=np.int64)
-    cluster[order[1:]] = opens.cumsum()
-    return cluster
+            yield own, join(*sides, texts=None if texts is None else [texts[doc] for doc in docs])
 
 
 def _identical(true: Spans, pred: Spans) -> Ints:
-    """Like `_chains`, where a cluster is the copies of one span."""
-    columns = [np.append(getattr(true, name), getattr(pred, name)) for name in ("type", "end", "start", "doc")]
-    order = np.lexsort(columns)
+    """Like `overlap_chains`, where a cluster is the copies of one span."""
+    columns = list(map(np.append, true.identity, pred.identity))
+    order = np.lexsort(columns[::-1])
     cluster = np.empty_like(order)
     cluster[order] = np.any([first_of_each(column[order]) for column in columns], axis=0).cumsum()
     return cluster
@@ -123,7 +111,7 @@ def _identical(true: Spans, pred: Spans) -> Ints:
 
 def _copies(spans: Spans, index: Ints, sizes: Ints) -> Spans:
     doc = np.arange(len(sizes)).repeat(sizes)
-    return replace(spans.take(index), n_docs=len(sizes), doc=doc, position=spans.input_order[index])
+    return replace(spans.take(index), n_docs=len(sizes), doc=doc).with_columns(position=spans.input_order[index])
 
 
 def _changes(entries: list[Entry], level: Ints, until: Ints, n_levels: int) -> Iterator[_Changes]:
@@ -134,7 +122,8 @@ def _changes(entries: list[Entry], level: Ints, until: Ints, n_levels: int) -> I
                 counts = (entry.amount != 0) & (when < n_levels)
                 amount = sign * entry.amount[counts]
                 key = entry.row[counts] * n_levels + when[counts]
-                yield _Changes(key, amount * (entry.column == CORRECT), amount * (entry.column == ACTUAL))
+                nothing = np.zeros(len(key))
+                yield _Changes(key, amount, nothing) if entry.column == CORRECT else _Changes(key, nothing, amount)
 
 
 def _summed(parts: Iterable[_Changes]) -> _Changes:

@@ -8,11 +8,12 @@ import numpy as np
 
 from spaneval.analysis.slices import whole_where_possible
 from spaneval.analysis.sweep import sweep
+from spaneval.core.arrays import Floats, Ints
 from spaneval.core.counts import POSSIBLE, precision_recall_f1
-from spaneval.core.exceptions import SpanEvalError, shown
-from spaneval.core.spans import Floats, Ints
-from spaneval.goals import ALL_TYPES, Goal
-from spaneval.scoring import Scorer
+from spaneval.core.exceptions import SpanEvalError, short_repr
+from spaneval.scoring.goals import ALL_TYPES, Goal
+from spaneval.scoring.matchings import MATCHINGS
+from spaneval.scoring.scorer import Scorer
 from spaneval.strategies import Strategy
 
 if TYPE_CHECKING:
@@ -83,7 +84,8 @@ class _Rows:
         row_of = {name: row for row, name in enumerate(self.names)}
         strategies = [strategy]
         for _, goal in goals:
-            strategies += [] if goal.strategy in strategies else [goal.strategy]
+            if goal.strategy not in strategies:
+                strategies.append(goal.strategy)
         self.goals = [(row_of[name], strategies.index(goal.strategy), goal) for name, goal in goals if name in row_of]
         self.steps = [sweep(scorer, each, level, n_levels) for each in strategies]
         counts = map(scorer.counts, strategies)
@@ -121,9 +123,9 @@ class _Rows:
 
 def _confidences(scorer: Scorer) -> Floats:
     pred = scorer.pairs.pred
-    if scorer.matching == "spaneval-0.2":
+    if scorer.matching and MATCHINGS[scorer.matching].drops_predictions:
         raise SpanEvalError(
-            "matching='spaneval-0.2' drops overlapping predictions that a cut-off could bring back. "
+            f"matching={scorer.matching!r} drops overlapping predictions that a cut-off could bring back. "
             "Leave `matching` out to get thresholds."
         )
     if pred.score is None or np.isnan(pred.score).all():
@@ -142,5 +144,5 @@ def _confidences(scorer: Scorer) -> Floats:
 def _checked(cutoffs: Iterable[float]) -> Floats:
     listed = list(cutoffs) if isinstance(cutoffs, Iterable) else []
     if not listed or not all(isinstance(cutoff, Real) and cutoff == cutoff for cutoff in listed):
-        raise SpanEvalError(f"cutoffs={shown(cutoffs)} must be a list of confidences, such as [0.5, 0.7, 0.9].")
+        raise SpanEvalError(f"cutoffs={short_repr(cutoffs)} must be a list of confidences, such as [0.5, 0.7, 0.9].")
     return np.array(listed, dtype=float)

@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from spaneval.adapters.token_predictions.votes import AGGREGATIONS
+from spaneval.adapters.token_predictions.predictions import AGGREGATIONS
 from spaneval.cli.leaderboard import RecordedCommand, leaderboard_options, named
-from spaneval.cli.options import ONE_SIDE_HELP, Reading, reading_options
-from spaneval.comparison import Comparison, speaking_of
+from spaneval.cli.options import ONE_SIDE_HELP
+from spaneval.comparison import Comparison
 from spaneval.hf.benchmarking import OUTPUT_DIR, benchmark
 from spaneval.hf.inference import Inference
+from spaneval.reading import Reading
 
 EXAMPLES = """\b
 Examples:
@@ -40,7 +41,6 @@ Examples:
 )
 @click.option("--device", metavar="NAME", help="Such as cpu or cuda:1. [default: a GPU if there is one]")
 @leaderboard_options
-@reading_options
 def command(
     models: tuple[str, ...],
     dataset: str,
@@ -54,11 +54,8 @@ def command(
     Each model's predictions are saved as it finishes. A rerun with the same model, texts and settings scores them
     again without inference.
     """
-    paths, true, systems = named(predictions), reading.gold(dataset), {}
-    for name, path in paths.items():
-        with speaking_of(name):
-            systems[name] = reading.predictions(path, true)
-    return benchmark(named(models, _model_name), true, predictions=systems, **settings, **options)
+    paths, true = named(predictions), reading.gold(dataset)
+    return benchmark(named(models, _model_name), true, predictions=reading.runs(paths, true), **settings, **options)
 
 
 def _model_name(model: str) -> str:

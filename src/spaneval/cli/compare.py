@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from spaneval.cli.leaderboard import RecordedCommand, leaderboard_options, named
-from spaneval.cli.options import ONE_SIDE_HELP, Reading, reading_options
-from spaneval.comparison import Comparison, compare, speaking_of
+from spaneval.cli.options import ONE_SIDE_HELP
+from spaneval.comparison import Comparison, compare
+from spaneval.reading import Reading
 
 EXAMPLES = """\b
 Examples:
@@ -20,14 +21,10 @@ Examples:
 @click.argument("gold")
 @click.argument("runs", metavar="[NAME=]RUN...", nargs=-1, required=True)
 @leaderboard_options
-@reading_options
 def command(gold: str, runs: tuple[str, ...], reading: Reading, options: dict[str, Any]) -> Comparison:
     """Rank several runs, with intervals and significance tests.
 
     Each RUN is a file of predictions for the documents of GOLD, and goes by its file's name unless NAME is given.
     """
-    paths, true, systems = named(runs), reading.gold(gold), {}
-    for name, path in paths.items():
-        with speaking_of(name):
-            systems[name] = reading.predictions(path, true)
-    return compare(true, systems, **options)
+    paths, true = named(runs), reading.gold(gold)
+    return compare(true, reading.runs(paths, true), **options)

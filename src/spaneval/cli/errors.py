@@ -13,14 +13,15 @@ from spaneval.analysis.diagnosis import DETAILS, KINDS
 from spaneval.analysis.errors import error_columns
 from spaneval.analysis.mistakes import Mistakes
 from spaneval.analysis.quoting import CONTEXT
-from spaneval.cli.options import ONE_SIDE_HELP, Reading, comma_separated, reading_options, scoring_options
-from spaneval.core.exceptions import SpanEvalError, check_choice, shown, suggestion
-from spaneval.core.spans import Ints
-from spaneval.files import replacing
+from spaneval.cli.options import ONE_SIDE_HELP, comma_separated, input_options
+from spaneval.core.arrays import Ints
+from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr, suggestion
+from spaneval.reading import Reading
 from spaneval.reports.errors import frequent_table, kinds_table, listing
 from spaneval.reports.escaping import for_terminal
 from spaneval.reports.table import Table
 from spaneval.results import Results, evaluate
+from spaneval.support.files import replacing
 
 FORMAT_VERSION = 1
 FORMAT_BY_SUFFIX = {".txt": "text", ".csv": "csv", ".jsonl": "jsonl"}
@@ -56,8 +57,7 @@ KIND_NAMES = [name for name in (*KINDS, *DETAILS) if name]
     help="[default: by the suffix of --output, else text]",
 )
 @click.option("--output", "-o", metavar="FILE", help="Write to this file instead of stdout.")
-@scoring_options
-@reading_options
+@input_options
 def command(
     gold: str,
     pred: str | None,
@@ -86,8 +86,8 @@ def command(
         raise SpanEvalError(f"--output would replace the input {output}. Name another file.")
 
     results = evaluate(*reading.pair(gold, pred), **options)
-    mistakes = Mistakes(results._diagnosis(results._vetted(strategy)))
-    chosen, ids = _chosen(results, mistakes, kinds, types), results._ids
+    mistakes = Mistakes(results.scored.diagnosis(results.scored.checked(strategy)))
+    chosen, ids = _chosen(results, mistakes, kinds, types), results.scored.ids
     if top:
         lines = _table_lines(frequent_table(mistakes, chosen, top), format)
     elif format == "text":
@@ -121,7 +121,9 @@ def _format_of(output: str | None) -> str:
 def _chosen(results: Results, mistakes: Mistakes, kinds: list[str] | None, types: list[str] | None) -> Ints:
     for name in types or ():
         if name not in results.entity_types:
-            raise SpanEvalError(f"neither side has the type {shown(name)}. {suggestion(name, results.entity_types)}")
+            raise SpanEvalError(
+                f"neither side has the type {short_repr(name)}. {suggestion(name, results.entity_types)}"
+            )
     return np.flatnonzero(mistakes.of_kinds(kinds or KINDS) & mistakes.of_types(types or results.entity_types))
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from spaneval.analysis.significance import Resampling
-from spaneval.cli.options import Command, pairs, scoring_options, strategy_option
+from spaneval.cli.options import Command, input_options, pairs, strategy_option
 from spaneval.comparison import FORMATS, Comparison
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.hf.cards import check_card_name, update_dataset_card
@@ -57,7 +57,7 @@ def leaderboard_options(command: Callable[..., Comparison]) -> Command:
 
     for flag in reversed(_FLAGS):
         reporting = flag(reporting)
-    return strategy_option(scoring_options(reporting))
+    return strategy_option(input_options(reporting))
 
 
 def _label_maps(

@@ -1,24 +1,23 @@
 """The flags that the commands share, and what they become in Python."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, TypeAlias
 
 import click
 
-from spaneval.adapters.alignment import GOLD, PAIR_BY, PREDICTIONS
-from spaneval.adapters.documents import Documents
-from spaneval.adapters.tag_decoder import REPAIRS
-from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.matching import MATCHINGS
-from spaneval.formats.options import FORMATS, ROLES, UNITS, ReadOptions
-from spaneval.formats.reader import read_whole
+from spaneval.adapters.options import OCCURRENCES
+from spaneval.adapters.tags.decoder import REPAIRS
+from spaneval.core.exceptions import GOLD, PREDICTIONS
+from spaneval.corpus.alignment import PAIR_BY
+from spaneval.corpus.options import Options
+from spaneval.formats.options import ROLES, UNITS
+from spaneval.formats.registry import FORMAT_NAMES
+from spaneval.reading import Reading
 from spaneval.reports.table import FORMATS as TABLE_FORMATS
+from spaneval.scoring.matchings import MATCHINGS
+from spaneval.scoring.names import as_strategies
 from spaneval.strategies import Strategy
-from spaneval.strategy_names import as_strategies
 
 Command: TypeAlias = Callable[..., Any]
 SIDE_PREFIXES = {GOLD: "gold", PREDICTIONS: "pred"}
@@ -91,9 +90,18 @@ SCORING_FLAGS = {
     "repair": _flag("--repair", "Keep, drop or refuse tags that break the scheme.", type=click.Choice(REPAIRS)),
     "pair_by": _flag("--pair-by", "How documents pair. [default: id, else position]", type=click.Choice(PAIR_BY)),
     "common_only": _flag("--common-only", "Score only the documents that both sides have.", is_flag=True),
+    "occurrences": _flag(
+        "--occurrences",
+        "Where predictions are strings without offsets: mark each as often as it is listed, or everywhere.",
+        type=click.Choice(OCCURRENCES),
+    ),
+    "fuzzy": _flag("--fuzzy", "Place such a string on the most similar text, if it has no exact place.", is_flag=True),
+    "repair_offsets": _flag("--repair-offsets", "Move a prediction to the text that it quotes.", is_flag=True),
 }
 READING_FLAGS = {
-    "input_format": _flag("--input-format", f"In place of the detected one: {', '.join(FORMATS)}.", metavar="NAME"),
+    "input_format": _flag(
+        "--input-format", f"In place of the detected one: {', '.join(FORMAT_NAMES)}.", metavar="NAME"
+    ),
     "encoding": _flag("--encoding", "The files' encoding. [default: utf-8]", metavar="NAME"),
     "fields": _flag(
         "--field",
@@ -110,96 +118,32 @@ READING_FLAGS = {
     "inclusive_end": _flag("--inclusive-end", "An end offset is that of the span's last character.", is_flag=True),
     "trim": _flag("--trim", "Take white space off the edges of spans.", is_flag=True),
 }
-MENTION_FLAGS = {
-    "occurrences": _flag(
-        "--occurrences",
-        "Where predictions are strings without offsets: mark each as often as it is listed, or everywhere.",
-        type=click.Choice(["listed", "all"]),
-    ),
-    "fuzzy": _flag("--fuzzy", "Place such a string on the most similar text, if it has no exact place.", is_flag=True),
-    "repair_offsets": _flag("--repair-offsets", "Move a prediction to the text that it quotes.", is_flag=True),
-}
+ONE_SIDE_FLAGS = READING_FLAGS | {"occurrences": SCORING_FLAGS["occurrences"]}
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How each side is read: the keyword arguments of `read`."""
+def input_options(command: Command) -> Command:
+    """Add the flags of `evaluate` and of `read`, the latter for both sides and for each alone.
 
-    of_gold: dict[str, Any]
-    of_predictions: dict[str, Any]
-
-    def gold(self, path: str) -> Documents:
-        with progress_bar(path) as progress:
-            return read_whole(path, ReadOptions(**self.of_gold, progress=progress))
-
-    def predictions(self, path: str, gold: Documents) -> Documents:
-        """A run, which borrows the gold's texts if it needs texts and has none."""
-        with progress_bar(path) as progress:
-            return read_whole(path, ReadOptions(**self.of_predictions, texts=gold, progress=progress))
-
-    def pair(self, gold: str, pred: str | None) -> tuple[Documents, Documents]:
-        """Both sides. Without `pred`, they are side by side in one file."""
-        reading = self if pred else self.of_one_file()
-        true = reading.gold(gold)
-        return true, reading.predictions(pred or gold, true)
-
-    def of_one_file(self) -> "Reading":
-        """For one file with both sides. Unless flags name each side's own part of it, it is conlleval's."""
-        gold, pred = self.of_gold, self.of_predictions
-        choices = [(gold.get("annotator"), pred.get("annotator"))]
-        choices += [(gold["fields"].get(role), pred["fields"].get(role)) for role in ("spans", "tags", "label")]
-        if any(ours and theirs and ours != theirs for ours, theirs in choices):
-            return self
-        if any(map(any, choices)) or {gold.get("format"), pred.get("format")} - {None, "columns"}:
-            raise SpanEvalError(
-                "only one file is given. Name the predictions too, or tell its two sides apart with --gold-annotator "
-                "and --pred-annotator, or with --gold-field and --pred-field."
-            )
-        return Reading(gold | {"format": "conlleval-gold"}, pred | {"format": "conlleval-pred"})
-
-
-@contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
-    """A function to call with the share of the work that is done. The bar shows on a terminal, after a second."""
-    if not sys.stderr.isatty():
-        yield lambda share: None
-        return
-    from tqdm import tqdm
-
-    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-    with tqdm(desc=description, total=1, bar_format=layout, delay=1, leave=False) as bar:
-        yield lambda share: bar.update(min(share, 1) - bar.n)
-
-
-def scoring_options(command: Command) -> Command:
-    """Add the flags of `evaluate`. The command gets them as `options`, a dict of its keyword arguments."""
+    The command gets `options`, a dict of the keyword arguments of `evaluate`, and `reading`, a `Reading`.
+    """
 
     @wraps(command)
     def with_options(**given: Any) -> Any:
-        options = _taken(given, SCORING_FLAGS)
-        return command(**given, options=options)
+        options, shared = _taken(given, SCORING_FLAGS), _taken(given, READING_FLAGS)
+        gold, pred = (_merged(shared, _taken(given, ONE_SIDE_FLAGS, f"{side}_")) for side in SIDE_PREFIXES.values())
+        # --occurrences is for the predictions. The gold has --gold-occurrences.
+        reading = Reading.of(Options.of(options), {"occurrences": "listed"} | gold, pred)
+        return command(**given, options=options, reading=reading)
 
-    return _with_flags(with_options, SCORING_FLAGS)
-
-
-def reading_options(command: Command) -> Command:
-    """Add the flags of `read`, for both sides and for each alone. The command gets them as `reading`, a `Reading`."""
-
-    @wraps(command)
-    def with_reading(**given: Any) -> Any:
-        scoring = dict(click.get_current_context().params)
-        shared = _taken(given, READING_FLAGS) | _taken(scoring, ("scheme", "repair"))
-        gold, pred = (_merged(shared, _taken(given, READING_FLAGS, f"{side}_")) for side in SIDE_PREFIXES.values())
-        pairing = _taken(scoring, ("pair_by", "common_only"))
-        reading = Reading(gold, pred | _taken(given, MENTION_FLAGS) | pairing)
-        return command(**given, reading=reading)
-
-    one_sided = {
+    one_sided: dict[str, dict[str, Any]] = {
         f"{side}_{name}": settings | {"flag": f"--{side}-{settings['flag'][2:].removeprefix('input-')}", "hidden": True}
         for side in SIDE_PREFIXES.values()
-        for name, settings in READING_FLAGS.items()
+        for name, settings in ONE_SIDE_FLAGS.items()
     }
-    return _with_flags(with_reading, READING_FLAGS | MENTION_FLAGS | one_sided)
+    for name, settings in reversed((SCORING_FLAGS | READING_FLAGS | one_sided).items()):
+        others = {key: value for key, value in settings.items() if key != "flag"}
+        with_options = click.option(*settings["flag"].split(), name, **others)(with_options)
+    return with_options
 
 
 strategy_option = click.option(
@@ -214,13 +158,6 @@ strategy_option = click.option(
 format_option = click.option(
     "--format", type=click.Choice(TABLE_FORMATS), default="text", show_default=True, help="How tables are printed."
 )
-
-
-def _with_flags(command: Command, flags: dict[str, dict[str, Any]]) -> Command:
-    for name, settings in reversed(flags.items()):
-        others = {key: value for key, value in settings.items() if key != "flag"}
-        command = click.option(*settings["flag"].split(), name, **others)(command)
-    return command
 
 
 def _taken(given: dict[str, Any], names: Any, prefix: str = "") -> dict[str, Any]:

@@ -7,27 +7,18 @@ from typing import Any
 
 import click
 
-from spaneval.cli.options import (
-    ONE_SIDE_HELP,
-    Reading,
-    format_option,
-    progress_bar,
-    reading_options,
-    scoring_options,
-    strategy_option,
-)
-from spaneval.cli.streaming import Side, is_worth_streaming, streamed
-from spaneval.core.counts import COUNT_NAMES
+from spaneval.analysis.scored import Scored
+from spaneval.cli.options import ONE_SIDE_HELP, format_option, input_options, strategy_option
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.formats.options import ReadOptions
-from spaneval.goals import Goal, goals_by_type
+from spaneval.reading import Reading
 from spaneval.reports.escaping import for_terminal
-from spaneval.reports.scores import OVERALL, goals_table, shown_ratio
-from spaneval.reports.table import Cell, Table
+from spaneval.reports.scores import data_table, goals_table, overview_table, ratio_text, strategy_table
+from spaneval.reports.table import Table
 from spaneval.results import Results, evaluate
-from spaneval.scores import SCORE_NAMES, Scores
+from spaneval.scoring.goals import Goal, goals_by_type
+from spaneval.scoring.names import as_strategies
 from spaneval.strategies import Strategy
-from spaneval.strategy_names import as_strategies
+from spaneval.streaming import streamed
 from spaneval.tally import Tally
 
 GOALS_UNMET = 1
@@ -61,8 +52,7 @@ Examples:
     "--json", "as_json", is_flag=True, help="Print every figure, by type and with counts, as one flat object."
 )
 @click.option("--html", metavar="FILE", help="Also write a report that shows the errors in their texts.")
-@scoring_options
-@reading_options
+@input_options
 def command(
     gold: str,
     pred: str | None,
@@ -90,25 +80,22 @@ def command(
     is_data = as_json or format == "csv"
     counted = as_strategies(strategies or (None if is_data else OVERVIEW))
 
-    scores: Scores | None = None
-    if not html and is_worth_streaming(gold, pred or gold):  # the report needs every span
-        scores = _streamed(gold, pred, reading, Tally(counted, goals=goals, **options))
-    if scores is None:
-        scores = evaluate(*reading.pair(gold, pred), **options)
-
+    # The report needs every span.
+    tally = None if html else streamed(gold, pred, reading, Tally(counted, goals=goals, **options))
+    scores = tally or evaluate(*reading.pair(gold, pred), **options)
     score = None if goals is None else scores.score(goals, require_all_types)
     if as_json:
         flat = scores.to_dict(counted, per_type=True, counts=True, goals=goals, require_all_types=require_all_types)
         output = json.dumps(flat, indent=2)
     else:
-        tables = [_data_table(scores, counted)] if is_data else _tables(scores, strategies, goals, digits)
+        tables = [data_table(scores.scored, counted)] if is_data else _tables(scores.scored, strategies, goals, digits)
         output = "\n\n".join(table.render(format) for table in tables)
     if html:
         assert isinstance(scores, Results)
         scores.to_html(html, strategies, goals, title=f"{pred or gold} against {gold}")
     click.echo(output)
     if score is not None and score < 1:
-        click.echo(f"The goals are not met: the score is {shown_ratio(score)}.", err=True)
+        click.echo(f"The goals are not met: the score is {ratio_text(score)}.", err=True)
         if isinstance(scores, Results):
             click.echo("\n".join(map(for_terminal, scores.feedback(goals).splitlines())), err=True)
         raise click.exceptions.Exit(GOALS_UNMET)
@@ -118,30 +105,12 @@ def _is_same_file(one: str, other: str) -> bool:
     return os.path.realpath(one) == os.path.realpath(other)
 
 
-def _streamed(gold: str, pred: str | None, reading: Reading, tally: Tally) -> Tally | None:
-    reading = reading if pred else reading.of_one_file()
-    with progress_bar("scoring") as progress:
-        true_side = Side(gold, ReadOptions(**reading.of_gold, progress=progress))
-        return streamed(true_side, Side(pred or gold, ReadOptions(**reading.of_predictions)), tally)
-
-
 def _tables(
-    scores: Scores, strategies: list[Strategy] | None, goals: dict[str, list[Goal]] | None, digits: int | None
+    scored: Scored, strategies: list[Strategy] | None, goals: dict[str, list[Goal]] | None, digits: int | None
 ) -> list[Table]:
     def signed(strategy: Strategy) -> Table:
-        table = scores._table(strategy, None, 2 if digits is None else digits)
-        return replace(table, notes=[*table.notes, f"Signature: {scores.signature(strategy)}"])
+        table = strategy_table(scored, strategy, 2 if digits is None else digits)
+        return replace(table, notes=[*table.notes, f"Signature: {scored.signature(strategy)}"])
 
-    tables = list(map(signed, strategies)) if strategies else [scores._table(None, None, digits or 0)]
-    return tables if goals is None else [*tables, goals_table(scores._goal_results(goals))]
-
-
-def _data_table(scores: Scores, strategies: list[Strategy]) -> Table:
-    """One table for a program to read, with nothing rounded."""
-    names = (*SCORE_NAMES, *COUNT_NAMES)
-    rows: list[list[Cell]] = [
-        [strategy.name, entity_type, *(getattr(metrics, name) for name in names)]
-        for strategy in strategies
-        for entity_type, metrics in [(OVERALL, scores.metrics(strategy)), *scores.metrics_by_type(strategy).items()]
-    ]
-    return Table(["strategy", "type", *names], rows, text_columns=2)
+    tables = list(map(signed, strategies)) if strategies else [overview_table(scored, digits or 0)]
+    return tables if goals is None else [*tables, goals_table(scored.goal_results(goals))]

@@ -1,16 +1,13 @@
 """Sentences of tag strings, which seqeval and nervaluate both take, as the decoder's columns."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.alignment import PREDICTIONS
-from spaneval.adapters.tag_column import TagColumn
-from spaneval.adapters.tags import as_rows
-from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.adapters.tags.column import TagColumn
+from spaneval.adapters.tags.reader import as_rows
+from spaneval.core.exceptions import PREDICTIONS, SpanEvalError, short_repr
 
 
 def column_of(sentences: Any) -> TagColumn:
@@ -23,7 +20,7 @@ def only_strings(column: TagColumn) -> TagColumn:
     is_tag = np.array([isinstance(name, str) for name in column.names], dtype=bool)
     if len(column.codes) and not is_tag.all():
         position = int(is_tag[column.codes].argmin())
-        found = shown(column.names[column.codes[position]])
+        found = short_repr(column.names[column.codes[position]])
         raise column.error_at(position, f"{found} is not a tag. Turn ids into names, and leave out the -100 positions.")
     return column
 
@@ -40,12 +37,3 @@ def check_token_counts(true: TagColumn, pred: TagColumn) -> None:
         doc = int((n_true != n_pred).argmax())
         problem = f"there are {n_pred[doc]} tags, and {n_true[doc]} in the gold. Give one tag for each true one."
         raise SpanEvalError(problem, PREDICTIONS, doc)
-
-
-@contextmanager
-def reading(side: str) -> Iterator[None]:
-    """Name the side in an error."""
-    try:
-        yield
-    except SpanEvalError as error:
-        raise SpanEvalError(error.problem, side, error.document, error.entity) from None

@@ -1,4 +1,4 @@
-"""The heaviest matching of one large, sparse contested group, by shortest augmenting paths.
+"""The heaviest matching of one large, sparse conflict group, by shortest augmenting paths.
 
 SciPy's sparse solver takes seconds for each strategy on a chain of 100,000 spans, and many times that where credits
 are fractions. This one takes about linear time on such chains, and its integers keep the order of ties exact.
@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from spaneval.core.spans import Ints, bounds_of
+from spaneval.core.arrays import Ints, bounds_of
 
 BLOCK = 16  # rows that are added together
 HUB_DEGREE = 256

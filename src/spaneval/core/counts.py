@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spaneval.core.arrays import Floats, Ints, Mask
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.spans import Floats, Ints, Mask
 
 # The columns of every table of counts. INFLATED is the part of CORRECT that over-long predictions earned.
 CORRECT, INCORRECT, MISSED, SPURIOUS, POSSIBLE, ACTUAL, INFLATED = range(7)
 N_COLUMNS = 7
+SCORE_NAMES = ("precision", "recall", "f1")
 COUNT_NAMES = ("correct", "incorrect", "missed", "spurious", "possible", "actual")
 
 
@@ -55,7 +56,7 @@ class Metrics:
 
     def to_dict(self) -> dict[str, float]:
         """The six counts and the three scores."""
-        return {name: getattr(self, name) for name in (*COUNT_NAMES, "precision", "recall", "f1")}
+        return {name: getattr(self, name) for name in (*COUNT_NAMES, *SCORE_NAMES)}
 
     def set_inferred_possible(self) -> None:
         """Set `possible` to `correct + incorrect + missed`."""
@@ -140,7 +141,7 @@ class Entry(NamedTuple):
 
 
 @dataclass(slots=True)
-class Ledger:
+class ItemCounts:
     """Everything one strategy counted, still itemised, so that it can be summed by type, by document or by both."""
 
     rows: list[Entry]

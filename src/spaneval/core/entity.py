@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
-from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.core.exceptions import SpanEvalError, short_repr
+from spaneval.core.field_names import IN_MEMORY, first_set
 
 MAX_OFFSET = 10**12
-TYPE_KEYS = ("entity_type", "label", "entity_group", "type", "entity")
-GROUP_KEY = "entity_group"
-QUOTE_KEYS = ("original_text", "text")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,31 +58,30 @@ class Entity:
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "Entity":
-        """Read `start`, `end` and the type (`entity_type`, `label`, `entity_group` or `type`)."""
-        if record.get("placed") is not False:
-            checked_offset("start", record.get("start"))
-        return cls(
-            first_set(record, TYPE_KEYS),
-            record.get("start"),  # type: ignore[arg-type]
-            record.get("end"),  # type: ignore[arg-type]
-            first_set(record, QUOTE_KEYS) or None,
-            record.get("replacement_text") or None,
-            record.get("score"),
-        )
+        """Read `start`, `end` and the type, under any of the names that `evaluate` takes."""
+        keys = IN_MEMORY.keys(record)
+        value = {role: first_set(record, own) for role, own in keys.items()}
+        if value["placed"] is not False:
+            checked_offset("start", value["start"])
+        scores = {key: IN_MEMORY.confidence(key, record[key]) for key in keys["score"]}
+        details = value["quote"] or None, value["replacement"] or None, first_set(scores, scores)
+        return cls(value["label"], value["start"], value["end"], *details)
 
 
-def first_set(record: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
-    """The value of the first key that has one."""
-    return next((record[key] for key in keys if record.get(key) is not None), None)
+def is_whole_number(value: object) -> bool:
+    """Whether a value is an integer, or a float such as 3.0. True and False are not."""
+    if isinstance(value, Integral):
+        return not isinstance(value, bool)
+    return isinstance(value, Real) and float(value).is_integer()
 
 
 def checked_type(value: object) -> str:
     """A type name without white space around it."""
     if isinstance(value, str) and value.strip():
         return str.strip(value)
-    if isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer():
-        raise SpanEvalError(f"the type is the id {value}, which has no name. Pass the names as `labels`.")
-    found = "missing" if value is None else f"{shown(value)}, not a name"
+    if is_whole_number(value):
+        raise SpanEvalError(f"the type is the id {short_repr(value)}, which has no name. Pass the names as `labels`.")
+    found = "missing" if value is None else f"{short_repr(value)}, not a name"
     raise SpanEvalError(f"the type is {found}. Give every span a 'label' or 'entity_type'.")
 
 
@@ -95,8 +92,8 @@ def checked_offset(name: str, value: Any) -> int:
             raise SpanEvalError(
                 f"{name} is missing. Give each span 'start' and 'end', or place quoted strings with from_mentions()."
             )
-        if isinstance(value, bool) or not isinstance(value, Real) or not float(value).is_integer():
-            raise SpanEvalError(f"{name}={shown(value)} is not a whole number. Offsets are integers.")
+        if not is_whole_number(value):
+            raise SpanEvalError(f"{name}={short_repr(value)} is not a whole number. Offsets are integers.")
     if value < 0:
         raise SpanEvalError(f"{name}={value} is negative. Offsets count from 0 at the start of the text.")
     if value > MAX_OFFSET:

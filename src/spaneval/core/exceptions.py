@@ -1,14 +1,21 @@
-"""The one error and the one warning that spaneval raises."""
+"""The one error and the one warning that spaneval raises, and the parts that their messages share."""
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Protocol
+
+GOLD, PREDICTIONS = "gold", "predictions"
+_system: ContextVar[str | None] = ContextVar("system", default=None)
 
 
 class SpanEvalError(ValueError):
     """Bad input. The message says where it is, what was found and what to do.
 
-    `side`, `document` and `entity` hold the place, as far as it is known, and `problem` the rest of the message.
+    `system`, `side`, `file`, `line`, `id`, `document` and `entity` hold the place, as far as it is known, and `problem`
+    the rest of the message.
     """
 
     def __init__(
@@ -16,24 +23,92 @@ class SpanEvalError(ValueError):
     ) -> None:
         super().__init__(problem)
         self.problem, self.side, self.document, self.entity = problem, side, document, entity
+        self.system: str | None = None
+        self.file: str | None = None
+        self.line: int | None = None
+        self.id: str | int | None = None
+        self.item: str | None = None  # while a file is read, what `entity` counts there: "span", "token" or "line"
+        self.within: str | None = None  # any other whole that the place lies in, such as "split 'test'"
 
     def __str__(self) -> str:
+        parts = [None if self.system is None else f"system {self.system!r}", self.within]
+        in_file = self.file if self.line is None else f"{self.file}:{self.line}"
+        if self.file and (self.item or self.document is None):
+            item = None if self.item == "line" or self.entity is None else f"{self.item} {self.entity + 1}"
+            return ": ".join(filter(None, [*parts, in_file, item, self.problem]))
         indices = "".join(f"[{index}]" for index in (self.document, self.entity) if index is not None)
-        if not (self.side or indices):
-            return self.problem
-        return f"{self.side or 'documents'}{indices}: {self.problem}"
+        if self.side or indices:
+            parts.append(f"{self.side or 'documents'}{indices}")
+        names = ", ".join(filter(None, [in_file, None if self.id is None else f"id {self.id!r}"]))
+        return ": ".join(filter(None, [*parts, f"({names}) {self.problem}" if names else self.problem]))
 
 
 class SpanEvalWarning(UserWarning):
     """The score was computed, but something about the input may make it mislead."""
 
 
+class HasPlaces(Protocol):
+    def place_of(self, document: int, entity: int | None) -> Mapping[str, Any]:
+        """The file, line and id of a document or of one of its entities, as far as they are known."""
+
+
+class located:
+    """A context that adds what it knows of the place to an error that passes through it. Inner contexts win.
+
+    `place` holds attributes of `SpanEvalError`. `documents` are those that the error's `document` counts among, and
+    `renumber` turns that index into the caller's. Neither applies to an error about another side.
+    """
+
+    def __init__(
+        self, documents: HasPlaces | None = None, renumber: Callable[[int], Any] | None = None, **place: Any
+    ) -> None:
+        self.documents, self.renumber, self.place = documents, renumber, place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if not isinstance(error, SpanEvalError):
+            return
+        _fill_in(error, self.place)
+        if error.document is not None and self.place.get("side") in (None, error.side):
+            if self.documents is not None:
+                _fill_in(error, self.documents.place_of(error.document, error.entity))
+            if self.renumber:
+                error.document = int(self.renumber(error.document))
+
+
+def _fill_in(error: SpanEvalError, place: Mapping[str, Any]) -> None:
+    for name, value in place.items():
+        if getattr(error, name) is None:
+            setattr(error, name, value)
+
+
+def file_error(file: object, line: int | None, problem: str) -> SpanEvalError:
+    """An error about a file, or about one of its lines."""
+    error = SpanEvalError(problem)
+    error.file, error.line = str(file), line
+    return error
+
+
+@contextmanager
+def about_system(name: str) -> Iterator[None]:
+    """Put a system's name before the errors and warnings that it causes."""
+    token = _system.set(name)
+    try:
+        with located(system=name):
+            yield
+    finally:
+        _system.reset(token)
+
+
 def warn(message: str) -> None:
     """Warn at the caller's own line, however deep in the package the cause lies."""
-    frame, level = sys._getframe(), 1
+    frame, level = sys._getframe(), 1  # noqa: SLF001
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "spaneval":
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, SpanEvalWarning, stacklevel=level)
+    system = _system.get()
+    warnings.warn(message if system is None else f"system {system!r}: {message}", SpanEvalWarning, stacklevel=level)
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:
@@ -66,7 +141,7 @@ def check_choice(option: str, value: object, choices: Iterable[str]) -> None:
         raise SpanEvalError(f"{option}={value!r} is unknown. {suggestion(value, known)}")
 
 
-def shown(value: object, width: int = 60) -> str:
+def short_repr(value: object, width: int = 60) -> str:
     """A user's value as a message quotes it: escaped, and cut when long."""
     text = repr(value)
     return text if len(text) <= width else text[: width - 3] + "..."

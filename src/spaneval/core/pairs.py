@@ -3,16 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from spaneval.core.contests import Contests
+from spaneval.core.arrays import Ints, Mask, expand_ranges, global_offset, ranges_of
+from spaneval.core.conflicts import ConflictGroups
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.spans import Ints, Mask, Spans, expand_ranges, line_width, on_one_line
+from spaneval.core.spans import Spans, document_stride
 
 MAX_PAIRS_IN_A_DOCUMENT = 10_000_000
 MAX_PAIRS_IN_A_CALL = 50_000_000  # or ten for each span, where that is more
-OVER_LONG = 3
+OVERLONG_FACTOR = 3
+
+
+class SharedParts(NamedTuple):
+    """The stretches of text that the two spans of a pair share. Spans without gaps share just one."""
+
+    pair: Ints
+    start: Ints
+    end: Ints
 
 
 @dataclass
@@ -32,6 +42,10 @@ class Pairs:
         """Some of the pairs, between the same two sides."""
         return Pairs(self.true, self.pred, self.true_index[index], self.pred_index[index], self.texts)
 
+    def largest_overlaps_first(self) -> "Pairs":
+        """In order of true span. Among equal overlaps, a prediction of the span's own type comes first."""
+        return self.take(np.lexsort((self.pred_index, ~self.same_type, -self.shared, self.true_index)))
+
     @cached_property
     def offsets(self) -> tuple[Ints, Ints, Ints, Ints]:
         """Each pair's true start, true end, predicted start and predicted end."""
@@ -44,53 +58,76 @@ class Pairs:
 
     @cached_property
     def same_bounds(self) -> Mask:
+        """Whether the two spans of each pair cover the very same positions."""
+        if self._has_gaps:
+            return (self.shared == self.true_length) & (self.shared == self.pred_length)
         true_start, true_end, pred_start, pred_end = self.offsets
         return (true_start == pred_start) & (true_end == pred_end)
 
     @cached_property
     def true_length(self) -> Ints:
-        return self.offsets[1] - self.offsets[0]
+        return self.true.length[self.true_index]
 
     @cached_property
     def pred_length(self) -> Ints:
-        return self.offsets[3] - self.offsets[2]
+        return self.pred.length[self.pred_index]
 
     @cached_property
     def shared(self) -> Ints:
         """The number of positions that the two spans of each pair share."""
-        true_start, true_end, pred_start, pred_end = self.offsets
-        return np.minimum(true_end, pred_end) - np.maximum(true_start, pred_start)
+        pair, start, end = self.shared_parts()
+        return np.bincount(pair, end - start, len(self)).astype(np.int64) if self._has_gaps else end - start
+
+    def shared_parts(self) -> SharedParts:
+        if not self._has_gaps:
+            true_start, true_end, pred_start, pred_end = self.offsets
+            return SharedParts(np.arange(len(self)), np.maximum(true_start, pred_start), np.minimum(true_end, pred_end))
+        # Every fragment of the true span meets every fragment of the predicted one.
+        true, pred = self.true.fragments, self.pred.fragments
+        true_fragment, bounds = ranges_of(true.bounds, self.true_index)
+        pair = np.arange(len(self)).repeat(np.diff(bounds))
+        pred_fragment, bounds = ranges_of(pred.bounds, self.pred_index[pair])
+        pair, true_fragment = pair.repeat(np.diff(bounds)), true_fragment.repeat(np.diff(bounds))
+        start = np.maximum(true.start[true_fragment], pred.start[pred_fragment])
+        end = np.minimum(true.end[true_fragment], pred.end[pred_fragment])
+        return SharedParts(pair[start < end], start[start < end], end[start < end])
+
+    @property
+    def _has_gaps(self) -> bool:
+        return bool(self.true.fragment_table or self.pred.fragment_table)
 
     @cached_property
     def over_long(self) -> Mask:
         """Whether each pair's prediction is over three times as long as all the true spans it touches."""
         touched = np.bincount(self.pred_index, self.true_length)
-        return self.pred_length > OVER_LONG * touched[self.pred_index]
+        return self.pred_length > OVERLONG_FACTOR * touched[self.pred_index]
 
     @cached_property
-    def contests(self) -> Contests:
-        return Contests(self.true_index, self.pred_index)
+    def conflicts(self) -> ConflictGroups:
+        return ConflictGroups(self.true_index, self.pred_index)
 
 
-def join(true: Spans, pred: Spans, texts: Sequence[str] | None = None) -> Pairs:
+def join(true: Spans, pred: Spans, *, texts: Sequence[str] | None = None) -> Pairs:
     """Sort both sides and find the overlapping pairs of all documents at once."""
-    width = line_width(true.n_docs, true, pred)
-    true, pred = true.sorted(width), pred.sorted(width)
-    true_start, true_end = on_one_line(true.doc, true.start, width), on_one_line(true.doc, true.end, width)
-    pred_start = on_one_line(pred.doc, np.maximum(pred.start, -1), width)
-    pred_end = on_one_line(pred.doc, pred.end, width)
+    stride = document_stride(true.n_docs, true, pred)
+    true, pred = true.sorted(stride), pred.sorted(stride)
+    true_start, true_end = global_offset(true.doc, true.start, stride), global_offset(true.doc, true.end, stride)
+    pred_start = global_offset(pred.doc, pred.start, stride)
+    pred_end = global_offset(pred.doc, pred.end, stride)
 
     # Of two spans that overlap, one starts inside the other, and the spans that do so are a slice of a sorted side.
     first_pred = pred_start.searchsorted(true_start)
     preds_inside = pred_start.searchsorted(true_end) - first_pred
     first_true = true_start.searchsorted(pred_start, "right")
-    trues_inside = true_start.searchsorted(pred_end) - first_true
+    trues_inside = np.maximum(true_start.searchsorted(pred_end) - first_true, 0)
     if len(true) * len(pred) > MAX_PAIRS_IN_A_DOCUMENT:
         _check_limits(true, preds_inside, pred, trues_inside)
 
     true_index = np.concatenate([np.arange(len(true)).repeat(preds_inside), expand_ranges(first_true, trues_inside)])
     pred_index = np.concatenate([expand_ranges(first_pred, preds_inside), np.arange(len(pred)).repeat(trues_inside)])
-    return Pairs(true, pred, true_index, pred_index, texts)
+    pairs = Pairs(true, pred, true_index, pred_index, texts)
+    # Outer bounds can overlap where no position is shared: in a gap, or around a mention with no place.
+    return pairs if true.is_plain and pred.is_plain else pairs.take(pairs.shared > 0)
 
 
 def _check_limits(true: Spans, preds_inside: Ints, pred: Spans, trues_inside: Ints) -> None:

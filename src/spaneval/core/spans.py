@@ -1,25 +1,44 @@
-"""The spans of a whole corpus as a few arrays."""
+"""The annotation table: the spans of a whole corpus as a few arrays."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spaneval.core.arrays import Floats, Ints, Mask, bounds_of, global_offset, ranges_of
 from spaneval.core.entity import Entity
 from spaneval.core.exceptions import SpanEvalError
 
-Ints: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.float64]
-Mask: TypeAlias = NDArray[np.bool_]
+# Named columns that the scorer itself reads. The table carries any other just as well.
+SCORE, QUOTE, REPLACEMENT = "score", "quote", "replacement"
+POSITION = "position"  # each row's place in the input, once sorting has changed it
+
+
+class Fragments(NamedTuple):
+    """The stretches of text that the rows of a table cover. A row's are in order, with a gap after each."""
+
+    bounds: Ints  # where each row's fragments begin, and then where the last row's end
+    start: Ints
+    end: Ints
+
+    @property
+    def row(self) -> Ints:
+        return np.arange(len(self.bounds) - 1).repeat(np.diff(self.bounds))
+
+    def summed(self, values: Ints) -> Ints:
+        """For each row, the sum of its fragments' values."""
+        return np.diff(bounds_of(values)[self.bounds])
 
 
 @dataclass(slots=True)
 class Spans:
-    """Valid spans, grouped by document. The arrays are shared between copies and never written to.
+    """Valid annotations, grouped by document. The arrays are shared between copies and never written to.
 
-    A mention that is not in its text runs from minus its length to 0, so it has a length and overlaps no true span.
+    A row has a document, a type, any number of fragments, and a value in each named column (NaN or None where it lacks
+    one). `start` and `end` are its outer bounds. A row with no fragment is a mention that is not in its text: its
+    bounds are 0:0, and its quote says what it is. `fragment_table` exists only where some row has several fragments.
     """
 
     n_docs: int
@@ -28,39 +47,95 @@ class Spans:
     end: Ints
     type: Ints
     types: tuple[str, ...]
-    score: Floats | None = None  # NaN where a span has none
-    quote: NDArray[Any] | None = None
-    replacement: NDArray[Any] | None = None
-    position: Ints | None = None  # place in the input, once sorting has changed it
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    fragment_table: Fragments | None = None
+
+    @classmethod
+    def empty(cls, n_docs: int) -> "Spans":
+        nothing = np.zeros(0, dtype=np.int64)
+        return cls(n_docs, nothing, nothing, nothing, nothing, ())
 
     def __len__(self) -> int:
         return len(self.doc)
 
     @property
-    def length(self) -> Ints:
-        return self.end - self.start
-
-    @property
-    def unplaced(self) -> Mask:
-        return self.start < 0
+    def score(self) -> Floats | None:
+        return self.columns.get(SCORE)
 
     @property
     def input_order(self) -> Ints:
         """Numbers that rise in the order in which the spans were given."""
-        return np.arange(len(self)) if self.position is None else self.position
+        return self.columns[POSITION] if POSITION in self.columns else np.arange(len(self))
+
+    @property
+    def placed(self) -> Mask:
+        """Which rows have a fragment."""
+        return self.end > self.start
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every row is one stretch of text."""
+        return self.fragment_table is None and (QUOTE not in self.columns or bool(self.placed.all()))
+
+    @property
+    def fragments(self) -> Fragments:
+        placed = self.placed
+        return self.fragment_table or Fragments(bounds_of(placed), self.start[placed], self.end[placed])
+
+    @property
+    def length(self) -> Ints:
+        """The number of positions that each row covers. A mention with no place is as long as its quote."""
+        table = self.fragment_table
+        length = self.end - self.start if table is None else table.summed(table.end - table.start)
+        if QUOTE in self.columns:
+            length[length == 0] = list(map(len, self.columns[QUOTE][length == 0]))
+        return length
+
+    @property
+    def identity(self) -> list[Ints]:
+        """The columns in which two rows agree when they are the same annotation. The last is 0 without gaps."""
+        gaps = np.zeros(len(self), dtype=np.int64)
+        if table := self.fragment_table:
+            hashes = np.array(list(map(hash, zip(table.start.tolist(), table.end.tolist(), strict=True))), np.int64)
+            gaps = np.where(np.diff(table.bounds) > 1, table.summed(hashes), 0)
+        return [self.doc, self.start, self.end, self.type, gaps]
+
+    def are_apart(self, one: Ints, other: Ints) -> Mask:
+        """For pairs of rows of one document, whether one ends before the other starts."""
+        return (self.end[one] <= self.start[other]) | (self.end[other] <= self.start[one])
+
+    def type_counts(self) -> dict[str, int]:
+        """The number of rows of each type that has any."""
+        return {name: n for name, n in zip(self.types, np.bincount(self.type).tolist(), strict=False) if n}
+
+    def with_columns(self, **columns: NDArray[Any] | None) -> "Spans":
+        """With named columns added, replaced or, for None, removed."""
+        kept = {name: values for name, values in {**self.columns, **columns}.items() if values is not None}
+        return Spans(self.n_docs, self.doc, self.start, self.end, self.type, self.types, kept, self.fragment_table)
+
+    def with_fragments(self, table: Fragments) -> "Spans":
+        """The same rows in other places."""
+        counts, (start, end) = np.diff(table.bounds), np.zeros((2, len(self)), dtype=np.int64)
+        start[counts > 0] = table.start[table.bounds[:-1][counts > 0]]
+        end[counts > 0] = table.end[table.bounds[1:][counts > 0] - 1]
+        return replace(self, start=start, end=end, fragment_table=table if (counts > 1).any() else None)
+
+    def by_fragment(self) -> "Spans":
+        """A table with a row for each fragment."""
+        if self.is_plain:
+            return self
+        table = self.fragments
+        return Spans(self.n_docs, self.doc[table.row], table.start, table.end, self.type[table.row], self.types)
 
     def take(self, index: Ints | Mask | slice) -> "Spans":
-        """The chosen spans, which must still be grouped by document."""
-        optional = (self.score, self.quote, self.replacement, self.position)
-        return Spans(
-            self.n_docs,
-            self.doc[index],
-            self.start[index],
-            self.end[index],
-            self.type[index],
-            self.types,
-            *[None if column is None else column[index] for column in optional],  # type: ignore[arg-type]
-        )
+        """The chosen rows, which must still be grouped by document."""
+        columns = {name: values[index] for name, values in self.columns.items()}
+        doc, start, end = self.doc[index], self.start[index], self.end[index]
+        taken = Spans(self.n_docs, doc, start, end, self.type[index], self.types, columns)
+        if table := self.fragment_table:
+            kept, bounds = ranges_of(table.bounds, np.arange(len(self))[index])
+            return taken.with_fragments(Fragments(bounds, table.start[kept], table.end[kept]))
+        return taken
 
     def moved(self, new_doc: Ints, n_docs: int) -> "Spans":
         """Move document `i` to `new_doc[i]`, or drop it where that is -1."""
@@ -68,109 +143,104 @@ class Spans:
         order = np.argsort(doc, kind="stable")[np.count_nonzero(doc < 0) :]
         return replace(self.take(order), n_docs=n_docs, doc=doc[order])
 
-    def recoded(self, names: Sequence[str | None], types: tuple[str, ...]) -> "Spans":
-        """Give type `i` the name `names[i]` and its code in `types`; drop it where the name is None."""
+    def recoded(self, new_names: Mapping[str, str], types: tuple[str, ...]) -> "Spans":
+        """Give each type its new name, and that name's code in `types`. A type without a new name is dropped."""
         code_of = {name: code for code, name in enumerate(types)}
-        codes = [-1 if name is None else code_of[name] for name in names]
+        codes = [code_of[new_names[name]] if name in new_names else -1 for name in self.types]
         new_type = np.array(codes, dtype=np.int64)[self.type]
-        columns = (self.score, self.quote, self.replacement, self.position)
-        recoded = Spans(self.n_docs, self.doc, self.start, self.end, new_type, types, *columns)
+        recoded = Spans(self.n_docs, self.doc, self.start, self.end, new_type, types, self.columns, self.fragment_table)
         return recoded.take(new_type >= 0) if -1 in codes else recoded
 
-    def sorted(self, width: int) -> "Spans":
-        """Order by document, start, end and type code, so that nothing later depends on the order of the input."""
-        start = on_one_line(self.doc, np.maximum(self.start, -1), width)
+    def sorted(self, stride: int) -> "Spans":
+        """In order of identity, so that nothing later depends on the order of the input."""
+        start = global_offset(self.doc, self.start, stride)
         if (start[1:] > start[:-1]).all():
             return self
         order = start.argsort(kind="stable")
-        tied = np.zeros(len(order) + 1, dtype=bool)
-        tied[1:-1] = np.diff(start[order]) == 0
-        tied = tied[1:] | tied[:-1]
+        same_start = np.zeros(len(order) + 1, dtype=bool)
+        same_start[1:-1] = np.diff(start[order]) == 0
+        tied = same_start[1:] | same_start[:-1]
         if tied.any():
-            ties = order[tied]
-            columns = (self.score, self.type, self.end, self.start, start)
-            order[tied] = ties[np.lexsort([column[ties] for column in columns if column is not None])]
-        ordered = self.take(order)
-        ordered.position = self.input_order[order]
-        return ordered
+            ties = self.take(order[tied])
+            keys = [*ties.identity, -ties.length, ties.columns.get(SCORE, ties.doc)]
+            order[tied] = order[tied][np.lexsort(keys[::-1])]
+        return self.take(order).with_columns(position=self.input_order[order])
+
+    def quotes(self, texts: Sequence[str] | None) -> list[str | None]:
+        """What each row says: the text at its offsets, else the quote that came with it, else None."""
+        given = self._listed(QUOTE)
+        if texts is None:
+            return given
+        rows = zip(self.doc.tolist(), self.start.tolist(), self.end.tolist(), given, strict=True)
+        return [texts[doc][start:end] if end else quote for doc, start, end, quote in rows]
+
+    def offsets(self) -> tuple[list[Any], list[Any]]:
+        """Each row's start and end as plain values, with None for a mention that has no place."""
+        starts, ends = self.start.tolist(), self.end.tolist()
+        for row in (~self.placed).nonzero()[0].tolist():
+            starts[row] = ends[row] = None
+        return starts, ends
 
     def entities(self, texts: Sequence[str] | None = None) -> list[Entity]:
-        """The spans as objects, with their text where it is known."""
-        starts, ends, nothing = self.start.tolist(), self.end.tolist(), [None] * len(self)
-        quotes = nothing if self.quote is None else self.quote.tolist()
-        if texts is not None:
-            places = zip(self.doc.tolist(), starts, ends, quotes, strict=True)
-            quotes = [quote if start < 0 else texts[doc][start:end] for doc, start, end, quote in places]
-        return [
-            Entity(self.types[code], *((start, end) if start >= 0 else (None, None)), *details)  # type: ignore[arg-type,call-arg,unused-ignore]
-            for code, start, end, *details in zip(
-                self.type.tolist(),
-                starts,
-                ends,
-                quotes,
-                nothing if self.replacement is None else self.replacement.tolist(),
-                nothing if self.score is None else [s if s == s else None for s in self.score.tolist()],
-                strict=True,
-            )
-        ]
+        """The rows as objects, with their text where it is known."""
+        names = [self.types[code] for code in self.type.tolist()]
+        return list(map(Entity, names, *self.offsets(), self.quotes(texts), *map(self._listed, (REPLACEMENT, SCORE))))
 
     def error_at(self, index: int, problem: str) -> SpanEvalError:
-        """An error that names the document and entity of one span, while the spans are in input order."""
+        """An error that names the document and entity of one row, while the rows are in input order."""
         doc = int(self.doc[index])
         return SpanEvalError(problem, None, doc, int(index - self.doc.searchsorted(doc)))
 
+    def _listed(self, name: str) -> list[Any]:
+        values = self.columns.get(name)
+        if values is None:
+            return [None] * len(self)
+        return values.tolist() if values.dtype == object else np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
 
-def on_one_line(group: Ints, offset: Ints, width: int) -> Ints:
-    """Lay groups (documents, usually) end to end, `width` apart, so that one sort or search serves them all."""
-    return group * width + offset
 
-
-def line_width(n_groups: int, *sides: Spans) -> int:
-    """A width for `on_one_line` that keeps the groups of these spans apart."""
-    width = 2 + max([int(side.end.max()) for side in sides if len(side.end)], default=0)
-    if n_groups * width >= 2**62:
+def document_stride(n_groups: int, *sides: Spans) -> int:
+    """A stride for `global_offset` that keeps the groups of these spans apart."""
+    stride = 2 + max([int(side.end.max()) for side in sides if len(side.end)], default=0)
+    if n_groups * stride >= 2**62:
         raise SpanEvalError(
-            f"offsets up to {width - 2:,} in a corpus of this size are past the limit of one call. "
+            f"offsets up to {stride - 2:,} in a corpus of this size are past the limit of one call. "
             "Score it in batches with a Tally."
         )
-    return width
+    return stride
 
 
-def expand_ranges(first: Ints, count: Ints) -> Ints:
-    """The concatenation of `range(first[i], first[i] + count[i])` for every `i`."""
-    shift = (first + count - count.cumsum()).repeat(count)
-    return shift + np.arange(len(shift))
+def overlap_chains(*sides: Spans) -> Ints:
+    """For each row of the sides in turn, the number of its chain: the rows that overlaps link to one another."""
+    stride = document_stride(sides[0].n_docs, *sides)
+    start = np.concatenate([global_offset(side.doc, side.start, stride) for side in sides])
+    end = np.concatenate([global_offset(side.doc, side.end, stride) for side in sides])
+    order = np.lexsort((end > start, start))
+    chain = np.zeros(len(order), dtype=np.int64)
+    chain[order[1:]] = (start[order[1:]] >= np.maximum.accumulate(end[order])[:-1]).cumsum()
+    return chain
 
 
-def bounds_of(lengths: Sequence[int] | Ints) -> Ints:
-    """Where each of some consecutive runs begins, and then where the last one ends."""
-    bounds = np.zeros(len(lengths) + 1, dtype=np.int64)
-    np.cumsum(lengths, out=bounds[1:])
-    return bounds
-
-
-def first_of_each(keys: Ints) -> Mask:
-    """Which elements open a run of equal keys."""
-    first = np.ones(len(keys), dtype=bool)
-    first[1:] = keys[1:] != keys[:-1]
-    return first
+def with_shared_types(sides: Sequence[Spans], new_names: Sequence[Mapping[str, str]] | None = None) -> list[Spans]:
+    """The sides with one sorted list of types. `new_names` says what each side's types become, if they are kept."""
+    new_names = new_names or [{name: name for name in side.type_counts()} for side in sides]
+    types = tuple(sorted({name for names in new_names for name in names.values()}))
+    return [side.recoded(names, types) for side, names in zip(sides, new_names, strict=True)]
 
 
 def merged(parts: Sequence[Spans]) -> Spans:
-    """Several sets of spans over the same documents, as one."""
+    """Several tables over the same documents, as one."""
     if len(parts) == 1:
         return parts[0]
-    types = tuple(sorted({name for part in parts for name in part.types}))
-    parts = [part.recoded(part.types, types) for part in parts]
-
-    def column(name: str, filler: object = None) -> Any:
-        columns = [getattr(part, name) for part in parts]
-        if all(column is None for column in columns):
-            return None
-        return np.concatenate(
-            [np.full(len(p), filler) if c is None else c for p, c in zip(parts, columns, strict=True)]
-        )
-
-    doc, start, end, type_code = map(column, ("doc", "start", "end", "type"))
-    details = column("score", np.nan), column("quote"), column("replacement")
-    return Spans(parts[0].n_docs, doc, start, end, type_code, types, *details).take(doc.argsort(kind="stable"))
+    parts = with_shared_types(parts, [{name: name for name in part.types} for part in parts])
+    fillers = {name: None if own.dtype == object else np.nan for part in parts for name, own in part.columns.items()}
+    columns = {
+        name: np.concatenate([part.columns.get(name, np.full(len(part), filler)) for part in parts])
+        for name, filler in fillers.items()
+    }
+    doc, start, end, code = map(np.concatenate, zip(*((p.doc, p.start, p.end, p.type) for p in parts), strict=True))
+    whole = Spans(parts[0].n_docs, doc, start, end, code, parts[0].types, columns)
+    if any(part.fragment_table for part in parts):
+        bounds, starts, ends = zip(*(part.fragments for part in parts), strict=True)
+        counts = np.concatenate(list(map(np.diff, bounds)))
+        whole.fragment_table = Fragments(bounds_of(counts), np.concatenate(starts), np.concatenate(ends))
+    return whole.take(doc.argsort(kind="stable"))

@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from functools import cache
-from itertools import chain, pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spaneval.adapters.documents import Documents, Source
-from spaneval.adapters.fields import Fields
-from spaneval.adapters.inputs import to_documents
 from spaneval.adapters.offsets import mismatch
-from spaneval.core.exceptions import SpanEvalError, shown, warn
-from spaneval.formats.drafts import Draft, located
+from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.core.exceptions import file_error, short_repr, warn
+from spaneval.core.spans import Spans
+from spaneval.formats.base import Format, Input, read_lines
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.text_file import BOM, exact_text, open_text
 
@@ -31,53 +32,60 @@ class _Span(NamedTuple):
     quote: str
 
 
-def read_brat(files: Sequence[Path], folder: Path | None, options: ReadOptions) -> Draft:
+def detect(given: Input) -> bool:
+    return given.suffix == ".ann"
+
+
+def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     """A document for each .ann file. In a folder, its id is its path there without the suffix."""
+    (folder, files), options = given.contents, given.options
     options.refuse_unusable(folder or files[0])
     ids = [file.relative_to(folder).with_suffix("").as_posix() for file in files] if folder else None
-    documents, texts = [], _texts(files, ids, options)
-    for done, (file, text) in enumerate(zip(files, texts, strict=True)):
-        spans = _spans(file, options)
-        if not (spans or folder or file.with_suffix(".txt").is_file()):
-            raise SpanEvalError(f"{file}:1: the file is empty. If the document has no spans, put its .txt beside it.")
-        documents.append(spans if text is None else _in_code_points(spans, text, file, options))
+    known = Documents(Spans.empty(len(files)), ids=ids, source=Source(list(map(str, files))))
+    text_files = [file.with_suffix(".txt") for file in files]
+    missing = [file for file in text_files if not file.is_file()]
+    if 0 < len(missing) < len(files):
+        raise file_error(missing[0], None, "this file is missing. Give every .ann file its text, or none.")
+    documents = []
+    for done, file in enumerate(files):
+        documents.append(_spans(file, options))
         options.progress(done / len(files))
-    texts = _as_quoted(files, documents, texts)
+    if missing and not (folder or documents[0]):
+        raise file_error(files[0], 1, "the file is empty. If the document has no spans, put its .txt beside it.")
+    with_texts = partial(_with_texts, files, documents, known, options)
+    if missing:  # a system's output often comes without them
+        yield RawDocuments(known, read_with_texts=with_texts)
+    else:
+        yield with_texts([exact_text(file, options.encoding) for file in text_files])
+
+
+FORMAT = Format(("brat",), detect, read)
+
+
+def _with_texts(
+    files: Sequence[Path],
+    documents: list[list[_Span]],
+    known: Documents,
+    options: ReadOptions,
+    texts: Sequence[str | None],
+) -> RawDocuments:
+    documents = [_in_code_points(*row, options) for row in zip(documents, texts, files, strict=True)]
+    texts = _as_quoted(files, documents, texts, options.repair_offsets)
     _warn_of_gaps(files, documents, texts)
-    spans = list(chain.from_iterable(documents))
-    is_checked = [text is not None for text, own in zip(texts, documents, strict=True) for _ in own]
-    fields = Fields(
-        list(map(len, documents)),
-        [span.type for span in spans],
-        [span.fragments[0][0] for span in spans],
-        [max(end for _, end in span.fragments) for span in spans],
-        quote=[
-            None if done or span.fragments[1:] else span.quote for span, done in zip(spans, is_checked, strict=True)
-        ],
+    records = [[_record(span, text) for span in spans] for spans, text in zip(documents, texts, strict=True)]
+    lines = [[span.line for span in spans] for spans in documents]
+    if None in texts:
+        return read_lines(records, known, lines, options, options.offsets._replace(inclusive_end=False))
+    return read_lines(
+        records, replace(known, texts=[text or "" for text in texts]), lines, options, options.fixed_offsets
     )
-    source, lines = Source(list(map(str, files))), [[span.line for span in spans] for spans in documents]
-    with located(source, lines):
-        checked = fields.checked({})
-    known = None if None in texts else [text or "" for text in texts]
-    return Draft(Documents(checked, known, ids, source=source), lines, in_own_unit=known is not None)
 
 
-def _texts(files: Sequence[Path], ids: list[str] | None, options: ReadOptions) -> list[str | None]:
-    """Each file's text. A system's output often comes without, and then has the gold's, if they are at hand."""
-    paths = [file.with_suffix(".txt") for file in files]
-    missing = [path for path in paths if not path.is_file()]
-    if not missing:
-        return [exact_text(path, options.encoding) for path in paths]
-    if len(missing) < len(paths):
-        raise SpanEvalError(f"{missing[0]}: this file is missing. Give every .ann file its text, or none.")
-    gold = options.texts
-    if isinstance(gold, Documents) and gold.texts and options.pair_by in (None, "id"):
-        if ids and gold.ids:
-            text_of = dict(zip(map(str, gold.ids), gold.texts, strict=True))
-            return [text_of.get(name) for name in ids]
-        if len(gold) == len(files):
-            return list(gold.texts)
-    return [None] * len(files)
+def _record(span: _Span, text: str | None) -> dict[str, Any]:
+    """The span by its outer bounds. It keeps its quote where that has yet to be checked, or to be looked for."""
+    keeps_quote = len(span.fragments) == 1 if text is None else _misquoted(span, text)
+    start, end = span.fragments[0][0], max(end for _, end in span.fragments)
+    return {"label": span.type, "start": start, "end": end, "text": (span.quote or None) if keeps_quote else None}
 
 
 def _spans(path: Path, options: ReadOptions) -> list[_Span]:
@@ -86,45 +94,58 @@ def _spans(path: Path, options: ReadOptions) -> list[_Span]:
         for number, line in file:
             if match := _SPAN_LINE.fullmatch(line.rstrip("\r\n")):
                 offsets = list(map(int, re.findall(r"\d+", match["fragments"])))
-                fragments = [(a, b + options.inclusive_end) for a, b in zip(offsets[::2], offsets[1::2], strict=True)]
+                ends = [end + 1 for end in offsets[1::2]] if options.inclusive_end else offsets[1::2]
+                fragments = zip(offsets[::2], ends, strict=True)
                 spans.append(_Span(number, match["type"], sorted(fragments), match["quote"] or ""))
             elif line.strip() and not _OTHER_LINE.match(line):
-                problem = f"{shown(line.rstrip())} is no line of brat's. A span is written 'T1<tab>PER 0 4<tab>Anna'."
+                problem = (
+                    f"{short_repr(line.rstrip())} is no line of brat's. A span is written 'T1<tab>PER 0 4<tab>Anna'."
+                )
                 raise file.error(number, problem)
     return spans
 
 
-def _in_code_points(spans: list[_Span], text: str, file: Path, options: ReadOptions) -> list[_Span]:
-    if options.offset_unit in (None, "characters"):
+def _in_code_points(spans: list[_Span], text: str | None, file: Path, options: ReadOptions) -> list[_Span]:
+    if text is None or options.offset_unit in (None, "characters"):
         return spans
-    with located(Source(str(file)), [[span.line for span in spans for _ in span.fragments]]):
-        flat = [[("_", *fragment) for span in spans for fragment in span.fragments]]
-        converted = iter(to_documents(flat, texts=[text], offset_unit=options.offset_unit)[0])
+    fragments = [{"label": "_", "start": start, "end": end} for span in spans for start, end in span.fragments]
+    known, lines = (
+        Documents(Spans.empty(1), [text], source=Source(str(file))),
+        [s.line for s in spans for _ in s.fragments],
+    )
+    plain = ReadOptions(offset_unit=options.offset_unit)
+    converted = iter(read_lines([fragments], known, [lines], plain, plain.offsets).finished(plain)[0])
     return [
-        span._replace(fragments=[(own.start, own.end) for _, own in zip(span.fragments, converted, strict=False)])
+        span._replace(fragments=[(own.start, own.end) for own in islice(converted, len(span.fragments))])
         for span in spans
     ]
 
 
-def _as_quoted(files: Sequence[Path], documents: Sequence[list[_Span]], texts: list[str | None]) -> list[str | None]:
+def _as_quoted(
+    files: Sequence[Path], documents: Sequence[list[_Span]], texts: Sequence[str | None], will_repair: bool
+) -> list[str | None]:
     """The texts that the offsets count, once every fragment matches its quote.
 
-    An editor or Git may have changed the line ends or the byte-order mark since. The quotes tell which text is meant,
-    and where one document's cannot, as when all are on its first line, those of the others do.
+    An editor or Git may have changed the line ends or the byte-order mark since the text was annotated, so each such
+    variant of it is tried. Where several fit, as when all spans are on the first line, the one that fits most documents
+    is taken.
     """
     fitting: dict[int, list[int]] = {}
     for doc, (file, spans, text) in enumerate(zip(files, documents, texts, strict=True)):
         if text is not None:
-            fits = cache(lambda reading, spans=spans: not any(_misquoted(span, reading) for span in spans))
-            fitting[doc] = [kind for kind, reading in enumerate(_readings(text)) if fits(reading)]
-            if not fitting[doc]:
+            variants = _variants(text)
+            fit = {variant for variant in set(variants) if not any(_misquoted(span, variant) for span in spans)}
+            fitting[doc] = [kind for kind, variant in enumerate(variants) if variant in fit]
+            if not (fitting[doc] or will_repair):
                 line, problem = next((span.line, problem) for span in spans if (problem := _misquoted(span, text)))
-                raise SpanEvalError(f"{file}:{line}: {problem}")
-    votes = Counter(chain.from_iterable(fitting.values()))
-    return [text and _readings(text)[max(fitting[doc], key=votes.__getitem__)] for doc, text in enumerate(texts)]
+                raise file_error(file, line, f"{problem} To go by the quotes instead, set `repair_offsets`.")
+    n_fitting = Counter(chain.from_iterable(fitting.values()))
+    return [
+        text and _variants(text)[max(fitting[doc] or [0], key=n_fitting.__getitem__)] for doc, text in enumerate(texts)
+    ]
 
 
-def _readings(text: str) -> list[str]:
+def _variants(text: str) -> list[str]:
     plain = text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
     crlf = plain.replace("\n", "\r\n")
     return [text, text.removeprefix(BOM), plain, BOM + plain, crlf, BOM + crlf]

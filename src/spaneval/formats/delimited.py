@@ -3,11 +3,15 @@
 import csv
 import json
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
-from spaneval.core.exceptions import SpanEvalError, shown
-from spaneval.formats.annotators import Record
-from spaneval.formats.names import Names, folded, found
+from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.core.exceptions import short_repr
+from spaneval.core.field_names import FieldNames, folded, found
+from spaneval.formats.base import Format, Input
+from spaneval.formats.records import read_records
+from spaneval.formats.records.annotators import Record
 from spaneval.formats.text_file import TextFile
 
 DELIMITERS = ",\t;|"
@@ -21,7 +25,19 @@ class Header(NamedTuple):
     names: list[str]
 
 
-def header_of(file: TextFile, names: Names) -> Header | None:
+def detect(given: Input) -> bool:
+    return _header(given.first_file, given.options.names) is not None
+
+
+def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
+    records = chain.from_iterable(_records(file, given.options.names) for file in given.text_files())
+    return read_records(given.first_file.path, records, given.options, batch_size)
+
+
+FORMAT = Format(("csv",), detect, read, (".csv", ".tsv"), aliases=("tsv",), holds_records=True)
+
+
+def _header(file: TextFile, names: FieldNames) -> Header | None:
     """The first line that names a start and an end, or else a column of spans."""
     head = file.head(MAX_TITLE_LINES)
     for number, line in head:
@@ -37,9 +53,9 @@ def header_of(file: TextFile, names: Names) -> Header | None:
     return None
 
 
-def table_records(file: TextFile, names: Names) -> Iterator[Record]:
+def _records(file: TextFile, names: FieldNames) -> Iterator[Record]:
     """The rows below the header. An empty cell is None."""
-    header = header_of(file, names)
+    header = _header(file, names)
     if header is None:
         raise file.error(1, "there is no header with a start, an end and a label. Add one, or name them with `fields`.")
     named = [folded(name) for name in header.names if name]
@@ -103,6 +119,4 @@ def _parsed(cell: str | None, file: TextFile, line: int) -> Any:
     try:
         return json.loads(cell)
     except (ValueError, RecursionError):
-        raise SpanEvalError(
-            f"{file.path}:{line}: {shown(cell)} is not JSON. Write the cell with json.dumps()."
-        ) from None
+        raise file.error(line, f"{short_repr(cell)} is not JSON. Write the cell with json.dumps().") from None

@@ -3,18 +3,37 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
-from spaneval.core.exceptions import SpanEvalError, shown
-from spaneval.formats.annotators import Record
-from spaneval.formats.names import USUAL, found
+from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.core.exceptions import SpanEvalError, short_repr
+from spaneval.core.field_names import FIELD_NAMES, found
+from spaneval.formats.base import Format, Input
+from spaneval.formats.records import read_records
+from spaneval.formats.records.annotators import Record
 from spaneval.formats.text_file import TextFile
 
+SUFFIXES = (".json", ".jsonl", ".ndjson")
+# A bracket alone may be a column file's first token, so JSON is told by what follows it.
+_START = re.compile(r"""\s*+[\[{]\s*+( [\[{]\s*+["\[{\d\]] | ("[^"\n]*"|\d+)\s*+[:,\]] | [\]}]\s*$ )""", re.X | re.M)
 _SPACE = re.compile(r"\s*")
 _decode = json.JSONDecoder().raw_decode
 
 
-def json_records(file: TextFile) -> Iterator[Record]:
+def detect(given: Input) -> bool:
+    return given.suffix in SUFFIXES or bool(_START.match("".join(given.first_lines)))
+
+
+def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
+    records = chain.from_iterable(map(_records, given.text_files()))
+    return read_records(given.first_file.path, records, given.options, batch_size)
+
+
+FORMAT = Format(("json",), detect, read, SUFFIXES, aliases=("jsonl",), holds_records=True)
+
+
+def _records(file: TextFile) -> Iterator[Record]:
     """The lines of a JSON Lines file, the items of an array, or objects that follow one another."""
     filled = [line for _, line in file.head(200) if line.strip()]
     is_lines = len(filled) > 1 and _is_json(filled[0])
@@ -47,7 +66,8 @@ def _values(file: TextFile) -> Iterator[tuple[int, Any]]:
     position, line, counted = _skip(text, 0), 1, 0
     # An array is read item by item, to know each one's line. One that opens with a string is spaCy's pair.
     in_array = text.startswith("[", position) and not text.startswith('"', _skip(text, position + 1))
-    position = _skip(text, position + in_array)
+    if in_array:
+        position = _skip(text, position + 1)
     try:
         while not (text.startswith("]", position) if in_array else position == len(text)):
             line, counted = line + text.count("\n", counted, position), position
@@ -70,7 +90,7 @@ def _skip(text: str, position: int) -> int:
 
 def _unwrapped(value: Any) -> list[Any]:
     """The documents in an object such as {"documents": [...]}, or else the value itself."""
-    if isinstance(value, dict) and not found((*USUAL["text"], *USUAL["tokens"], *USUAL["id"]), value):
+    if isinstance(value, dict) and not found((*FIELD_NAMES["text"], *FIELD_NAMES["tokens"], *FIELD_NAMES["id"]), value):
         lists = [items for items in value.values() if isinstance(items, list) and items and _is_document(items[0])]
         if len(lists) == 1:
             return lists[0]
@@ -80,9 +100,9 @@ def _unwrapped(value: Any) -> list[Any]:
 def _is_document(value: Any) -> bool:
     if not isinstance(value, dict):
         return _is_pair(value)
-    return any(isinstance(value[key], list) for key in found((*USUAL["spans"], *USUAL["tags"]), value)) and not found(
-        USUAL["start"], value
-    )
+    return any(
+        isinstance(value[key], list) for key in found((*FIELD_NAMES["spans"], *FIELD_NAMES["tags"]), value)
+    ) and not found(FIELD_NAMES["start"], value)
 
 
 def _is_pair(value: Any) -> bool:
@@ -94,7 +114,7 @@ def _as_record(value: Any, file: TextFile, line: int) -> dict[str, Any]:
         return {**value[1], "text": value[0]}
     if not isinstance(value, list):
         raise file.error(
-            line, f'{shown(value)} is not a document. Give an object such as {{"text": ..., "spans": []}}.'
+            line, f'{short_repr(value)} is not a document. Give an object such as {{"text": ..., "spans": []}}.'
         )
     # A bare list is one document's spans or tags. An empty one could be either.
     if not value:

@@ -1,16 +1,16 @@
 """PubTator: a title line, an abstract line, and then a tab-separated line for each span or relation."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from typing import Any
 
-from spaneval.adapters.documents import Source
-from spaneval.adapters.fields import Fields
-from spaneval.core.exceptions import SpanEvalError, shown
-from spaneval.formats.drafts import Draft
-from spaneval.formats.names import as_offsets, as_score
-from spaneval.formats.options import ReadOptions
+from spaneval.adapters.documents import Documents, Source
+from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.core.exceptions import file_error, short_repr
+from spaneval.core.field_names import as_offsets
+from spaneval.core.spans import Spans
+from spaneval.formats.base import Format, Input, read_lines
 from spaneval.formats.text_file import TextFile
 
 PASSAGE_LINE = re.compile(r"(?P<id>[^|\t]+)\|(?P<part>[ta])\|(?P<text>.*)")
@@ -37,32 +37,31 @@ class _Article:
         return whole if fits else stripped
 
 
-def read_pubtator(files: Iterable[TextFile], options: ReadOptions) -> Draft:
+def detect(given: Input) -> bool:
+    return given.suffix == ".pubtator" or any(map(PASSAGE_LINE.match, given.first_lines))
+
+
+def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     """A document for each article. Its text is the title, a space and the abstract."""
-    articles = [article for file in files for article in _articles(file)]
+    articles, options = [article for file in given.text_files() for article in _articles(file)], given.options
     options.refuse_unusable(articles[0].path)
     has_texts = any(article.passages for article in articles)
     for article in articles:
         if has_texts and not article.passages:
-            raise SpanEvalError(f"{article.path}:{article.line}: no title line has the id {shown(article.id)}.")
-    rows = list(chain.from_iterable(article.rows for article in articles))
-    scores = [as_score(row[SCORE_COLUMN]) if len(row) > SCORE_COLUMN else None for row in rows]
-    fields = Fields(
-        [len(article.rows) for article in articles],
-        [row[4] for row in rows],
-        as_offsets([row[1] for row in rows]),
-        as_offsets([row[2] for row in rows]),
-        [score if isinstance(score, float) else None for score in scores] or None,
-        [row[3] for row in rows],
-    )
-    return Draft.of_fields(
-        fields,
-        Source([article.path for article in articles], [article.line for article in articles]),
-        options,
-        [article.text for article in articles] if has_texts else None,
-        [article.id for article in articles],
-        [article.lines for article in articles],
-    )
+            raise file_error(article.path, article.line, f"no title line has the id {short_repr(article.id)}.")
+    source = Source([article.path for article in articles], [article.line for article in articles])
+    texts = [article.text for article in articles] if has_texts else None
+    known = Documents(Spans.empty(len(articles)), texts, [article.id for article in articles], source=source)
+    spans = [list(map(_span, article.rows)) for article in articles]
+    yield read_lines(spans, known, [article.lines for article in articles], options, options.offsets)
+
+
+FORMAT = Format(("pubtator",), detect, read, (".pubtator",))
+
+
+def _span(row: list[str]) -> dict[str, Any]:
+    confidence = row[SCORE_COLUMN] if len(row) > SCORE_COLUMN else None
+    return {"start": row[1], "end": row[2], "text": row[3], "label": row[4], "confidence": confidence}
 
 
 def _articles(file: TextFile) -> list[_Article]:
@@ -77,7 +76,7 @@ def _articles(file: TextFile) -> list[_Article]:
         is_span = len(cells) > 1 and not cells[1].strip()[:1].isalpha()
         if not passage and len(cells) < (5 if is_span else 4):
             problem = "is no title, abstract, span or relation. A span has an id, start, end, text and type."
-            raise file.error(number, f"{shown(line.rstrip())} {problem} Check that the file is whole.")
+            raise file.error(number, f"{short_repr(line.rstrip())} {problem} Check that the file is whole.")
         if name not in latest or (passage and passage["part"] == "t"):
             latest[name] = _Article(name, file.path, number)
             articles.append(latest[name])

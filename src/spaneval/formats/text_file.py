@@ -10,7 +10,7 @@ from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO, TypeAlias
 
-from spaneval.core.exceptions import SpanEvalError
+from spaneval.core.exceptions import SpanEvalError, file_error
 
 Line: TypeAlias = tuple[int, str]
 Block: TypeAlias = tuple[int, list[str]]  # the number of its first line, and its lines
@@ -38,7 +38,7 @@ class TextFile:
         return chain.from_iterable(enumerate(lines, first) for first, lines in self.blocks())
 
     def error(self, line: int, problem: str) -> SpanEvalError:
-        return SpanEvalError(f"{self.path}:{line}: {problem}")
+        return file_error(self.path, line, problem)
 
 
 @contextmanager
@@ -73,13 +73,13 @@ def _blocks(path: str, text: IO[str], encoding: str, report: Callable[[], None])
             raise _undecodable(path, first - 1 + len(lines), encoding, error) from None
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             problem = f"the gzip data is cut short or damaged ({error})."
-            raise SpanEvalError(f"{path}:{first + len(lines)}: {problem}") from None
+            raise file_error(path, first + len(lines), problem) from None
         if not lines:
             return
         if "\0" in "".join(lines):
             number = next(number for number, line in enumerate(lines, first) if "\0" in line)
             problem = "this is binary data, not text. If it is UTF-16, set `encoding`; unpack an archive first."
-            raise SpanEvalError(f"{path}:{number}: {problem}")
+            raise file_error(path, number, problem)
         if first == 1:
             lines[0] = lines[0].removeprefix(BOM) or "\n"
         report()
@@ -89,7 +89,8 @@ def _blocks(path: str, text: IO[str], encoding: str, report: Callable[[], None])
 def _undecodable(path: str, lines_read: int, encoding: str, error: UnicodeError) -> SpanEvalError:
     before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
     line = lines_read + before.count(b"\n") + 1
-    return SpanEvalError(
-        f"{path}:{line}: this is not {encoding} text. If it is text in another encoding, such as utf-16 or cp1252, "
-        "set `encoding`."
+    return file_error(
+        path,
+        line,
+        f"this is not {encoding} text. If it is text in another encoding, such as utf-16 or cp1252, set `encoding`.",
     )

@@ -7,9 +7,9 @@ from typing import Any
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import to_documents
 from spaneval.core.entity import Entity
-from spaneval.core.exceptions import SpanEvalError
-from spaneval.files import replacing
-from spaneval.formats.stored import details
+from spaneval.core.exceptions import SpanEvalError, file_error
+from spaneval.formats.records.stored import details
+from spaneval.support.files import replacing
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -22,10 +22,10 @@ def write(documents: Any, path: str | os.PathLike[str]) -> None:
     if isinstance(documents, str | os.PathLike):
         raise SpanEvalError("write() takes the documents first, and then the path.")
     if os.fspath(path).lower().endswith((".gz", ".parquet", ".csv", ".tsv", ".ann", ".conll", ".pubtator")):
-        raise SpanEvalError(f"{path}: write() saves plain JSON Lines only. Name a .jsonl file.")
+        raise file_error(path, None, "write() saves plain JSON Lines only. Name a .jsonl file.")
     held = documents if isinstance(documents, Documents) else to_documents(documents)
     if not len(held):
-        raise SpanEvalError(f"{path}: there are no documents to write, and an empty file could not be read back.")
+        raise file_error(path, None, "there are no documents to write, and an empty file could not be read back.")
     # A column of a data set has one type.
     ids = held.ids if held.ids is None or len(set(map(type, held.ids))) == 1 else list(map(str, held.ids))
     with replacing(path) as file:

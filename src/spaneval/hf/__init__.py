@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from spaneval.lazy import lazy_exports
+from spaneval.support.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from spaneval.hf.benchmarking import benchmark
@@ -26,15 +26,15 @@ __all__ = [
     "write_eval_results",
 ]
 
-__getattr__ = lazy_exports(
+__getattr__, __dir__ = lazy_exports(
     __name__,
-    SpanEvalCallback="training.callback",
-    SpanMetrics="training.span_metrics",
-    Spaneval="metric",
-    attach="training.wiring",
-    benchmark="benchmarking",
-    tokenize_spans="training.tokenizing",
-    update_dataset_card="cards",
-    update_model_card="model_cards",
-    write_eval_results="model_cards",
+    SpanEvalCallback=".training.callback",
+    SpanMetrics=".training.span_metrics",
+    Spaneval=".metric",
+    attach=".training.wiring",
+    benchmark=".benchmarking",
+    tokenize_spans=".training.tokenizing",
+    update_dataset_card=".cards",
+    update_model_card=".model_cards",
+    write_eval_results=".model_cards",
 )

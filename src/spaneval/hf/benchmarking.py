@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-import tempfile
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
@@ -14,12 +13,14 @@ from typing import Any, TypeAlias
 from spaneval._version import __version__
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import to_documents
-from spaneval.comparison import Comparison, compare, speaking_of
-from spaneval.core.exceptions import SpanEvalError, shown
-from spaneval.corpus import read_gold
-from spaneval.formats import read, write
+from spaneval.comparison import Comparison, compare
+from spaneval.core.exceptions import SpanEvalError, about_system, short_repr
+from spaneval.corpus.options import Options
+from spaneval.corpus.sides import read_gold
+from spaneval.formats.data_sets import is_data_set
+from spaneval.formats.writer import write
 from spaneval.hf.inference import Inference, model_inputs, predict
-from spaneval.options import Options
+from spaneval.reading import Reading, read
 
 OUTPUT_DIR = "spaneval-predictions"
 # What lies in a model's folder without being loaded: its card, the Trainer's state and logs.
@@ -59,21 +60,22 @@ def benchmark(
         device: Where models run. By default, on a GPU if there is one.
         **options: Those of `compare`, such as `strategy`, `ignore_types` and `label_maps`.
     """
-    settings = Inference(
-        max_length, stride, aggregation, batch_size=batch_size, device=device, **_picked(options, "scheme", "repair")
-    )
+    shared = Options.of({name: options[name] for name in options.keys() & Options.__dataclass_fields__.keys()})
+    settings = Inference(max_length, stride, aggregation, shared.scheme, shared.repair, batch_size, device)
     sources, others = _by_name(models), dict(predictions or {})
     if not (sources or others):
         raise SpanEvalError("there is nothing to score. Give `models`, `predictions` or both.")
     if clash := sources.keys() & others.keys():
         raise SpanEvalError(f"{min(clash)!r} names both a model and predictions. Give each its own name.")
 
-    gold = _gold(dataset, split, config, options)
+    reading = Reading.of(shared, {"split": split, "config": config}, {})
+    if isinstance(dataset, str | os.PathLike) or is_data_set(dataset):
+        dataset = reading.gold(dataset)
+    elif split or config:
+        raise SpanEvalError("`split` and `config` choose from a data set that is given by its name or its folder.")
+    gold = read_gold(dataset, options.pop("texts", None), shared, many=True)
     inputs = model_inputs(gold) if sources else []
-    for name, given in others.items():
-        if isinstance(given, str | os.PathLike):
-            with speaking_of(name):
-                others[name] = read(given, texts=gold, **_picked(options, "labels", "pair_by", "common_only"))
+    others |= reading.runs({name: own for name, own in others.items() if isinstance(own, str | os.PathLike)}, gold)
     # A slip in an option or in a file should show now, and not after hours of inference.
     with warnings.catch_warnings(action="ignore"):
         silent = _on_gold(to_documents([[]] * len(gold)), gold)
@@ -82,7 +84,7 @@ def benchmark(
     found, failures = {}, {}
     for name, source in sources.items():
         try:
-            with speaking_of(name):
+            with about_system(name):
                 found[name] = _saved_predictions(source, gold, inputs, settings, Path(output_dir))
         except Exception as error:  # whatever a model's own code raises, the next model should still run
             failures[name] = error
@@ -99,21 +101,8 @@ def _by_name(models: Any) -> dict[str, str]:
     pairs = list(models.items() if isinstance(models, Mapping) else ((str(model), model) for model in models))
     for _, model in pairs:
         if not isinstance(model, str | os.PathLike):
-            raise SpanEvalError(f"{shown(model)} is no Hub name or folder. Save the model, and pass its folder.")
+            raise SpanEvalError(f"{short_repr(model)} is no Hub name or folder. Save the model, and pass its folder.")
     return {name: os.path.expanduser(model) for name, model in pairs}
-
-
-def _gold(dataset: Any, split: str | None, config: str | None, options: dict[str, Any]) -> Documents:
-    if hasattr(dataset, "save_to_disk"):
-        # By way of a folder, a data set in memory is understood exactly as one on the Hub is.
-        with tempfile.TemporaryDirectory() as folder:
-            dataset.save_to_disk(folder)
-            return _gold(folder, split, config, options)
-    if isinstance(dataset, str | os.PathLike):
-        dataset = read(dataset, split=split, config=config, **_picked(options, "labels"))
-    elif split or config:
-        raise SpanEvalError("`split` and `config` choose from a data set that is given by its name or its folder.")
-    return read_gold(dataset, options.pop("texts", None), Options(labels=options.get("labels")), many=True)
 
 
 def _saved_predictions(source: str, gold: Documents, inputs: list[Any], settings: Inference, folder: Path) -> Documents:
@@ -167,7 +156,3 @@ def _reason(name: str, error: Exception) -> str:
         return str(error)
     first_line = str(error).strip().partition("\n")[0]
     return f"system {name!r}: {type(error).__name__}: {first_line.rstrip('.')}."
-
-
-def _picked(options: Mapping[str, Any], *names: str) -> dict[str, Any]:
-    return {name: options[name] for name in names if name in options}

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from spaneval.comparison import Comparison
-from spaneval.core.exceptions import SpanEvalError, shown
-from spaneval.files import replacing
+from spaneval.core.exceptions import SpanEvalError, file_error, located, short_repr
+from spaneval.support.files import replacing
+from spaneval.support.versions import check_version
 
 FORMAT_VERSION = 1
 START, END = f"<!-- spaneval:start format={FORMAT_VERSION} -->", "<!-- spaneval:end -->"
@@ -32,7 +33,7 @@ def update_dataset_card(comparison: Comparison, path: str | os.PathLike[str], *,
         command: The shell command that reproduces the table, to show under it.
     """
     if not isinstance(comparison, Comparison):
-        raise SpanEvalError(f"{shown(comparison)} is no comparison. Pass what `compare` or `benchmark` gave.")
+        raise SpanEvalError(f"{short_repr(comparison)} is no comparison. Pass what `compare` or `benchmark` gave.")
     check_card_name(path)
     card = read_card(path) or NEW_CARD
     block = "\n\n".join([START, comparison.render("markdown"), *_reproduction(command), END])
@@ -79,16 +80,18 @@ def _find_block(card: str, path: str | os.PathLike[str]) -> slice | None:
     markers = []
     for line in _prose_lines(card, path):
         if marker := _MARKER.fullmatch(line[0].strip()):
-            if int(marker["version"] or 0) > FORMAT_VERSION:
-                raise _error_at(line, path, "a newer spaneval wrote this leaderboard. Upgrade, or delete the block.")
+            with located(file=str(path), line=_number(line)):
+                check_version(int(marker["version"] or 0) or 1, FORMAT_VERSION, "this leaderboard", "delete the block")
             markers.append((line, bool(marker["end"])))
         elif _MEANT_AS_MARKER.search(re.sub("`[^`]*`", "", line[0])) and ("<!-" in line[0] or "->" in line[0]):
-            raise _error_at(line, path, f"this marker is damaged. Put {START} or {END} on a line of its own.")
+            raise file_error(path, _number(line), f"this marker is damaged. Put {START} or {END} on a line of its own.")
     if not markers:
         return None
     if [is_end for _, is_end in markers] != [False, True]:
         found = ", ".join("end" if is_end else "start" for _, is_end in markers)
-        raise _error_at(markers[0][0], path, f"the markers are damaged (found: {found}). Keep one {START}, then {END}.")
+        raise file_error(
+            path, _number(markers[0][0]), f"the markers are damaged (found: {found}). Keep one {START}, then {END}."
+        )
     return slice(markers[0][0].start(), markers[1][0].end())
 
 
@@ -106,9 +109,10 @@ def _prose_lines(card: str, path: str | os.PathLike[str]) -> Iterator[re.Match[s
         else:
             yield line
     if opening:
-        raise _error_at(opening, path, "this code block is never closed, and would swallow the leaderboard. Close it.")
+        raise file_error(
+            path, _number(opening), "this code block is never closed, and would swallow the leaderboard. Close it."
+        )
 
 
-def _error_at(line: re.Match[str], path: str | os.PathLike[str], problem: str) -> SpanEvalError:
-    number = line.string.count("\n", 0, line.start()) + 1
-    return SpanEvalError(f"{path}:{number}: {problem}")
+def _number(line: re.Match[str]) -> int:
+    return line.string.count("\n", 0, line.start()) + 1

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 
 from spaneval.adapters.documents import Documents
-from spaneval.adapters.tags import join_tokens
+from spaneval.adapters.tags.reader import join_tokens
 from spaneval.adapters.token_predictions import from_token_predictions
+from spaneval.adapters.token_predictions.predictions import AGGREGATIONS
 from spaneval.adapters.token_predictions.rows import TokenRows
-from spaneval.adapters.token_predictions.votes import AGGREGATIONS
 from spaneval.adapters.token_predictions.words import in_joined_words
-from spaneval.core.exceptions import SpanEvalError, check_choice, shown
-from spaneval.core.spans import bounds_of, merged
-from spaneval.extras import needs_extra
+from spaneval.core.arrays import bounds_of
+from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
+from spaneval.core.spans import merged
+from spaneval.support.extras import needs_extra
 
 DOCUMENTS_AT_ONCE = 2048
 USUAL_LIMIT, NO_LIMIT = 512, 10**6  # a tokenizer that does not know its limit reports a huge one
@@ -40,14 +41,14 @@ class Inference:
         for name, least in (("batch_size", 1), ("max_length", 1), ("stride", 0)):
             value = getattr(self, name)
             if value is not None and (not isinstance(value, Integral) or value < least):
-                raise SpanEvalError(f"`{name}` is {shown(value)}. Give a whole number, {least} or more.")
+                raise SpanEvalError(f"`{name}` is {short_repr(value)}. Give a whole number, {least} or more.")
 
 
 def model_inputs(gold: Documents) -> list[str] | list[list[str]]:
     """What a model reads: the gold's words where it came as words, and else its texts."""
     if gold.texts is None:
         raise SpanEvalError("the data set has no texts or tokens for a model to read. Use one that has them.")
-    return gold._joined_tokens or list(gold.texts)
+    return gold.joined_tokens or list(gold.texts)
 
 
 def predict(source: str, revision: str | None, inputs: list[Any], settings: Inference, title: str) -> Documents:

@@ -9,20 +9,18 @@ from typing import Any
 import datasets
 import evaluate
 
-from spaneval.adapters.alignment import GOLD
-from spaneval.adapters.labels import label_names
-from spaneval.adapters.mentions import from_mentions, holds_mentions
-from spaneval.adapters.tags import as_rows
+from spaneval.adapters.options import label_names
+from spaneval.adapters.tags.reader import as_rows
 from spaneval.compat.seqeval import hub_metric
-from spaneval.core.exceptions import SpanEvalError, check_choice, warn
+from spaneval.core.exceptions import GOLD, SpanEvalError, check_choice, located, warn
+from spaneval.corpus import prepare
+from spaneval.corpus.options import Options
 from spaneval.hf.pending import Pending, joined, with_texts
-from spaneval.options import Options
 from spaneval.tally import Tally
 
 REPORT_OPTIONS = ("per_type", "counts", "goals", "require_all_types")
-MENTION_OPTIONS = ("occurrences", "fuzzy", "repair_offsets")
 OPTIONS = {
-    "default": ("strategies", *REPORT_OPTIONS, *MENTION_OPTIONS, *Options.__dataclass_fields__),
+    "default": ("strategies", *REPORT_OPTIONS, *Options.__dataclass_fields__),
     "seqeval": ("suffix", "scheme", "mode", "sample_weight", "zero_division"),
 }
 DESCRIPTION = "Precision, recall and F1 for span extraction (NER, PII redaction), under strict and lenient strategies."
@@ -142,20 +140,14 @@ class Spaneval(evaluate.Metric):  # type: ignore[misc]
 
 def _flat_scores(batches: list[Pending], options: dict[str, Any]) -> dict[str, float]:
     report = {name: options.pop(name) for name in REPORT_OPTIONS if name in options}
-    placing = {name: options.pop(name) for name in MENTION_OPTIONS if name in options}
     tally = Tally(options.pop("strategies", None), goals=report.get("goals"), **options)
-    true_are_mentions = any(holds_mentions(batch.references) for batch in batches)
-    pred_are_mentions = placing.get("repair_offsets") or any(holds_mentions(batch.predictions) for batch in batches)
     for batch in batches:
-        true, pred = batch.references, batch.predictions
         try:
-            if true_are_mentions:
-                true = from_mentions(true, batch.texts, occurrences=placing.get("occurrences", "listed"))
-            if pred_are_mentions:
-                pred = from_mentions(pred, batch.texts or getattr(true, "texts", None), **placing)
-            tally.update(true, pred, texts=batch.texts)
+            with located(renumber=tally.n_documents.__add__):
+                tally.scored.add(
+                    prepare(batch.references, batch.predictions, batch.texts, tally.scored.options, many=True)
+                )
         except SpanEvalError as error:
-            error.side = "references" if error.side == GOLD else error.side
-            error.document = None if error.document is None else tally.n_documents + error.document
+            error.side = "references" if error.side == GOLD else error.side  # the metric's name for it
             raise
     return tally.to_dict(**report)

@@ -9,11 +9,13 @@ from typing import Any
 
 import yaml
 
-from spaneval.core.exceptions import SpanEvalError, shown
-from spaneval.files import replacing
+from spaneval.core.counts import SCORE_NAMES
+from spaneval.core.exceptions import SpanEvalError, short_repr
 from spaneval.hf.cards import FRONT_MATTER, check_card_name, read_card, with_line_ends_of
-from spaneval.scores import SCORE_NAMES, Scores
-from spaneval.strategy_names import StrategyLike, as_strategies
+from spaneval.reports.summary import Summary
+from spaneval.scoring.names import StrategyLike, as_strategies
+from spaneval.support.files import replacing
+from spaneval.support.versions import check_version
 
 FORMAT_VERSION = 1
 VERSION_KEY = "spaneval_format"  # it also tells our metrics from other people's
@@ -22,7 +24,7 @@ INDEX = "model-index"
 
 
 def update_model_card(
-    results: Scores,
+    results: Summary,
     path: str | os.PathLike[str],
     *,
     dataset: str,
@@ -75,7 +77,7 @@ def update_model_card(
 
 
 def write_eval_results(
-    results: Scores,
+    results: Summary,
     folder: str | os.PathLike[str],
     *,
     dataset: str,
@@ -103,7 +105,7 @@ def write_eval_results(
         for entry in yaml.safe_load(read_card(path)) or []:
             ours = re.match(rf"{VERSION_KEY}:(\d+)\|", str(entry.get("notes")))
             if ours and any(entry["dataset"] == new["dataset"] for new in entries):
-                _check_version(int(ours[1]), path)
+                check_version(int(ours[1]), FORMAT_VERSION, f"an entry in {path}", "delete it")
             else:
                 kept.append(entry)
     with replacing(path) as file:
@@ -139,7 +141,7 @@ def _merge(
     for metric in result.get("metrics") or []:
         version = isinstance(metric.get("args"), dict) and metric["args"].get(VERSION_KEY)
         if version and any(metric.get("config") == new["config"] for new in metrics):
-            _check_version(version, path)
+            check_version(version, FORMAT_VERSION, f"an entry in {path}", "delete it")
         else:
             kept.append(metric)
     result["metrics"] = kept + metrics
@@ -157,13 +159,10 @@ def _with_index(metadata: str, index: str) -> str:
 def _given(**fields: str | None) -> dict[str, str]:
     for value in fields.values():
         if value is not None and not (isinstance(value, str) and value.strip()):
-            raise SpanEvalError(f"{shown(value)} cannot name a data set or a part of one. Give its name on the Hub.")
+            raise SpanEvalError(
+                f"{short_repr(value)} cannot name a data set or a part of one. Give its name on the Hub."
+            )
     return {name: str(value) for name, value in fields.items() if value is not None}
-
-
-def _check_version(version: int, path: str | os.PathLike[str]) -> None:
-    if version > FORMAT_VERSION:
-        raise SpanEvalError(f"{path}: a newer spaneval wrote these figures. Upgrade, or delete them.")
 
 
 def _dump(value: Any) -> str:

@@ -1,6 +1,6 @@
 """The documents that the metric holds between `add` and `compute`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import chain, groupby
@@ -8,8 +8,9 @@ from typing import Any
 
 from spaneval.adapters.arrow import as_arrow
 from spaneval.adapters.documents import Documents
-from spaneval.adapters.records import is_span
-from spaneval.adapters.tags import as_rows
+from spaneval.adapters.raw_documents import as_texts
+from spaneval.adapters.shapes import is_span
+from spaneval.adapters.tags.reader import as_rows
 from spaneval.core.exceptions import SpanEvalError
 
 
@@ -43,13 +44,13 @@ def with_texts(batches: list[Pending], texts: Any) -> list[Pending]:
     """Hand out `texts`, in order, to the documents that came without."""
     if texts is None:
         return batches
-    texts = [texts] if isinstance(texts, str) else list(as_rows(texts))
+    texts = as_texts(texts)
     wanted = sum(len(batch) for batch in batches if batch.texts is None)
     if len(texts) != wanted:
         raise SpanEvalError(f"{wanted:,} documents have no text yet, and there are {len(texts):,} `texts`.")
     given, first = [], 0
     for batch in batches:
-        stop = first + len(batch) * (batch.texts is None)
+        stop = first + len(batch) if batch.texts is None else first
         given.append(Pending(batch.references, batch.predictions, batch.texts or texts[first:stop]))
         first = stop
     return given
@@ -83,9 +84,7 @@ def _documents(side: Any) -> Any:
     if _is_columnar(side):
         return side
     rows = as_rows(side)
-    # A pipeline gives a flat list for one text. A dict without offsets may be a whole document's mentions.
-    is_flat = len(rows) and is_span(rows[0]) and (not isinstance(rows[0], Mapping) or "start" in rows[0])
-    return [rows] if is_flat else rows
+    return [rows] if len(rows) and is_span(rows[0]) else rows  # a pipeline gives a flat list for one text
 
 
 def _copied(side: Any) -> Any:

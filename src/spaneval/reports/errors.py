@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from spaneval.analysis.diagnosis import KINDS, NONE
-from spaneval.analysis.mistakes import Mention, Mistake, Mistakes, first_few, in_words, listed
-from spaneval.core.spans import Ints
+from spaneval.analysis.mistakes import Mistake, Mistakes, QuotedSpan, first_few, in_words, listed
+from spaneval.core.arrays import Ints
 from spaneval.reports.escaping import for_terminal
 from spaneval.reports.table import Cell, Table
 
@@ -23,14 +23,14 @@ def kinds_table(mistakes: Mistakes, chosen: Ints) -> Table:
     return Table(
         ["Kind", "Errors", "Incorrect", "Missed", "Spurious"],
         [*body, ["Total", *counts.sum(axis=0).tolist()]],
-        notes=notes * int(len(rows) > len(chosen)),
+        notes=notes if len(rows) > len(chosen) else [],
     )
 
 
 def frequent_table(mistakes: Mistakes, chosen: Ints, limit: int, at_least: int = 1) -> Table:
     """The mistakes that are made most often."""
 
-    def cell(side: tuple[Mention, ...]) -> str:
+    def cell(side: tuple[QuotedSpan, ...]) -> str:
         # Without texts these are many places, and the offsets of the first would mislead.
         return listed(side) if all(m.text is not None for m in side) else first_few([m.type for m in side])
 

@@ -1,61 +1,71 @@
 """The tables of `report` and `report_goals`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from spaneval.core.counts import Counts, Metrics, metrics_of
-from spaneval.goals import MEASURES, GoalResult, bottleneck
+from spaneval.analysis.scored import Scored
+from spaneval.core.counts import COUNT_NAMES, SCORE_NAMES, Counts, Metrics, metrics_of
 from spaneval.reports.table import Cell, Table
+from spaneval.scoring.goals import MEASURES, GoalResult, bottleneck
+from spaneval.scoring.names import NAMED, PerType
+from spaneval.scoring.scorer import TOUCHING
 from spaneval.strategies import Strategy, TextCoverage
-from spaneval.strategy_names import PerType
 
 OVERALL = "Overall"
-COUNT_HEADINGS = ("Number", "Missed", "Spurious")
-SCORE_HEADINGS = ("Precision (%)", "Recall (%)", "F1 (%)")
+SCORE_COLUMNS = {"Precision (%)": "precision", "Recall (%)": "recall", "F1 (%)": "f1"}
+SCORE_HEADINGS = tuple(SCORE_COLUMNS)
+COUNT_COLUMNS = {"Number": "possible", "Missed": "missed", "Spurious": "spurious"}
+CHARACTER_NOTE = "The counts are of characters, or of tokens for bare tags."
 MARK = " ←"
 
 
-def overview_table(strict: Counts, lenient: Counts, touching: Counts, digits: int) -> Table:
+def score_rows(counts: Counts, columns: Iterable[str], digits: int | None = None) -> list[list[Cell]]:
+    """The overall row, then each type's: its name and those attributes of its `Metrics`. `digits` gives percentages."""
+
+    def cell(metrics: Metrics, name: str) -> Cell:
+        value = getattr(metrics, name)
+        return percent(value, digits) if digits is not None and name in SCORE_NAMES else value
+
+    rows = [(OVERALL, metrics_of(counts.overall.tolist())), *counts.metrics_by_type().items()]
+    return [[name, *(cell(metrics, column) for column in columns)] for name, metrics in rows]
+
+
+def overview_table(scored: Scored, digits: int) -> Table:
     """Precision and recall as the range between Strict and AnyOverlap."""
-    rows = [
-        [
-            name,
-            *_counts(untouched),
-            _range(low.precision, high.precision, digits),
-            _range(low.recall, high.recall, digits),
-        ]
-        for (name, low), (_, high), (_, untouched) in zip(*map(_rows, (strict, lenient, touching)), strict=True)
-    ]
+    strict, lenient = scored.counts(NAMED["strict"]), scored.counts(NAMED["any_overlap"])
+    rows = score_rows(scored.raw_counts(TOUCHING) if scored.options.matching else lenient, COUNT_COLUMNS.values())
+    for row, low, high in zip(
+        rows, *(score_rows(counts, SCORE_NAMES[:2]) for counts in (strict, lenient)), strict=True
+    ):
+        row += [_range(one, other, digits) for one, other in zip(low[1:], high[1:], strict=True)]
     note = "± spans the range from Strict to AnyOverlap. It is not a confidence interval."
-    return Table(["Entity Type", *COUNT_HEADINGS, *SCORE_HEADINGS[:2]], rows, "Strategies: Strict, AnyOverlap", [note])
+    return Table(["Entity Type", *COUNT_COLUMNS, *SCORE_HEADINGS[:2]], rows, "Strategies: Strict, AnyOverlap", [note])
 
 
-def strategy_table(strategy: Strategy, counts: Counts, digits: int) -> Table:
+def strategy_table(scored: Scored, strategy: Strategy, digits: int) -> Table:
     """Counts and scores under one strategy, or under one for each type."""
-    rows: list[list[Cell]] = [
-        [
-            name,
-            *_counts(metrics),
-            *(_percent(score, digits) for score in (metrics.precision, metrics.recall, metrics.f1)),
-        ]
-        for name, metrics in _rows(counts)
-    ]
-    headings = ["Entity Type", *COUNT_HEADINGS, *SCORE_HEADINGS]
+    counts, columns = scored.counts(strategy), COUNT_COLUMNS | SCORE_COLUMNS
+    rows = score_rows(counts, columns.values(), digits)
     used = strategy.of_types(counts.types) if isinstance(strategy, PerType) else [strategy]
-    notes = ["The counts are of characters, or of tokens for bare tags."] * any(
-        isinstance(s, TextCoverage) for s in used
-    )
+    notes = [CHARACTER_NOTE] if any(isinstance(own, TextCoverage) for own in used) else []
     if not isinstance(strategy, PerType):
-        return Table(headings, rows, f"Strategy: {strategy}", notes)
-    headings.insert(1, "Strategy")
+        return Table(["Entity Type", *columns], rows, f"Strategy: {strategy}", notes)
     for row, name in zip(rows, ["mixed", *map(str, used)], strict=True):
         row.insert(1, name)
-    return Table(headings, rows, notes=notes, text_columns=2)
+    return Table(["Entity Type", "Strategy", *columns], rows, notes=notes, text_columns=2)
+
+
+def data_table(scored: Scored, strategies: Sequence[Strategy]) -> Table:
+    """One table for a program to read, with nothing rounded."""
+    columns = (*SCORE_NAMES, *COUNT_NAMES)
+    rows = [[own.name, *row] for own in strategies for row in score_rows(scored.counts(own), columns)]
+    return Table(["strategy", "type", *columns], rows, text_columns=2)
 
 
 def goals_table(results: Sequence[GoalResult]) -> Table:
     """Each goal beside what was achieved."""
     worst = bottleneck(results)
-    rows: list[list[Cell]] = [[f"{OVERALL} (goals)", *[None] * 6, shown_ratio(worst[0]) + MARK if worst else "absent"]]
+    rows: list[list[Cell]] = [[f"{OVERALL} (goals)", *[None] * 6, ratio_text(worst[0]) + MARK if worst else "absent"]]
     for result in results:
         row: list[Cell] = [result.entity_type, str(result.goal.strategy)]
         for measure in MEASURES:
@@ -65,30 +75,22 @@ def goals_table(results: Sequence[GoalResult]) -> Table:
             row += [
                 achieved,
                 _target(getattr(result.goal, measure)),
-                None if ratio is None else shown_ratio(ratio) + mark,
+                None if ratio is None else ratio_text(ratio) + mark,
             ]
         rows.append(row)
     headings = ["Entity Type", "Strategy", "Recall", "R-Target", "R-Score", "Precision", "P-Target", "P-Score"]
     return Table(headings, rows, notes=["Each score is achieved / target, and ← marks the lowest."], text_columns=2)
 
 
-def _rows(counts: Counts) -> list[tuple[str, Metrics]]:
-    return [(OVERALL, metrics_of(counts.overall.tolist())), *counts.metrics_by_type().items()]
-
-
-def _counts(metrics: Metrics) -> list[Cell]:
-    return [metrics.possible, metrics.missed, metrics.spurious]
-
-
-def _percent(share: float, digits: int) -> str:
+def percent(share: float, digits: int = 1) -> str:
     return f"{100 * share:.{digits}f}"
 
 
-def _range(one: float, other: float, digits: int) -> str:
-    return f"{_percent((one + other) / 2, digits)} ± {_percent(abs(one - other) / 2, digits)}"
+def _range(one: Any, other: Any, digits: int) -> str:
+    return f"{percent((one + other) / 2, digits)} ± {percent(abs(one - other) / 2, digits)}"
 
 
-def shown_ratio(ratio: float) -> str:
+def ratio_text(ratio: float) -> str:
     # A goal that is just missed must not be rounded up to one that is met.
     return f"{min(ratio, 0.99) if ratio < 1 else ratio:.2f}"
 

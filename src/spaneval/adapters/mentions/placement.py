@@ -10,7 +10,7 @@ from spaneval.adapters.mentions.records import Mention
 from spaneval.adapters.mentions.search import Place, Search, folded
 from spaneval.adapters.offsets import mismatch
 from spaneval.core.entity import check_order, checked_offset
-from spaneval.core.exceptions import SpanEvalError
+from spaneval.core.exceptions import SpanEvalError, located
 
 
 class Placement:
@@ -20,10 +20,8 @@ class Placement:
         self.mentions, self.search = mentions, search
         self.places: list[Place | None] = []
         for index, mention in enumerate(mentions):
-            try:
+            with located(entity=index):
                 self.places.append(_given_place(mention, search.text, repair_offsets))
-            except SpanEvalError as error:
-                raise SpanEvalError(error.problem, entity=index) from None
         self.labels_at: dict[Place | None, set[str]] = defaultdict(set)
         for mention, place in zip(mentions, self.places, strict=True):
             self.labels_at[place].add(mention.label)
@@ -120,9 +118,10 @@ def _given_place(mention: Mention, text: str, repair_offsets: bool) -> Place | N
     except SpanEvalError as error:
         if mention.text is None:
             raise
-        if repair_offsets or mention.aligned:
+        if repair_offsets or mention.approximate:
             return None
-        raise SpanEvalError(f"{error.problem} To go by the quotes instead, set `repair_offsets`.") from None
+        error.problem += " To go by the quotes instead, set `repair_offsets`."
+        raise
     return start, end
 
 

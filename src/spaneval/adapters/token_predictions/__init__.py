@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from spaneval.adapters.documents import Documents
-from spaneval.adapters.labels import label_names
-from spaneval.adapters.tag_decoder import Decoding
-from spaneval.adapters.tags import as_rows
+from spaneval.adapters.options import label_names
+from spaneval.adapters.raw_documents import as_texts
+from spaneval.adapters.tags.decoder import Decoding
+from spaneval.adapters.tags.reader import as_rows
+from spaneval.adapters.token_predictions.predictions import AGGREGATIONS, TokenPredictions
 from spaneval.adapters.token_predictions.rows import TokenRows, offsets_include_spaces
-from spaneval.adapters.token_predictions.votes import AGGREGATIONS, Votes
 from spaneval.adapters.token_predictions.words import Words, words_as_given, words_of_text
-from spaneval.core.exceptions import SpanEvalError, check_choice, shown, warn
-from spaneval.core.spans import Ints
+from spaneval.core.arrays import Ints
+from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr, warn
 
 
 def from_token_predictions(
@@ -67,48 +68,46 @@ def from_token_predictions(
     if words.texts is None and offsets_include_spaces(offset_mapping):
         raise SpanEvalError("this tokenizer's offsets include the space before a word. Pass `texts`, to leave it out.")
 
-    votes = Votes.read(predictions, label_names(labels))
-    documents = votes.documents(words, _row_starts(votes, words, padding_side), aggregation, Decoding(scheme, repair))
+    predicted = TokenPredictions.read(predictions, label_names(labels))
+    documents = predicted.documents(
+        words, _row_starts(predicted, words, padding_side), aggregation, Decoding(scheme, repair)
+    )
     if words.texts is None and rows.word is None and aggregation != "token":
         _warn_if_words_are_cut(documents, words)
     return documents
 
 
 def _words(rows: TokenRows, texts: Any, tokens: Any, per_token: bool) -> Words:
-    if texts is not None:
-        texts = [texts] if isinstance(texts, str) else list(as_rows(texts))
-        for doc, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise SpanEvalError(f"{shown(text)} is not a string. Pass pre-split words as `tokens`.", "texts", doc)
+    texts = None if texts is None else as_texts(texts, "Pass pre-split words as `tokens`.")
     if tokens is None:
         return words_of_text(rows, texts, per_token)
     tokens = as_rows(tokens)
     for doc, row in enumerate(tokens):
         if isinstance(row, str) or not hasattr(row, "__len__"):
-            raise SpanEvalError(f"{shown(row)} is not a list of words. Give one for each document.", "tokens", doc)
+            raise SpanEvalError(f"{short_repr(row)} is not a list of words. Give one for each document.", "tokens", doc)
     words = words_as_given(rows, tokens, per_token)
     if texts not in (None, words.texts):
         raise SpanEvalError("`texts` differ from the `tokens` joined by single spaces. Leave `texts` out.")
     return words
 
 
-def _row_starts(votes: Votes, words: Words, padding_side: str) -> Ints:
+def _row_starts(predicted: TokenPredictions, words: Words, padding_side: str) -> Ints:
     """Where each row of tokens begins among the predictions."""
     rows = words.rows
-    if len(votes.bounds) != len(rows.bounds):
+    if len(predicted.bounds) != len(rows.bounds):
         raise SpanEvalError(
-            f"`predictions` has {len(votes.bounds) - 1:,} rows and `offset_mapping` {len(rows.doc):,}. "
+            f"`predictions` has {len(predicted.bounds) - 1:,} rows and `offset_mapping` {len(rows.doc):,}. "
             "Give one row of each for every input or window."
         )
-    starts, lengths = votes.bounds[:-1], np.diff(rows.bounds)
+    starts, lengths = predicted.bounds[:-1], np.diff(rows.bounds)
     if padding_side == "left":
-        starts = starts + np.where(np.diff(votes.bounds) == lengths, 0, votes.widths() - lengths)
-    row = rows.row[words.voters]
-    at = starts[row] + words.voters - rows.bounds[row]
-    outside = (at < votes.bounds[row]) | (at >= votes.bounds[row + 1])
+        starts = starts + np.where(np.diff(predicted.bounds) == lengths, 0, predicted.widths() - lengths)
+    row = rows.row[words.deciding]
+    at = starts[row] + words.deciding - rows.bounds[row]
+    outside = (at < predicted.bounds[row]) | (at >= predicted.bounds[row + 1])
     if outside.any():
         problem = "this token has no prediction. Give one for each token, special ones included."
-        raise rows.error_at(words.voters[outside.argmax()], problem)
+        raise rows.error_at(words.deciding[outside.argmax()], problem)
     return starts
 
 

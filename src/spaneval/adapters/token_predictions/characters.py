@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spaneval.core.spans import Ints, Mask, bounds_of
+from spaneval.core.arrays import Ints, Mask, bounds_of
 
 OTHER, SPACE, LETTER, MARK = range(4)
 # Scripts that put no space between words, so that any token may begin one.

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.tags import as_rows
+from spaneval.adapters.tags.reader import as_rows
+from spaneval.core.arrays import Ints, bounds_of
 from spaneval.core.entity import MAX_OFFSET
-from spaneval.core.exceptions import SpanEvalError, shown
-from spaneval.core.spans import Ints, bounds_of
+from spaneval.core.exceptions import SpanEvalError, short_repr
 
 NO_WORD = -1
 SPACE_MARKERS = ("Ġ", "▁")  # how byte-level and SentencePiece tokens spell a leading space
@@ -88,7 +88,7 @@ def flat_integers(rows: Any, name: str) -> tuple[Ints, Ints]:
         bounds = bounds_of(list(map(len, rows)))
         values = np.array(list(chain.from_iterable(rows)), dtype=np.float64).reshape(bounds[-1])
     except (TypeError, ValueError):
-        raise SpanEvalError(f"`{name}` must hold a list of integers for each row, not {shown(rows)}.") from None
+        raise SpanEvalError(f"`{name}` must hold a list of integers for each row, not {short_repr(rows)}.") from None
     return np.nan_to_num(values, nan=NO_WORD).astype(np.int64), bounds
 
 
@@ -144,5 +144,6 @@ def _windows(rows: Sequence[Any]) -> list[int]:
     while len(doc) < len(rows):
         overflow = [(window.ids, window.offsets) for window in rows[len(doc)].overflowing]
         following = [(row.ids, row.offsets) for row in rows[len(doc) + 1 : len(doc) + 1 + len(overflow)]]
-        doc += [doc[-1] + 1 if doc else 0] * (1 + len(overflow) * (following == overflow))
+        n_windows = 1 + len(overflow) if following == overflow else 1
+        doc += [doc[-1] + 1 if doc else 0] * n_windows
     return doc

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spaneval.adapters.tags import join_tokens
+from spaneval.adapters.tags.reader import join_tokens
+from spaneval.adapters.tags.tokenized import TokenOffsets
 from spaneval.adapters.token_predictions.characters import Characters
 from spaneval.adapters.token_predictions.rows import NO_WORD, TokenRows
-from spaneval.adapters.tokenized import TokenOffsets
+from spaneval.core.arrays import Ints, Mask, bounds_of, first_of_each, global_offset
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.spans import Ints, Mask, bounds_of, first_of_each, on_one_line
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Words:
     doc: Ints
     start: Ints
     end: Ints
-    voters: Ints  # the deciding tokens in order, as indices into the tokens of `rows`
+    deciding: Ints  # the deciding tokens in order, as indices into the tokens of `rows`
     of_token: Ints  # the word of each token of `rows`, or NO_WORD
     opens: Mask  # which tokens of `rows` begin their word
 
@@ -105,9 +105,9 @@ def words_as_given(rows: TokenRows, words: Sequence[Sequence[str]], per_token: b
 
 def in_joined_words(rows: TokenRows, words: TokenOffsets, bounds: Ints) -> TokenRows:
     """Rows made from words joined by spaces, with each token given to the word that holds its last character."""
-    width = 1 + int(words.end.max(initial=0))
+    stride = 1 + int(words.end.max(initial=0))
     doc, word_doc = rows.doc[rows.row], np.arange(len(bounds) - 1).repeat(np.diff(bounds))
-    word = on_one_line(word_doc, words.end, width).searchsorted(on_one_line(doc, rows.end, width))
+    word = global_offset(word_doc, words.end, stride).searchsorted(global_offset(doc, rows.end, stride))
     is_in_word = (rows.end > rows.start) & (rows.end > np.append(words.start, 0)[word])
     return replace(rows, word=np.where(is_in_word, word - bounds[doc], NO_WORD))
 
@@ -119,7 +119,7 @@ class _Pieces(NamedTuple):
     piece: Ints  # of each token
     leads: Mask  # which tokens are the first of their piece in their row
     first: Ints  # each piece's first token, in the window that decides it
-    voters: Ints  # all of its tokens there
+    deciding: Ints  # all of its tokens there
 
     @classmethod
     def of(cls, rows: TokenRows, tokens: Ints, group: Ints, start: Ints, context: Ints) -> "_Pieces":
@@ -134,8 +134,8 @@ class _Pieces(NamedTuple):
         piece_of_run = np.empty_like(order)
         piece_of_run[order] = wins.cumsum() - 1
         piece, winner = piece_of_run[run], order[wins]
-        voters = (winner[piece] == run).nonzero()[0]
-        return cls(tokens, piece, leads, lead[winner], voters[piece[voters].argsort(kind="stable")])
+        deciding = (winner[piece] == run).nonzero()[0]
+        return cls(tokens, piece, leads, lead[winner], deciding[piece[deciding].argsort(kind="stable")])
 
     def greatest(self, values: Ints) -> Ints:
         """The greatest of the tokens' values in each piece."""
@@ -160,7 +160,7 @@ class _Pieces(NamedTuple):
         of_token, opens = np.full_like(rows.start, NO_WORD), np.zeros_like(rows.start, dtype=bool)
         of_token[self.tokens] = (begins.cumsum() - 1)[self.piece]
         opens[self.tokens] = begins[self.piece] & self.leads
-        return Words(rows, texts, doc, start, end, self.tokens[self.voters], of_token, opens)
+        return Words(rows, texts, doc, start, end, self.tokens[self.deciding], of_token, opens)
 
 
 def _context(rows: TokenRows, tokens: Ints) -> Ints:

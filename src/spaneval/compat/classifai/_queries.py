@@ -7,9 +7,9 @@ from typing import Any, get_type_hints
 
 import pandas as pd
 
-from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.core.exceptions import SpanEvalError, short_repr
 from spaneval.corpus import Corpus, prepare
-from spaneval.options import Options
+from spaneval.corpus.options import Options
 
 INPUT_CLASS = "VectorStoreSearchInput"
 HIT_COLUMNS = ("query_id", "doc_label", "doc_text", "rank", "score")
@@ -23,7 +23,7 @@ def top_hits(store: Any, ground_truths: pd.DataFrame, batch_size: int) -> pd.Dat
     hits = _as_frame(answer)
     if strangers := set(hits["query_id"]).difference(ids):
         raise SpanEvalError(
-            f"it answered for the id {shown(min(strangers))}, which no query has. Echo each query's id."
+            f"it answered for the id {short_repr(min(strangers))}, which no query has. Echo each query's id."
         )
     if "rank" in hits:
         hits = hits.sort_values("rank", key=pd.to_numeric, kind="stable")

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.fields import Fields
-from spaneval.adapters.tag_column import TagColumn
-from spaneval.adapters.tag_decoder import Decoding, decode
-from spaneval.adapters.tags import as_rows
-from spaneval.compat._columns import only_strings
+from spaneval.adapters.raw_spans import RawSpans
+from spaneval.adapters.tags.column import TagColumn
+from spaneval.adapters.tags.decoder import Decoding, decode
+from spaneval.adapters.tags.reader import as_rows
+from spaneval.compat._columns import column_of, only_strings
 from spaneval.compat.nervaluate.entities import Entity
-from spaneval.core.exceptions import SpanEvalError, shown
+from spaneval.core.exceptions import SpanEvalError, short_repr
 from spaneval.core.spans import Spans
 
 KEYS = ("label", "start", "end")
@@ -24,18 +24,20 @@ def spans_of_entities(documents: Any) -> Spans:
     documents = as_rows(documents)
     for doc, document in enumerate(documents):
         if not isinstance(document, list | tuple | np.ndarray):
-            raise SpanEvalError(f"{shown(document)} is not a document. Give a list of entities for each.", None, doc)
+            raise SpanEvalError(
+                f"{short_repr(document)} is not a document. Give a list of entities for each.", None, doc
+            )
     entities = list(chain.from_iterable(documents))
     if not set(map(type, entities)) <= {dict}:
         entities = [_as_dict(entity, doc, at) for doc, row in enumerate(documents) for at, entity in enumerate(row)]
     labels, starts, ends = ([entity.get(key) for entity in entities] for key in KEYS)
     try:
-        return Fields(list(map(len, documents)), labels, starts, ends).checked({}, inclusive_end=True)
+        return RawSpans(list(map(len, documents)), labels, starts, ends).checked({}, inclusive_end=True)
     except SpanEvalError as error:
         # The core's own advice is about exclusive ends, and about options that this API lacks.
-        found = shown(documents[error.document][error.entity], width=100)
-        problem = f"{found} is not an entity. It needs a 'label' string, and integers with 0 <= 'start' <= 'end'."
-        raise SpanEvalError(problem, None, error.document, error.entity) from None
+        found = short_repr(documents[error.document][error.entity], width=100)
+        error.problem = f"{found} is not an entity. It needs a 'label' string, and integers with 0 <= 'start' <= 'end'."
+        raise
 
 
 def spans_of_tags(column: TagColumn) -> Spans:
@@ -56,9 +58,14 @@ def conll_tags(text: Any) -> Sequence[str | None]:
     tags: list[str | None] = []
     for number, line in enumerate(re.split("\r\n?|\n", text), 1):
         if line.strip() and "\t" not in line:
-            raise SpanEvalError(f"line {number}, {shown(line)}, has no tab. Write the token, a tab and the tag.")
+            raise SpanEvalError(f"line {number}, {short_repr(line)}, has no tab. Write the token, a tab and the tag.")
         tags.append(line.split("\t")[1] if line.strip() else None)
     return tags
+
+
+def conll_column(text: Any) -> TagColumn:
+    runs = groupby(conll_tags(text), key=lambda tag: tag is None)
+    return column_of([list(tags) for is_blank, tags in runs if not is_blank])
 
 
 def _as_dict(entity: Any, doc: int, at: int) -> Mapping[str, Any]:
@@ -66,4 +73,6 @@ def _as_dict(entity: Any, doc: int, at: int) -> Mapping[str, Any]:
         return entity
     if all(hasattr(entity, key) for key in KEYS):
         return {key: getattr(entity, key) for key in KEYS}
-    raise SpanEvalError(f"{shown(entity)} is not a dict of 'label', 'start' and 'end'. Check `loader`.", None, doc, at)
+    raise SpanEvalError(
+        f"{short_repr(entity)} is not a dict of 'label', 'start' and 'end'. Check `loader`.", None, doc, at
+    )

@@ -9,15 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.alignment import GOLD, PREDICTIONS
-from spaneval.adapters.tags import as_rows
-from spaneval.census import type_counts
-from spaneval.compat._columns import check_document_counts, check_token_counts, reading
+from spaneval.adapters.tags.reader import as_rows
+from spaneval.compat._columns import check_document_counts, check_token_counts, column_of
 from spaneval.compat.nervaluate import _layouts
 from spaneval.compat.nervaluate._listing import Listing
-from spaneval.compat.nervaluate._spans import entities_of, spans_of_entities, spans_of_tags
+from spaneval.compat.nervaluate._spans import conll_column, entities_of, spans_of_entities, spans_of_tags
 from spaneval.compat.nervaluate.entities import Entity, EvaluationIndices, EvaluationResult
-from spaneval.compat.nervaluate.loaders import ConllLoader, DataLoader, DictLoader, ListLoader, _TagLoader
+from spaneval.compat.nervaluate.loaders import ConllLoader, DataLoader, DictLoader, ListLoader
 from spaneval.compat.nervaluate.strategies import (
     EntityTypeEvaluation,
     EvaluationStrategy,
@@ -25,10 +23,10 @@ from spaneval.compat.nervaluate.strategies import (
     PartialEvaluation,
     StrictEvaluation,
 )
-from spaneval.core.exceptions import SpanEvalError, check_choice, shown, warn
+from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, check_choice, located, short_repr, warn
 from spaneval.core.pairs import join
-from spaneval.core.spans import Spans
-from spaneval.files import replacing
+from spaneval.core.spans import Spans, with_shared_types
+from spaneval.support.files import replacing
 
 SCENARIOS: dict[str, Callable[..., EvaluationStrategy]] = {
     "strict": StrictEvaluation,
@@ -92,7 +90,9 @@ class Evaluator:
         indices: list[dict[str, EvaluationIndices]] = [{} for _ in results]
         listings = [Listing(pairs, by_label=False), Listing(pairs, by_label=True)] if pairs.true.n_docs else []
         for scenario, strategy in self.strategies.items():
-            for row, (result, found) in enumerate(chain.from_iterable(map(strategy._outcomes, listings))):
+            is_built_in = type(strategy).evaluate is StrictEvaluation.evaluate
+            outcomes = (own.matched(strategy) if is_built_in else own.evaluated(strategy.evaluate) for own in listings)
+            for row, (result, found) in enumerate(chain.from_iterable(outcomes)):
                 result.compute_metrics(partial_or_type=scenario in ("partial", "ent_type"))
                 results[row][scenario], indices[row][scenario] = result, found
         return {
@@ -145,19 +145,18 @@ class Evaluator:
             for side, loaded in zip(("true", "pred"), self._loaded, strict=True)
         )
         check_document_counts(true.n_docs, pred.n_docs)
-        present = {*type_counts(true), *type_counts(pred)}
+        present = {*true.type_counts(), *pred.type_counts()}
         scored = present & {label.strip() for label in _as_labels(self.tags)}
         if present and not scored:
-            warn(f"`tags` names none of the labels in the data, {shown(sorted(present))}, so nothing is scored.")
-        types = tuple(sorted(scored))
-        true, pred = (s.recoded([name if name in scored else None for name in s.types], types) for s in (true, pred))
+            warn(f"`tags` names none of the labels in the data, {short_repr(sorted(present))}, so nothing is scored.")
+        true, pred = with_shared_types([true, pred], [{name: name for name in scored}] * 2)
         return true, pred
 
 
 def _as_labels(tags: Any) -> list[str]:
     labels = [tags] if isinstance(tags, str) or not isinstance(tags, Iterable) else list(tags)
     if not all(isinstance(label, str) for label in labels):
-        raise SpanEvalError(f"tags={shown(tags)} must be a list of the labels to score, such as ['PER', 'LOC'].")
+        raise SpanEvalError(f"tags={short_repr(tags)} must be a list of the labels to score, such as ['PER', 'LOC'].")
     return labels
 
 
@@ -171,9 +170,9 @@ def _fitting_loader(true: Any, pred: Any) -> str:
 def _load(loader: DataLoader, true: Any, pred: Any) -> tuple[Spans, Spans]:
     spans, columns = [], []
     for side, data in ((GOLD, true), (PREDICTIONS, pred)):
-        with reading(side):
-            if isinstance(loader, _TagLoader):
-                columns.append(loader._column(data))
+        with located(side=side):
+            if isinstance(loader, ConllLoader | ListLoader):
+                columns.append(conll_column(data) if isinstance(loader, ConllLoader) else column_of(data))
             spans.append(spans_of_tags(columns[-1]) if columns else spans_of_entities(data))
     check_document_counts(spans[0].n_docs, spans[1].n_docs)
     if columns:

@@ -6,16 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spaneval.adapters.alignment import GOLD, PREDICTIONS
-from spaneval.adapters.tag_column import TagColumn
-from spaneval.adapters.tag_decoder import Decoding
-from spaneval.compat._columns import reading
+from spaneval.adapters.tags.column import TagColumn
+from spaneval.adapters.tags.decoder import Decoding
 from spaneval.compat.seqeval._tags import Sides, decoded, detected_scheme
-from spaneval.core.counts import ACTUAL, CORRECT, POSSIBLE, Ledger, ratio
-from spaneval.core.exceptions import SpanEvalError, check_choice, shown, warn
+from spaneval.core.arrays import Floats
+from spaneval.core.counts import ACTUAL, CORRECT, POSSIBLE, ItemCounts, ratio
+from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, check_choice, located, short_repr, warn
 from spaneval.core.pairs import join
-from spaneval.core.spans import Floats, Spans
-from spaneval.scoring import Scorer
+from spaneval.core.spans import Spans, with_shared_types
+from spaneval.scoring.scorer import Scorer
 from spaneval.strategies import Strict
 
 AVERAGES = ("micro", "macro", "weighted")
@@ -48,20 +47,19 @@ class TypeCounts:
         elif scheme is None:
             scheme = detected_scheme(sides.true, suffix) or detected_scheme(sides.pred, suffix)
         true, pred = _spans(sides.true, suffix, scheme, GOLD), _spans(sides.pred, suffix, scheme, PREDICTIONS)
-        true_names, pred_names = _names_in_use(true), _names_in_use(pred)
-        types = tuple(sorted(filter(None, {*true_names, *pred_names})))
-        ledger = Scorer(join(true.recoded(true_names, types), pred.recoded(pred_names, types))).ledger(Strict())
+        pairs = join(*with_shared_types([true, pred]))
+        items, types = Scorer(pairs).item_counts(Strict()), pairs.true.types
         if weights is not None:
-            rows = [entry._replace(amount=entry.amount * weights[entry.doc]) for entry in ledger.rows]
-            ledger = Ledger(rows, rows)
-        return cls(types, *ledger.counts(types).by_type.T[[CORRECT, POSSIBLE, ACTUAL]])
+            rows = [entry._replace(amount=entry.amount * weights[entry.doc]) for entry in items.rows]
+            items = ItemCounts(rows, rows)
+        return cls(types, *items.counts(types).by_type.T[[CORRECT, POSSIBLE, ACTUAL]])
 
     def scores(self, average: str | None, zero_division: Any, beta: float = 1.0) -> Row:
         """Precision, recall, F score and support: by type, or under an average."""
         if average is not None:
             check_choice("average", average, AVERAGES)
         if not beta >= 0:
-            raise SpanEvalError(f"beta={shown(beta)} must be 0 or more.")
+            raise SpanEvalError(f"beta={short_repr(beta)} must be 0 or more.")
         # With nothing to weigh the types by, the pooled counts say all that there is to say.
         pooled = average == "micro" or (average is not None and not self._weights(average).any())
         counts = self._pooled() if pooled else self
@@ -96,7 +94,7 @@ class TypeCounts:
         for score, (denominator, side) in cases.items():
             if score in scores and not denominator.all():
                 names = [name for name, count in zip(counts.types, denominator, strict=False) if not count]
-                kind = f" of the types {shown(names)}" if names else ""
+                kind = f" of the types {short_repr(names)}" if names else ""
                 warn(f"{score} counts as 0 where there are no {side} entities{kind}. Set `zero_division` to 0 or 1.")
 
     def _pooled(self) -> "TypeCounts":
@@ -114,26 +112,21 @@ def checked_weights(sample_weight: Any, sides: Sides) -> Floats | None:
     fits = weights.shape == lengths.shape and weights.dtype.kind in "biuf"
     if not (fits and np.isfinite(weights).all() and (weights >= 0).all() and (weights * lengths).any()):
         raise SpanEvalError(
-            f"sample_weight={shown(sample_weight)} must hold a number, 0 or more, for each of the {len(lengths):,} "
-            "sentences, and not only zeros."
+            f"sample_weight={short_repr(sample_weight)} must hold a number, 0 or more, for each of the "
+            f"{len(lengths):,} sentences, and not only zeros."
         )
     return weights.astype(np.float64)
 
 
 def _divided(correct: Floats, total: Floats, zero_division: Any) -> Floats:
     if zero_division not in ("warn", 0, 1):
-        raise SpanEvalError(f"zero_division={shown(zero_division)} must be 'warn', or the number 0 or 1.")
+        raise SpanEvalError(f"zero_division={short_repr(zero_division)} must be 'warn', or the number 0 or 1.")
     return np.where(total == 0, float(zero_division == 1), ratio(correct, total))
 
 
 def _spans(column: TagColumn, suffix: bool, scheme: str | None, side: str) -> Spans:
-    with reading(side):
+    with located(side=side):
         spans, broken = decoded(column, suffix, scheme)
     if scheme and side == GOLD and len(broken):
         warn(f"mode='strict' left out {len(broken):,} true entities whose tags break the {scheme} scheme.")
     return spans
-
-
-def _names_in_use(spans: Spans) -> list[str | None]:
-    used = np.bincount(spans.type, minlength=len(spans.types))
-    return [name if count else None for name, count in zip(spans.types, used, strict=True)]

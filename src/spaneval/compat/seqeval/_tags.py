@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.alignment import GOLD, PREDICTIONS
-from spaneval.adapters.tag_column import TagColumn
-from spaneval.adapters.tag_decoder import SCHEMES, Decoded, Decoding, decode, split_tag
-from spaneval.adapters.tags import as_rows
-from spaneval.compat._columns import check_token_counts, column_of, only_strings, reading
-from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.spans import Floats, Ints, Mask
+from spaneval.adapters.tags.column import TagColumn
+from spaneval.adapters.tags.decoder import SCHEMES, Decoded, Decoding, decode, split_tag
+from spaneval.adapters.tags.reader import as_rows
+from spaneval.compat._columns import check_token_counts, column_of, only_strings
+from spaneval.core.arrays import Floats, Ints, Mask
+from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located
 
 DETECTED_SCHEMES = ("IOB2", "IOE2", "IOBES", "BILOU")
 
@@ -25,9 +24,9 @@ class Sides:
 
     @classmethod
     def of(cls, y_true: Any, y_pred: Any) -> "Sides":
-        with reading(GOLD):
+        with located(side=GOLD):
             true = column_of(y_true)
-        with reading(PREDICTIONS):
+        with located(side=PREDICTIONS):
             pred = column_of(y_pred)
         check_token_counts(true, pred)
         return cls(true, pred)
@@ -35,9 +34,7 @@ class Sides:
     @property
     def agree(self) -> Mask:
         """Which tokens have the same tag on both sides."""
-        code_of = {name: code for code, name in enumerate(self.true.names)}
-        as_true_code = np.array([code_of.get(name, -1) for name in self.pred.names], dtype=np.int32)
-        return as_true_code[self.pred.codes] == self.true.codes
+        return self.true.agrees_with(self.pred)
 
     def accuracy(self, weights: Floats | None = None) -> float:
         """The share of tokens that agree, each counted by its sentence's weight."""

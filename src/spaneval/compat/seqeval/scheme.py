@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
-from spaneval.adapters.tag_column import TagColumn
+from spaneval.adapters.tags.column import TagColumn
 from spaneval.compat._columns import column_of
 from spaneval.compat.seqeval._tags import decoded, detected_scheme
 

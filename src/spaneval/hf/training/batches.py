@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spaneval.adapters.tag_column import TagColumn
-from spaneval.adapters.token_predictions.votes import Votes, to_numpy
+from spaneval.adapters.tags.column import TagColumn
+from spaneval.adapters.token_predictions.predictions import TokenPredictions, to_numpy
+from spaneval.core.arrays import bounds_of
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.spans import bounds_of
 from spaneval.hf.training.row_matching import Rows
 
 
@@ -35,7 +35,7 @@ def batches_of(predictions: Any, labels: Any, inputs: Any) -> Iterator[Batch]:
         yield _batch(*([None if part is None else [part] for part in parts] if is_one_row else parts))
 
 
-def joined(batches: Sequence[Batch], labels: Mapping[int, str]) -> tuple[Rows, Votes]:
+def joined(batches: Sequence[Batch], labels: Mapping[int, str]) -> tuple[Rows, TokenPredictions]:
     """The rows of all batches, and the predictions for them."""
     if not any(len(batch.labels) for batch in batches):
         raise SpanEvalError("there are no rows to score.")
@@ -43,9 +43,9 @@ def joined(batches: Sequence[Batch], labels: Mapping[int, str]) -> tuple[Rows, V
     bounds = bounds_of(np.concatenate([np.full(len(batch.labels), batch.labels.shape[1]) for batch in batches]))
     rows = Rows(label_ids, inputs, bounds)
     if values.ndim > 1:
-        return rows, Votes.of_logits(values, labels, bounds)
+        return rows, TokenPredictions.of_logits(values, labels, bounds)
     tags = TagColumn.from_ids(values, bounds).named(labels)
-    return rows, Votes(tags.codes, tags.names, bounds, confidence)
+    return rows, TokenPredictions(tags.codes, tags.names, bounds, confidence)
 
 
 def _batch(predictions: Any, labels: Any, inputs: Any) -> Batch:

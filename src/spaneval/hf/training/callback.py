@@ -5,14 +5,15 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from spaneval.core.exceptions import SpanEvalError, shown, warn
-from spaneval.extras import needs_extra
-from spaneval.goals import ALL_TYPES, bottleneck
+from spaneval.core.exceptions import SpanEvalError, short_repr, warn
 from spaneval.hf.training.data_columns import MANIFEST
 from spaneval.hf.training.history import History, Record
+from spaneval.hf.training.scorer import TrainerScorer
 from spaneval.hf.training.span_metrics import SpanMetrics
 from spaneval.reports.table import Cell, Table
 from spaneval.results import Results
+from spaneval.scoring.goals import ALL_TYPES, bottleneck
+from spaneval.support.extras import needs_extra
 
 with needs_extra("train"):
     from transformers import TrainerCallback
@@ -36,10 +37,10 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
 
     def __init__(self, metrics: SpanMetrics | None = None) -> None:
         if not isinstance(metrics, SpanMetrics | None):
-            raise SpanEvalError(f"{shown(metrics)} is not a SpanMetrics. {HOW_TO_WIRE}")
-        self._metrics = metrics
+            raise SpanEvalError(f"{short_repr(metrics)} is not a SpanMetrics. {HOW_TO_WIRE}")
+        self._scorer = metrics.scorer if metrics else None
         self._reported = metrics.results if metrics else None
-        self._eval_sets = list(metrics._sets) if metrics else []
+        self.eval_sets = list(metrics.scorer.eval_sets) if metrics else []
         self._history: History | None = None
         self._loaded_step: int | None = None  # of the best checkpoint, once the Trainer has gone back to it
 
@@ -48,15 +49,15 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
         groups = (
             getattr(args, "group_by_length", False) or getattr(args, "train_sampling_strategy", "") == "group_by_length"
         )
-        if groups and self._metrics and self._metrics._sets and "inputs" not in args.include_for_metrics:
+        if groups and self._scorer and self._scorer.eval_sets and "inputs" not in args.include_for_metrics:
             args.include_for_metrics = [*args.include_for_metrics, "inputs"]
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        if self._metrics:
-            self._metrics._batches = []  # of an evaluation that was interrupted
-            for eval_set in self._eval_sets:
+        if self._scorer:
+            self._scorer.batches = []  # of an evaluation that was interrupted
+            for eval_set in self.eval_sets:
                 if eval_set.name != "train" and MANIFEST not in eval_set.columns:
-                    self._metrics._check_label_ids(eval_set)
+                    self._scorer.check_label_ids(eval_set)
         self._loaded_step = None
         self._history = History(args.output_dir) if state.is_world_process_zero else None
 
@@ -65,23 +66,23 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
             self._loaded_step = state.best_global_step
 
     def on_predict(self, args: Any, state: Any, control: Any, metrics: Any, **kwargs: Any) -> None:
-        self._reported = self._metrics.results if self._metrics else None
+        self._reported = self._scorer.results if self._scorer else None
 
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Mapping[str, Any], **kwargs: Any) -> None:
         if not state.is_world_process_zero:
             return
-        if not self._metrics or not self._metrics.results or self._metrics.results is self._reported:
+        if not self._scorer or not self._scorer.results or self._scorer.results is self._reported:
             warn(f"SpanEvalCallback got no scores. {HOW_TO_WIRE} The evaluation set must have labels.")
             return
-        self._reported = self._metrics.results
-        _check_all_rows_were_scored(self._metrics._n_rows, kwargs.get("eval_dataloader"))
-        record = _record(self._metrics, self._reported, state, metrics)
+        self._reported = self._scorer.results
+        _check_all_rows_were_scored(self._scorer.n_rows, kwargs.get("eval_dataloader"))
+        record = _record(self._scorer, self._reported, state, metrics)
         self._history = self._history or History(args.output_dir)
         earlier = _earlier(self._history.records, record, state.log_history)
         if self._loaded_step is not None:  # this is an earlier model, and no change from the last one
             earlier, record = [], record | {"step": self._loaded_step, "best_checkpoint": True}
         self._history.append(record)
-        tqdm.write(f"\n{_table(self._metrics, self._reported, [*earlier, record]).render()}\n")
+        tqdm.write(f"\n{_table(self._scorer, self._reported, [*earlier, record]).render()}\n")
 
 
 def _check_all_rows_were_scored(n_scored: int, dataloader: Any) -> None:
@@ -96,7 +97,7 @@ def _check_all_rows_were_scored(n_scored: int, dataloader: Any) -> None:
         )
 
 
-def _record(metrics: SpanMetrics, results: Results, state: Any, logged: Mapping[str, Any]) -> Record:
+def _record(scorer: TrainerScorer, results: Results, state: Any, logged: Mapping[str, Any]) -> Record:
     runtime = next((key for key in reversed(list(logged)) if key.endswith("_runtime")), "eval_runtime")
     return {
         "name": runtime.removesuffix("_runtime"),
@@ -104,9 +105,9 @@ def _record(metrics: SpanMetrics, results: Results, state: Any, logged: Mapping[
         "epoch": state.epoch,
         "runtime": logged.get(runtime),
         "documents": results.n_documents,
-        "entities": sum(results._census.true_types.values()),
-        "signature": results.signature(metrics._strategies[0]),
-        "metrics": metrics._figures(per_type=True, counts=True),
+        "entities": sum(results.scored.stats.true_types.values()),
+        "signature": results.signature(scorer.strategies[0]),
+        "metrics": scorer.figures(per_type=True, counts=True),
     }
 
 
@@ -126,9 +127,9 @@ def _earlier(records: Sequence[Record], latest: Record, log_history: Sequence[Ma
     return [newest[key] for key in logged if key in newest]
 
 
-def _table(metrics: SpanMetrics, results: Results, records: Sequence[Record]) -> Table:
-    latest, first = records[-1], metrics._strategies[0].name
-    lines = [(strategy.name, "all", strategy.name) for strategy in metrics._strategies]
+def _table(scorer: TrainerScorer, results: Results, records: Sequence[Record]) -> Table:
+    latest, first = records[-1], scorer.strategies[0].name
+    lines = [(strategy.name, "all", strategy.name) for strategy in scorer.strategies]
     lines += [(first, name, f"{first}_{name}") for name in results.entity_types]
     rows: list[list[Cell]] = []
     for strategy, entity_type, key in lines:
@@ -137,12 +138,12 @@ def _table(metrics: SpanMetrics, results: Results, records: Sequence[Record]) ->
         since = None if change is None else f"{100 * change:+.1f}"
         rows.append([strategy, entity_type, *scores, since, f"{100 * best:.1f}", step])
     which = " (the best checkpoint)" if latest.get("best_checkpoint") else ""
-    title = f"{latest['name']} at step {latest['step']}{which}: {UNITS[results._settings['unit']]} (%)"
-    return Table(HEADINGS, rows, title, _goal_notes(metrics, results, records), text_columns=2)
+    title = f"{latest['name']} at step {latest['step']}{which}: {UNITS[results.scored.settings['unit']]} (%)"
+    return Table(HEADINGS, rows, title, _goal_notes(scorer, results, records), text_columns=2)
 
 
-def _goal_notes(metrics: SpanMetrics, results: Results, records: Sequence[Record]) -> list[str]:
-    worst = metrics._goals and bottleneck(results._goal_results(metrics._goals))
+def _goal_notes(scorer: TrainerScorer, results: Results, records: Sequence[Record]) -> list[str]:
+    worst = scorer.goals and bottleneck(results.scored.goal_results(scorer.goals))
     if not worst:
         return []
     score, (entity_type, goal, achieved), measure = worst

@@ -10,12 +10,12 @@ import numpy as np
 from spaneval.adapters.arrow import class_names
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import to_documents
-from spaneval.adapters.labels import label_names
-from spaneval.adapters.tag_decoder import Decoding
-from spaneval.adapters.tags import from_tags
+from spaneval.adapters.options import label_names
+from spaneval.adapters.tags.decoder import Decoding
+from spaneval.adapters.tags.reader import from_tags
 from spaneval.adapters.token_predictions.rows import NO_WORD, TokenRows
 from spaneval.adapters.token_predictions.words import Words, words_as_given
-from spaneval.core.exceptions import SpanEvalError
+from spaneval.core.exceptions import SpanEvalError, located
 
 TEXT, SPANS, TOKENS, TAGS = "text", "spans", "tokens", "ner_tags"
 OFFSETS, WORD_IDS, SAMPLES = "offset_mapping", "word_ids", "overflow_to_sample_mapping"
@@ -93,16 +93,17 @@ class Columns:
         def chosen(name: str) -> list[Any] | None:
             return list(map(self[name].__getitem__, rows)) if name in self else None
 
-        try:
+        with located(renumber=rows.__getitem__, side=TAGS if has_tags else SPANS):
             if has_tags:
                 names, scheme, repair = self.class_names(TAGS) or labels, decoding.scheme, decoding.repair
                 return from_tags(chosen(TAGS), labels=names, tokens=chosen(TOKENS), scheme=scheme, repair=repair)
-            return to_documents(chosen(SPANS), texts=chosen(TEXT), labels=self.class_names(SPANS))
-        except SpanEvalError as error:
-            column = TEXT if error.side == "texts" else TAGS if has_tags else SPANS
-            row = None if error.document is None else rows[error.document]
-            cure = "Pass the names as `labels`.", "Give types as names, or cast them to a ClassLabel."
-            raise SpanEvalError(error.problem.replace(*cure), column, row, error.entity) from None
+            try:
+                return to_documents(chosen(SPANS), texts=chosen(TEXT), labels=self.class_names(SPANS))
+            except SpanEvalError as error:
+                # Here `labels` are the model's tags, so they cannot name the types of spans.
+                cures = "Pass the names as `labels`.", "Give types as names, or cast them to a ClassLabel."
+                error.problem, error.side = error.problem.replace(*cures), TEXT if error.side == "texts" else None
+                raise
 
 
 def by_name(datasets: Any) -> Mapping[Any, Any]:

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spaneval.adapters.documents import Documents
-from spaneval.adapters.tag_column import SKIPPED
-from spaneval.adapters.tag_decoder import Decoding, split_tag
+from spaneval.adapters.tags.column import SKIPPED
+from spaneval.adapters.tags.decoder import Decoding, split_tag
 from spaneval.adapters.token_predictions.rows import NO_WORD, TokenRows, flat_integers
 from spaneval.adapters.token_predictions.words import Words, words_of_text
-from spaneval.core.exceptions import SpanEvalError, shown, warn
-from spaneval.core.spans import Ints
+from spaneval.core.arrays import Ints
+from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
 from spaneval.hf.training.data_columns import (
     FORMAT_VERSION,
     MANIFEST,
@@ -29,10 +29,11 @@ from spaneval.hf.training.data_columns import (
     check_aggregation_for_tags,
     words_of_gold,
 )
-from spaneval.hf.training.labelling import Placement, warn_of_ceiling
+from spaneval.hf.training.labelling import EntityWords, warn_of_ceiling
 from spaneval.hf.training.row_matching import Rows
 from spaneval.hf.training.windows import documents_of, extents_of
 from spaneval.hf.training.word_ids import WordIds, word_ids_by_labels, word_ids_by_tokenizing
+from spaneval.support.versions import check_version
 
 
 class Content(NamedTuple):
@@ -55,8 +56,9 @@ class EvalSet:
     _content: Content | None = None
 
     def __post_init__(self) -> None:
-        if MANIFEST in self.columns and self.columns.first_row[MANIFEST]["format_version"] > FORMAT_VERSION:
-            raise SpanEvalError("this data set was tokenised by a newer spaneval. Upgrade, or tokenise it again.")
+        if MANIFEST in self.columns:
+            version = self.columns.first_row[MANIFEST]["format_version"]
+            check_version(version, FORMAT_VERSION, "this tokenised data set", "tokenise it again")
 
     @property
     def has_gold(self) -> bool:
@@ -73,14 +75,15 @@ class EvalSet:
     def content(self) -> Content:
         """Read and check the data set, the first time that this is called."""
         if self._content is None:
-            try:
+            with self.located():
                 self._content = self._read()
-            except SpanEvalError as error:
-                raise SpanEvalError(f"data set {self.name!r}: {error}") if self.name else error from None
             self.columns.forget()
             if MANIFEST not in self.columns:  # tokenize_spans has said it already
-                warn_of_ceiling(Placement(self._content.words, self._content.gold.spans).causes, self.name)
+                warn_of_ceiling(EntityWords(self._content.words, self._content.gold.spans).causes, self.name)
         return self._content
+
+    def located(self) -> located:
+        return located(within=f"data set {self.name!r}" if self.name else None)
 
     def _read(self) -> Content:
         columns, has_tags = self.columns, self.columns.has_tags
@@ -194,9 +197,9 @@ def _warn_of_unlabelled_words(words: Words, rows: Rows) -> None:
     untaught = np.setdiff1d(np.arange(len(words.doc)), words.of_token[rows.labelled])
     if len(untaught) and words.texts:
         doc, start, end = (column[untaught[0]] for column in (words.doc, words.start, words.end))
+        word, context = (short_repr(words.texts[doc][first:end]) for first in (start, max(start - 20, 0)))
         warn(
-            f"{len(untaught):,} words have no label on any token, the first being {shown(words.texts[doc][start:end])} "
-            f"in {shown(words.texts[doc][max(start - 20, 0) : end])}. Whatever the model says of them is scored. Words "
-            "end at punctuation, which some tokenizers' word ids do not show. Use tokenize_spans(), or label every "
-            "token."
+            f"{len(untaught):,} words have no label on any token, the first being {word} in {context}. Whatever the "
+            "model says of them is scored. Words end at punctuation, which some tokenizers' word ids do not show. Use "
+            "tokenize_spans(), or label every token."
         )

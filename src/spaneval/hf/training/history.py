@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from spaneval.core.exceptions import SpanEvalError, warn
+from spaneval.core.exceptions import warn
+from spaneval.support.versions import check_version
 
 FILE_NAME = "spaneval_history.jsonl"
 FORMAT_VERSION = 1
@@ -29,17 +30,17 @@ class History:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("a+b") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
-            is_cut_short = file.read(1) not in (b"", b"\n")
-            file.write(b"\n" * is_cut_short + json.dumps(record).encode() + b"\n")
+            if file.read(1) not in (b"", b"\n"):  # a run was killed in the middle of a line
+                file.write(b"\n")
+            file.write(json.dumps(record).encode() + b"\n")
         self.records.append(record)
 
     def _load(self, line: bytes, where: str) -> None:
         try:
             record = json.loads(line)
-            is_newer = record["format_version"] > FORMAT_VERSION
+            version = int(record["format_version"])
         except (ValueError, KeyError, TypeError):
             warn(f"{where} is not a whole record, as when a run is killed while it writes. It is passed over.")
             return
-        if is_newer:
-            raise SpanEvalError(f"{where} was written by a newer spaneval. Upgrade, or choose another `output_dir`.")
+        check_version(version, FORMAT_VERSION, where, "choose another `output_dir`")
         self.records.append(record)

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from spaneval.adapters.inputs import LENIENT
-from spaneval.adapters.tag_column import TagColumn
-from spaneval.adapters.tag_decoder import decode, split_tag
+from spaneval.adapters.tags.column import TagColumn
+from spaneval.adapters.tags.decoder import LENIENT, decode, split_tag
 from spaneval.adapters.token_predictions.words import Words
-from spaneval.core.exceptions import SpanEvalError, shown, warn
-from spaneval.core.spans import Ints, Spans, on_one_line
+from spaneval.core.arrays import Ints, global_offset
+from spaneval.core.exceptions import SpanEvalError, short_repr, warn
+from spaneval.core.spans import Spans
 
 TRUNCATED, OFF_BOUNDARY, NESTED, UNLABELLED = "truncated", "off_boundary", "nested", "unlabelled"
 EXPLANATIONS = {
@@ -23,7 +23,7 @@ EXPLANATIONS = {
 ONLY, FIRST, INNER, LAST = ("S", "U", "B", "E", "I", ""), ("B", "I", ""), ("I", "M", "", "B"), ("E", "L", "I", "", "B")
 
 
-class Placement:
+class EntityWords:
     """The words that each true entity takes, and why it is out of reach if it is.
 
     Of entities that compete for a word, one that fits its words exactly wins, and then the longest.
@@ -31,9 +31,9 @@ class Placement:
 
     def __init__(self, words: Words, gold: Spans, wanted: Iterable[str] | None = None) -> None:
         self._words, self._gold = words, gold
-        width = 2 + max(words.end.max(initial=0), gold.end.max(initial=0))
-        word_start, word_end = (on_one_line(words.doc, offset, width) for offset in (words.start, words.end))
-        start, end = (on_one_line(gold.doc, offset, width) for offset in (gold.start, gold.end))
+        stride = 2 + max(words.end.max(initial=0), gold.end.max(initial=0))
+        word_start, word_end = (global_offset(words.doc, offset, stride) for offset in (words.start, words.end))
+        start, end = (global_offset(gold.doc, offset, stride) for offset in (gold.start, gold.end))
         self._first, self._stop = word_end.searchsorted(start, "right"), word_start.searchsorted(end)
         fits = np.isin(start, word_start) & np.isin(end, word_end)
         bounds = words.bounds
@@ -75,7 +75,7 @@ class TagSet:
         self._id_of = {split_tag(name): code for code, name in reversed(list(names.items()))}
         if None not in self._id_of or sorted(names) != list(range(len(names))):
             raise SpanEvalError(
-                f"labels={shown(list(names.values()))} must name every id from 0, and include O, as in "
+                f"labels={short_repr(list(names.values()))} must name every id from 0, and include O, as in "
                 "['O', 'B-PER', 'I-PER']."
             )
         self.outside = self._id_of[None]

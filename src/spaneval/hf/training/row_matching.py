@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spaneval.adapters.tag_column import SKIPPED
-from spaneval.adapters.token_predictions.votes import Votes
+from spaneval.adapters.tags.column import SKIPPED
+from spaneval.adapters.token_predictions.predictions import TokenPredictions
+from spaneval.core.arrays import Ints
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.spans import Ints
 
 ASK_FOR_INPUTS = "Use attach(trainer), or set include_for_metrics=['inputs'] in the TrainingArguments."
 ANOTHER_SET = (
@@ -56,10 +56,10 @@ class Rows:
         return first, [_key(self.labels[a:b]) for a, b in zip(first.tolist(), stop.tolist(), strict=True)]
 
 
-def find_rows(own: Rows, seen: Rows, votes: Votes) -> Ints:
+def find_rows(own: Rows, seen: Rows, predicted: TokenPredictions) -> Ints:
     """Where each of a data set's rows begins among the positions that were seen."""
     if len(own) != len(seen):
-        cure = "Turn `dataloader_drop_last` off, which drops evaluation rows too. " * (len(seen) < len(own))
+        cure = "Turn `dataloader_drop_last` off, which drops evaluation rows too. " if len(seen) < len(own) else ""
         raise SpanEvalError(
             f"the Trainer gave {len(seen):,} rows, and the data set has {len(own):,}. {cure}{ANOTHER_SET}"
         )
@@ -68,7 +68,7 @@ def find_rows(own: Rows, seen: Rows, votes: Votes) -> Ints:
         raise SpanEvalError(f"the Trainer's rows have other labels than the data set's. {cure} {ANOTHER_SET}")
     if own.inputs is not None and seen.inputs is not None:
         return _by_inputs(own, own.inputs, seen, seen.inputs)
-    return _by_labels(own, seen, votes)
+    return _by_labels(own, seen, predicted)
 
 
 def _by_inputs(own: Rows, own_inputs: NDArray[Any], seen: Rows, seen_inputs: NDArray[Any]) -> Ints:
@@ -100,7 +100,7 @@ def _by_inputs(own: Rows, own_inputs: NDArray[Any], seen: Rows, seen_inputs: NDA
     return starts
 
 
-def _by_labels(own: Rows, seen: Rows, votes: Votes) -> Ints:
+def _by_labels(own: Rows, seen: Rows, predicted: TokenPredictions) -> Ints:
     (own_anchors, own_labels), (seen_anchors, seen_labels) = own.anchors, seen.anchors
     partner = np.arange(len(own))
     if own_labels != seen_labels:
@@ -121,7 +121,7 @@ def _by_labels(own: Rows, seen: Rows, votes: Votes) -> Ints:
     # A row without labels is padded on the same side as the others.
     is_unlabelled = np.array([not labels for labels in own_labels]) & (lengths > 0)
     if is_unlabelled.any():
-        padding = np.maximum(votes.widths()[partner] - lengths, 0)
+        padding = np.maximum(predicted.widths()[partner] - lengths, 0)
         if (starts > begins).any():
             return np.where(is_unlabelled, begins + padding, starts)
         if padding[is_unlabelled].any() and not padding[~is_unlabelled].any():

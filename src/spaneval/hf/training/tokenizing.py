@@ -11,15 +11,16 @@ import pyarrow as pa
 from datasets import ClassLabel, Dataset, DatasetDict, DatasetInfo, Features
 
 from spaneval.adapters.documents import Documents
-from spaneval.adapters.inputs import LENIENT
-from spaneval.adapters.labels import label_names
-from spaneval.adapters.tag_column import SKIPPED
-from spaneval.adapters.tags import from_tags
+from spaneval.adapters.options import label_names
+from spaneval.adapters.tags.column import SKIPPED
+from spaneval.adapters.tags.decoder import LENIENT
+from spaneval.adapters.tags.reader import from_tags
+from spaneval.adapters.token_predictions.predictions import AGGREGATIONS
 from spaneval.adapters.token_predictions.rows import TokenRows
-from spaneval.adapters.token_predictions.votes import AGGREGATIONS
 from spaneval.adapters.token_predictions.words import Words, in_joined_words, words_of_text
-from spaneval.core.exceptions import SpanEvalError, check_choice, shown
-from spaneval.core.spans import Ints, Spans
+from spaneval.core.arrays import Ints
+from spaneval.core.exceptions import SpanEvalError, check_choice, located, short_repr
+from spaneval.core.spans import Spans
 from spaneval.hf.training.data_columns import (
     FORMAT_VERSION,
     MANIFEST,
@@ -34,7 +35,7 @@ from spaneval.hf.training.data_columns import (
     check_aggregation_for_tags,
     words_of_gold,
 )
-from spaneval.hf.training.labelling import Placement, TagSet, warn_of_ceiling
+from spaneval.hf.training.labelling import EntityWords, TagSet, warn_of_ceiling
 
 BATCH = 1000  # documents tokenised together
 OUT_OF_REACH = "out_of_reach"
@@ -89,13 +90,11 @@ class _Job:
     aggregation: str
 
     def tokenized(self, dataset: Any, name: str | None) -> Dataset:
-        try:
+        with located(within=f"split {name!r}" if name else None):
             dataset = _as_dataset(dataset, self.aggregation)
             columns = Columns(dataset)
             own = _gold_columns(columns, self.aggregation)
             gold = columns.gold(range(len(columns)), own == (TOKENS, TAGS), self.tag_set.names, LENIENT)
-        except SpanEvalError as error:
-            raise SpanEvalError(f"split {name!r}: {error}") if name else error from None
         batches = [self._batch(gold[first : first + BATCH], first) for first in range(0, len(gold), BATCH)]
         warn_of_ceiling((cause for _, causes in batches for cause in causes), name)
         return self._with_original(pa.concat_tables(table for table, _ in batches), dataset, own)
@@ -112,17 +111,17 @@ class _Job:
         )
         rows = TokenRows.of_encoding(encoding, None, encoding.get(SAMPLES, range(len(gold))))
         words = self._words(rows, gold)
-        placement = Placement(words, gold.spans, self.tag_set.types)
+        entity_words = EntityWords(words, gold.spans, self.tag_set.types)
         is_labelled = words.of_token >= 0 if self.aggregation in ("max", "average") else words.opens
         token_labels = np.full_like(words.of_token, SKIPPED)
-        token_labels[is_labelled] = placement.tags(self.tag_set)[words.of_token[is_labelled]]
+        token_labels[is_labelled] = entity_words.tags(self.tag_set)[words.of_token[is_labelled]]
 
         def by_row(values: Any) -> Any:
             return pa.ListArray.from_arrays(rows.bounds.astype(np.int32), values)
 
         word = words.rows.word if gold.tokenized else words.of_token - words.bounds[rows.doc[rows.row]]
         offsets = pa.array(np.column_stack([rows.start, rows.end]).ravel(), pa.int32())
-        lost = _lost_spans(gold.spans, placement.causes)
+        lost = _lost_spans(gold.spans, entity_words.causes)
         manifest = self._manifest(gold, rows.doc)
         table = {
             **{name: pa.array(encoding[name], pa.list_(pa.int32())) for name in encoding if name != SAMPLES},
@@ -136,7 +135,7 @@ class _Job:
             ),
             MANIFEST: manifest,
         }
-        return pa.table(table), placement.causes
+        return pa.table(table), entity_words.causes
 
     def _words(self, rows: TokenRows, gold: Documents) -> Words:
         if not (gold.tokenized and gold.tokenized.offsets):
@@ -187,7 +186,7 @@ def _as_dataset(dataset: Any, aggregation: str) -> Dataset:
 
 def _tags_of(documents: Documents) -> list[list[str]] | None:
     """Their own tags, if these say all that the documents do. A corpus's words are then scored as they stand."""
-    tokenized, tokens = documents.tokenized, documents._joined_tokens
+    tokenized, tokens = documents.tokenized, documents.joined_tokens
     if not (tokens and tokenized and tokenized.layers) or tokenized.kept is not None:
         return None
     layer = tokenized.layers[0]
@@ -203,7 +202,7 @@ def _gold_columns(columns: Columns, aggregation: str) -> tuple[str, str]:
     if not (TOKENS in columns and TAGS in columns):
         raise SpanEvalError(
             f"the data set needs the columns {TEXT!r} and {SPANS!r}, or {TOKENS!r} and {TAGS!r}, and has "
-            f"{shown(columns.dataset.column_names, 200)}. Use its rename_column()."
+            f"{short_repr(columns.dataset.column_names, 200)}. Use its rename_column()."
         )
     check_aggregation_for_tags(aggregation)
     return TOKENS, TAGS
@@ -213,11 +212,11 @@ def _check_lengths(tokenizer: Any, max_length: int | None, stride: int | None) -
     limit = tokenizer.model_max_length if max_length is None else max_length
     n_special = tokenizer.num_special_tokens_to_add()
     if not isinstance(limit, int | np.integer) or limit <= n_special:
-        raise SpanEvalError(f"max_length={shown(limit)} must be an integer above the {n_special} special tokens.")
+        raise SpanEvalError(f"max_length={short_repr(limit)} must be an integer above the {n_special} special tokens.")
     if stride is not None and not (isinstance(stride, int | np.integer) and 0 <= stride < limit - n_special):
         raise SpanEvalError(
-            f"stride={shown(stride)} must be an integer from 0 to {limit - n_special - 1}, so that windows of {limit} "
-            "tokens move on. Lower it, or raise `max_length`."
+            f"stride={short_repr(stride)} must be an integer from 0 to {limit - n_special - 1}, so that windows of "
+            f"{limit} tokens move on. Lower it, or raise `max_length`."
         )
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from spaneval.core.arrays import Ints, Mask
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.spans import Ints, Mask
 from spaneval.hf.training.data_columns import MANIFEST, SAMPLES, TEXT, Columns
 
 Extent = tuple[int, ...]  # where a row's first and last token of text are; empty for a row without any

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from spaneval.adapters.labels import label_names
+from spaneval.adapters.options import label_names
+from spaneval.core.counts import SCORE_NAMES
 from spaneval.core.exceptions import SpanEvalError, warn
-from spaneval.extras import needs_extra
 from spaneval.hf.training.callback import SpanEvalCallback
 from spaneval.hf.training.data_columns import MANIFEST, TAGS, Columns, by_name
 from spaneval.hf.training.eval_set import EvalSet
-from spaneval.hf.training.span_metrics import SpanMetrics, are_names
-from spaneval.scores import SCORE_NAMES
+from spaneval.hf.training.scorer import are_names
+from spaneval.hf.training.span_metrics import SpanMetrics
+from spaneval.support.extras import needs_extra
 
 with needs_extra("train"):
     from transformers import EvalPrediction
@@ -40,7 +41,7 @@ def attach(trainer: Any, labels: Any = None, **options: Any) -> SpanMetrics:
         tokenizer = trainer.processing_class or getattr(trainer.data_collator, "tokenizer", None)
         options.setdefault("tokenizer", tokenizer)
         metrics = SpanMetrics(_labels(trainer) if labels is None else labels, **options)
-    _check_training_labels(trainer, metrics._labels)
+    _check_training_labels(trainer, metrics.scorer.labels)
     _check_best_model_key(trainer, metrics)
     _Wiring(trainer, metrics).attach()
     return metrics
@@ -53,12 +54,12 @@ class _Wiring:
     """
 
     def __init__(self, trainer: Any, metrics: SpanMetrics) -> None:
-        self._trainer, self._metrics = trainer, metrics
+        self._trainer, self._metrics, self._scorer = trainer, metrics, metrics.scorer
         names = ("evaluate", "predict", "compute_metrics", "preprocess_logits_for_metrics")
         self._original = {name: getattr(trainer, name) for name in names}
         self._theirs = None if trainer.compute_metrics is metrics else trainer.compute_metrics
         self._they_take_inputs = self._is_optional = False
-        self._sets: dict[str | None, EvalSet] = {own.name: own for own in metrics._sets}
+        self._sets: dict[str | None, EvalSet] = {own.name: own for own in metrics.scorer.eval_sets}
         for name, dataset in by_name(trainer.eval_dataset).items():
             eval_set = self._eval_set(dataset, name)
             if eval_set.has_gold:
@@ -71,7 +72,7 @@ class _Wiring:
             trainer.preprocess_logits_for_metrics = self._metrics.preprocess_logits_for_metrics
         trainer.remove_callback(SpanEvalCallback)
         callback = SpanEvalCallback(self._metrics)
-        callback._eval_sets = [eval_set for eval_set in self._sets.values() if eval_set.has_gold]
+        callback.eval_sets = [eval_set for eval_set in self._sets.values() if eval_set.has_gold]
         trainer.add_callback(callback)
 
     def detach(self) -> None:
@@ -120,27 +121,27 @@ class _Wiring:
         if dataset is None or isinstance(dataset, Mapping):
             yield
             return
-        args, callbacks, metrics = self._trainer.args, self._trainer.callback_handler, self._metrics
+        args, callbacks, scorer = self._trainer.args, self._trainer.callback_handler, self._scorer
         # A callback may predict on a sample in the middle of an evaluation, which must then go on as it was.
-        outer = args.include_for_metrics, metrics._current, self._is_optional
-        outer_run = (metrics.results, metrics._n_rows, callbacks.eval_dataloader) if metrics._current else None
-        if not metrics._current:
+        outer = args.include_for_metrics, scorer.current, self._is_optional
+        outer_run = (scorer.results, scorer.n_rows, callbacks.eval_dataloader) if scorer.current else None
+        if not scorer.current:
             self._they_take_inputs = "inputs" in args.include_for_metrics
-        metrics._current, metrics._batches, self._is_optional = self._eval_set(dataset, name), [], is_optional
-        if metrics._candidates():  # only for now, since other Trainers may share these arguments
+        scorer.current, scorer.batches, self._is_optional = self._eval_set(dataset, name), [], is_optional
+        if scorer.candidates():  # only for now, since other Trainers may share these arguments
             args.include_for_metrics = [*args.include_for_metrics, "inputs"]
         try:
             yield
         finally:
-            args.include_for_metrics, metrics._current, self._is_optional = outer
+            args.include_for_metrics, scorer.current, self._is_optional = outer
             if outer_run:
-                metrics.results, metrics._n_rows, callbacks.eval_dataloader = outer_run
+                scorer.results, scorer.n_rows, callbacks.eval_dataloader = outer_run
 
     def _eval_set(self, dataset: Any, name: str | None) -> EvalSet:
         for known in self._sets.values():
             if known.columns.dataset is dataset:
                 return known
-        self._sets[name] = self._metrics._eval_set(dataset, name)
+        self._sets[name] = self._scorer.eval_set(dataset, name)
         return self._sets[name]
 
 
@@ -169,10 +170,17 @@ def _check_best_model_key(trainer: Any, metrics: SpanMetrics) -> None:
     """Refuse now what the Trainer would only at its first checkpoint."""
     key = trainer.args.metric_for_best_model
     if key and trainer.compute_metrics in (None, metrics) and not isinstance(trainer.eval_dataset, Mapping):
-        key, strategies = key.removeprefix("eval_"), tuple(f"{strategy.name}_" for strategy in metrics._strategies)
-        if key == "score" and not metrics._goals:
+        key, strategies = (
+            key.removeprefix("eval_"),
+            tuple(f"{strategy.name}_" for strategy in metrics.scorer.strategies),
+        )
+        if key == "score" and not metrics.scorer.goals:
             raise SpanEvalError("metric_for_best_model is 'score', which only `goals` give. Pass them, or choose 'f1'.")
         overall = {"macro_f1", *(prefix + name for prefix in ("", *strategies) for name in SCORE_NAMES)}
-        if key.endswith(SCORE_NAMES) and key not in overall and not (metrics._per_type and key.startswith(strategies)):
+        if (
+            key.endswith(SCORE_NAMES)
+            and key not in overall
+            and not (metrics.scorer.per_type and key.startswith(strategies))
+        ):
             cure = "Turn `per_type` on, or choose" if key.startswith(strategies) else "Choose, say,"
             raise SpanEvalError(f"metric_for_best_model is {key!r}, which is not among the scores. {cure} 'f1'.")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.tag_column import SKIPPED
+from spaneval.adapters.tags.column import SKIPPED
 from spaneval.adapters.token_predictions.rows import NO_WORD
 from spaneval.hf.training.data_columns import TOKENS, Columns
 

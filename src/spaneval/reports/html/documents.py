@@ -10,11 +10,12 @@ import numpy as np
 from spaneval.analysis.diagnosis import KINDS, NONE
 from spaneval.analysis.mistakes import Mistake, Mistakes
 from spaneval.analysis.quoting import window
-from spaneval.core.spans import Ints, Mask
+from spaneval.core.arrays import Ints, Mask
 from spaneval.reports.errors import document_name
 from spaneval.reports.html.lanes import Mark, Segment, lay_out, runs_leftward
 
-ERRORS_ON_A_PAGE, ERRORS_IN_ANY_DOCUMENT = 3000, 20  # each document shows its share of the first, or else the second
+ERRORS_ON_A_PAGE = 3000  # shared equally among the documents that are shown
+ERRORS_IN_ANY_DOCUMENT = 20  # however many documents there are, each may show this many
 # In characters: a text that is shown whole, the context around an error, and the most that is shown of one error.
 WHOLE, REACH, LONGEST = 320, 70, 800
 RIGHT, WRONG, ALONE = "right", "wrong", "alone"
@@ -61,7 +62,7 @@ def _chosen_documents(mistakes: Mistakes, n_errors: Ints, limit: int) -> list[in
     rank[ranked] = np.arange(len(ranked))
     mistake_rank = rank[mistakes.doc]
     worst_first = mistake_rank.argsort(kind="stable")
-    reserved = np.unique(mistake_rank[worst_first[_first_of_its_sort(mistakes, worst_first)]])[: limit // 2]
+    reserved = np.unique(mistake_rank[worst_first[_first_of_kind_and_type(mistakes, worst_first)]])[: limit // 2]
     others = np.setdiff1d(np.arange(min(limit, len(ranked))), reserved)[: limit - len(reserved)]
     return ranked[np.union1d(reserved, others)].tolist()
 
@@ -69,10 +70,10 @@ def _chosen_documents(mistakes: Mistakes, n_errors: Ints, limit: int) -> list[in
 def _chosen_mistakes(mistakes: Mistakes, doc: int, limit: int) -> Ints:
     """A document's first mistakes, after one of each kind and type."""
     own = np.arange(*mistakes.doc.searchsorted([doc, doc + 1]))
-    return np.sort(own[(~_first_of_its_sort(mistakes, own)).argsort(kind="stable")[:limit]])
+    return np.sort(own[(~_first_of_kind_and_type(mistakes, own)).argsort(kind="stable")[:limit]])
 
 
-def _first_of_its_sort(mistakes: Mistakes, chosen: Ints) -> Mask:
+def _first_of_kind_and_type(mistakes: Mistakes, chosen: Ints) -> Mask:
     """Which of the chosen mistakes have a kind and a type that none before them has."""
     entity_type = np.where(mistakes.true_type[chosen] != NONE, mistakes.true_type[chosen], mistakes.pred_type[chosen])
     is_first = np.zeros(len(chosen), dtype=bool)
@@ -144,4 +145,4 @@ def _stretches(text: str, mistakes: list[Mistake]) -> list[_Stretch]:
                 previous.last = first = window(text, start, end, gap // 2)[0]
         stretches.append(_Stretch(first, last, [mistake], end))
     unplaced = [mistake for mistake in mistakes if not mistake.extent]
-    return stretches + [_Stretch(0, 0, unplaced)] * bool(unplaced)
+    return [*stretches, _Stretch(0, 0, unplaced)] if unplaced else stretches

@@ -7,7 +7,7 @@ import numpy as np
 from spaneval.analysis.diagnosis import NONE, Diagnosis
 from spaneval.analysis.errors import confusion_counts
 from spaneval.analysis.thresholds import Curve
-from spaneval.core.spans import Floats
+from spaneval.core.arrays import Floats
 
 MAX_TYPES = 24
 WIDTH, HEIGHT = 440, 220  # of the plot, without its axes
@@ -43,7 +43,9 @@ def matrix(diagnosis: Diagnosis) -> Matrix:
     types, true, pred = diagnosis.pairs.true.types, diagnosis.true_type, diagnosis.pred_type
     frequency = np.bincount(np.append(true[true != NONE], pred[pred != NONE]), minlength=len(types))
     kept = np.sort((-frequency).argsort(kind="stable")[: MAX_TYPES if len(types) <= MAX_TYPES else MAX_TYPES - 1])
-    names = [types[code] for code in kept] + [f"({len(types) - len(kept):,} others)"] * (len(kept) < len(types))
+    names = [types[code] for code in kept]
+    if len(kept) < len(types):
+        names.append(f"({len(types) - len(kept):,} others)")
     place = np.append(np.full(len(types), len(kept)), NONE)
     place[kept] = np.arange(len(kept))
 

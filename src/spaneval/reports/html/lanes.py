@@ -55,7 +55,9 @@ def lay_out(text: str, first: int, last: int, marks: Sequence[Mark]) -> tuple[li
         start, end = max(mark.start, first), min(mark.end, last)
         near, far = _ends(text[start:end], leftward)
         for index in range(index_of[start], index_of[end]):
-            caps = [near] * (cuts[index] == mark.start) + [far] * (cuts[index + 1] == mark.end)
+            caps = [
+                cap for cap, is_end in ((near, cuts[index] == mark.start), (far, cuts[index + 1] == mark.end)) if is_end
+            ]
             segments[index].lines.append(Line(mark, lane, _label(mark) if cuts[index] == start else "", caps))
     return segments, len(marks) - len(placed)
 

@@ -20,11 +20,11 @@ from spaneval.compat.classifai.evaluation.metrics import (
     Metric,
 )
 from spaneval.compat.classifai.exceptions import ClassifaiError
-from spaneval.core.exceptions import SpanEvalError, check_choice, shown, suggestion, warn
-from spaneval.files import replacing
+from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr, suggestion, warn
 from spaneval.reports.escaping import for_terminal
 from spaneval.reports.table import Table
 from spaneval.results import Results
+from spaneval.support.files import replacing
 
 DEFAULT_OUTPUT_FILE = "evaluation_results.csv"
 
@@ -110,7 +110,7 @@ class Evaluation:
         if not len(self.ground_truths):
             raise EvaluationError("`ground_truths` has no rows, so there is nothing to search for.")
         if not isinstance(self.batch_size, int | np.integer) or self.batch_size < 1:
-            raise EvaluationError(f"batch_size={shown(self.batch_size)} must be a whole number, 1 or more.")
+            raise EvaluationError(f"batch_size={short_repr(self.batch_size)} must be a whole number, 1 or more.")
         path = output_file or (DEFAULT_OUTPUT_FILE if self.save_output else None)
         with _output(path, overwrite) if path else nullcontext() as file:
             self.query_results = {}
@@ -135,8 +135,8 @@ class Evaluation:
         found = rows["doc_label"].dropna()
         if len(found) and set(found).isdisjoint(rows["ground_truth_label"]):
             warn(
-                f"the store {name!r} gave no label that the ground truths have: {shown(found.iloc[0])} beside "
-                f"{shown(rows['ground_truth_label'].iloc[0])}, for one. Labels are compared as strings."
+                f"the store {name!r} gave no label that the ground truths have: {short_repr(found.iloc[0])} beside "
+                f"{short_repr(rows['ground_truth_label'].iloc[0])}, for one. Labels are compared as strings."
             )
         self.metric_results = {result.name: result.value for result in results}
         return self.metric_results
@@ -169,11 +169,11 @@ def _by_name(vectorstores: Any, names: Any) -> dict[str, Any]:
     for position, store in enumerate(stores):
         if not (_is_store(store) or callable(store)):
             raise SpanEvalError(
-                f"vectorstores[{position}] is {shown(store)}, which has no `search` and is no callable."
+                f"vectorstores[{position}] is {short_repr(store)}, which has no `search` and is no callable."
             )
     is_list_of_names = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
     if not (is_list_of_names and len(set(names)) == len(names) == len(stores)):
-        raise SpanEvalError(f"vectorstore_names={shown(names)} must be a list of {len(stores)} different strings.")
+        raise SpanEvalError(f"vectorstore_names={short_repr(names)} must be a list of {len(stores)} different strings.")
     return dict(zip(names, stores, strict=True))
 
 
@@ -181,7 +181,7 @@ def _by_name(vectorstores: Any, names: Any) -> dict[str, Any]:
 def _output(path: Any, overwrite: bool) -> Iterator[IO[str]]:
     """The output file, opened before the searches so that a bad path costs none of them."""
     if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() != ".csv":
-        raise SpanEvalError(f"output_file={shown(path)} must be a path that ends in .csv.")
+        raise SpanEvalError(f"output_file={short_repr(path)} must be a path that ends in .csv.")
     if os.path.exists(path) and not overwrite:
         raise SpanEvalError(f"{path} exists already. Set `overwrite`, or name another `output_file`.")
     try:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from spaneval.compat.classifai._queries import as_corpus
 from spaneval.core.counts import Counts, metrics_of
-from spaneval.scoring import Scorer
+from spaneval.scoring.scorer import Scorer
 from spaneval.strategies import Strict
 
 

@@ -1,0 +1,90 @@
+"""The options that say how one side is to be understood. They have the same names wherever input is taken."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
+from typing import Any, NamedTuple, Self
+
+from spaneval.adapters.tags.decoder import LENIENT, Decoding
+from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
+
+CHARACTERS, TOKENS = "characters", "tokens"
+OCCURRENCES = ("listed", "all")
+DEFAULT_SIMILARITY = 0.85
+
+
+class Offsets(NamedTuple):
+    """How given offsets count, and whether white space is to be taken off the edges of spans."""
+
+    unit: str = CHARACTERS
+    inclusive_end: bool = False
+    trim: bool = False
+
+
+AS_GIVEN = Offsets()
+
+
+@dataclass(kw_only=True)
+class MentionOptions:
+    """`from_mentions` says what each means."""
+
+    occurrences: str = "listed"
+    fuzzy: bool | float = False
+    repair_offsets: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("occurrences", self.occurrences, OCCURRENCES)
+        if self.fuzzy and not (isinstance(self.fuzzy, Real) and 0 < float(self.fuzzy) <= 1):
+            raise SpanEvalError(f"fuzzy={short_repr(self.fuzzy)} must be True or a similarity in (0, 1]; 90% is 0.9.")
+
+    @property
+    def min_similarity(self) -> float | None:
+        return DEFAULT_SIMILARITY if self.fuzzy is True else float(self.fuzzy or 0) or None
+
+    @property
+    def mention_settings(self) -> dict[str, str]:
+        """What goes in the signature of a side that is placed."""
+        chosen = {"fuzzy": self.min_similarity, "repair_offsets": self.repair_offsets and "yes"}
+        return {"occurrences": self.occurrences} | {name: str(value) for name, value in chosen.items() if value}
+
+    def for_gold(self) -> Self:
+        """The same options, except that the gold is never moved to where it nearly fits."""
+        return replace(self, fuzzy=False, repair_offsets=False) if self.fuzzy or self.repair_offsets else self
+
+
+@dataclass(kw_only=True)
+class InputOptions(MentionOptions):
+    """`evaluate` says what each means."""
+
+    labels: Any = None
+    scheme: str | None = None
+    repair: str = "conlleval"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        is_lenient = self.scheme is None and self.repair == "conlleval"
+        self.decoding = LENIENT if is_lenient else Decoding(self.scheme, self.repair)
+
+    @cached_property
+    def label_names(self) -> dict[int, str]:
+        return label_names(self.labels)
+
+
+def label_names(labels: Any) -> dict[int, str]:
+    """Names by id, from a list, an `id2label` mapping, a `ClassLabel` or a list feature of one. None gives none."""
+    if labels is None:
+        return {}
+    labels = getattr(labels, "feature", labels)
+    labels = getattr(labels, "names", None) or labels
+    if isinstance(labels, Mapping):
+        # A config.json holds the ids as strings.
+        if all(str(key).isdecimal() for key in labels) and all(isinstance(name, str) for name in labels.values()):
+            return {int(key): name for key, name in labels.items()}
+    elif isinstance(labels, Iterable) and not isinstance(labels, str | set | frozenset):
+        names = list(labels)
+        if all(isinstance(name, str) for name in names):
+            return dict(enumerate(map(str, names)))
+    raise SpanEvalError(
+        f"labels={short_repr(labels)} must be a list of names in order of id, an id2label mapping or a ClassLabel."
+    )

@@ -1,0 +1,138 @@
+"""Documents as they were given, and the last steps of reading them, which need their texts."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.mentions import as_spans, place
+from spaneval.adapters.mentions.records import Mention
+from spaneval.adapters.offsets import character_edges, check_against_texts, to_code_points, trimmed
+from spaneval.adapters.options import AS_GIVEN, CHARACTERS, TOKENS, MentionOptions, Offsets
+from spaneval.adapters.tags.reader import as_rows
+from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
+
+
+@dataclass(slots=True)
+class RawDocuments:
+    """Documents whose mentions are not yet placed, and whose offsets are not yet converted or checked."""
+
+    documents: Documents
+    offsets: Offsets = AS_GIVEN  # how they count. Inclusive ends have been made exclusive already.
+    mentions: Sequence[list[Mention]] | None = None  # by document, in place of the documents' spans
+    span_lines: Sequence[Sequence[int]] | None = None  # by document, where each span has a line of its own
+    # For a format that lacks texts, but reads better with them: reads it again, given those that are known.
+    read_with_texts: Callable[[Sequence[str | None]], "RawDocuments"] | None = None
+
+    def __len__(self) -> int:
+        return len(self.documents)
+
+    @property
+    def needs_texts(self) -> bool:
+        is_moved = self.offsets.unit != CHARACTERS or (self.offsets.trim and self.documents.unit != TOKENS)
+        return self.documents.texts is None and (is_moved or self.mentions is not None)
+
+    def place_of(self, document: int, entity: int | None) -> dict[str, Any]:
+        place = self.documents.place_of(document, entity)
+        if self.span_lines and entity is not None and entity < len(self.span_lines[document]):
+            return place | {"line": self.span_lines[document][entity], "item": "line"}
+        return place
+
+    def take(self, chosen: Sequence[int]) -> "RawDocuments":
+        if chosen == range(len(self)):
+            return self
+        if self.read_with_texts:
+            return self.read_with_texts([None] * len(self)).take(chosen)
+        mentions = self.mentions and [self.mentions[doc] for doc in chosen]
+        lines = self.span_lines and [self.span_lines[doc] for doc in chosen]
+        return RawDocuments(self.documents.take(np.array(chosen, dtype=np.int64)), self.offsets, mentions, lines)
+
+    def with_texts(self, texts: Any) -> "RawDocuments":
+        """With a text for each document. None changes nothing."""
+        if texts is None:
+            return self
+        if self.documents.unit == TOKENS:
+            raise SpanEvalError(
+                "bare tags are in token positions, which `texts` do not fit. Use from_tags(tags, tokens=...)."
+            )
+        listed = as_texts(texts)
+        if len(listed) != len(self):
+            raise SpanEvalError(f"there are {len(self):,} documents and {len(listed):,} texts. Give one for each.")
+        if self.read_with_texts:
+            return self.read_with_texts(listed)
+        return replace(self, documents=replace(self.documents, texts=listed))
+
+    def finished(self, options: MentionOptions, quiet: bool = False) -> Documents:
+        """Checked documents, in code points. `quiet` is as in `place`."""
+        if self.read_with_texts:
+            return self.read_with_texts([None] * len(self)).finished(options)
+        with located(self):
+            if self.offsets.unit == TOKENS:
+                raise self._error("there are no tokens for the offsets to count. Set another `offset_unit`.")
+            documents = self.documents if self.mentions is None else self._placed(self.mentions, options, quiet)
+            if self.offsets != AS_GIVEN and documents.unit != TOKENS:
+                documents = self._converted(documents)
+            if documents.texts is not None:
+                check_against_texts(documents.spans, documents.texts)
+        return documents
+
+    def _placed(self, mentions: Sequence[list[Mention]], options: MentionOptions, quiet: bool) -> Documents:
+        texts = self.documents.texts
+        if texts is not None:
+            if self.offsets.unit != CHARACTERS:
+                mentions = [_in_code_points(*both, self.offsets.unit) for both in zip(mentions, texts, strict=True)]
+            return replace(
+                self.documents, spans=place(mentions, texts, options, quiet), settings=options.mention_settings
+            )
+        if not (options.repair_offsets and all(own.start is not None for listed in mentions for own in listed)):
+            raise self._lacks_texts("placing mentions needs", "Pass `texts`, or place them with from_mentions()")
+        warn("`repair_offsets` needs the texts, and there are none. The offsets are scored as they are.")
+        return replace(
+            self.documents, spans=as_spans([[(own, (own.start, own.end)) for own in row] for row in mentions])
+        )
+
+    def _converted(self, documents: Documents) -> Documents:
+        unit, _, trim = self.offsets
+        if documents.texts is None:
+            if unit != CHARACTERS or trim:
+                raise self._lacks_texts("`offset_unit` and `trim` need", "Pass `texts`")
+            return documents
+        spans = documents.spans if self.mentions else to_code_points(documents.spans, documents.texts, unit)
+        if trim:
+            spans, documents = trimmed(spans, documents.texts), documents.with_settings(trim="yes")
+        # Spans that have not moved still stand on their tokens.
+        is_unmoved = np.array_equal(spans.start, documents.spans.start) and np.array_equal(
+            spans.end, documents.spans.end
+        )
+        return replace(documents, spans=spans, tokenized=documents.tokenized if is_unmoved else None)
+
+    def _lacks_texts(self, need: str, cure: str) -> SpanEvalError:
+        cure = "Put them in this file, or in a gold that comes first" if self.documents.source else cure
+        return self._error(f"{need} the documents' texts. {cure}.")
+
+    def _error(self, problem: str) -> SpanEvalError:
+        """An error about all the documents. In a file, it points at the first."""
+        return SpanEvalError(problem, document=0 if self.documents.source and len(self) else None)
+
+
+def as_texts(texts: Any, cure: str = "Give one text for each document.") -> list[str]:
+    """One text or several, in any container, as a list of strings."""
+    listed = [texts] if isinstance(texts, str) else list(as_rows(texts))
+    if not set(map(type, listed)) <= {str, np.str_}:
+        for doc, text in enumerate(listed):
+            if not isinstance(text, str):
+                raise SpanEvalError(f"{short_repr(text)} is not a string. {cure}", "texts", doc)
+    return listed
+
+
+def _in_code_points(mentions: list[Mention], text: str, unit: str) -> list[Mention]:
+    edges = character_edges(text, unit)
+    return [
+        own._replace(start=bisect_left(edges, own.start), end=bisect_left(edges, own.end))
+        if type(own.start) is type(own.end) is int
+        else own
+        for own in mentions
+    ]

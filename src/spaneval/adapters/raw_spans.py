@@ -1,0 +1,134 @@
+"""From the unchecked fields of a corpus's spans to valid columns."""
+
+from array import array
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spaneval.core.arrays import Floats, Ints
+from spaneval.core.entity import MAX_OFFSET, check_order, checked_offset, checked_type
+from spaneval.core.exceptions import SpanEvalError, located, short_repr
+from spaneval.core.spans import QUOTE, REPLACEMENT, SCORE, Spans
+
+
+class Coded(NamedTuple):
+    """A column whose value `i` is `values[codes[i]]`."""
+
+    codes: Ints
+    values: Sequence[Any]
+
+    def tolist(self) -> list[Any]:
+        return [self.values[code] for code in self.codes.tolist()]
+
+
+@dataclass(slots=True)
+class RawSpans:
+    """A list or an array for each field, with a value for every span, and the number of spans in each document."""
+
+    counts: Sequence[int] | Ints
+    type: Sequence[Any] | Coded
+    start: Any
+    end: Any
+    columns: Mapping[str, Any] = field(default_factory=dict)  # some of `NAMED_COLUMNS`
+    placed: Sequence[Any] | None = None  # False for a mention that is not in its text
+
+    def checked(self, labels: Mapping[int, str], inclusive_end: bool = False) -> Spans:
+        """Valid spans, or an error that names the first bad one."""
+        doc = np.arange(len(self.counts)).repeat(self.counts)
+        spans = Spans(len(self.counts), doc, doc, doc, doc, ())
+        unplaced = [index for index, placed in enumerate(self.placed or ()) if placed is False]
+        start, end = (list(self.start), list(self.end)) if unplaced else (self.start, self.end)
+        for index in unplaced:
+            start[index], end[index] = 0, 1  # so that the checks pass over it
+        spans.start, spans.end = _offsets("start", start, spans), _offsets("end", end, spans)
+        if inclusive_end:
+            spans.end = spans.end + 1
+        if np.count_nonzero(spans.end <= spans.start):
+            _each(check_order, spans, spans.start.tolist(), spans.end.tolist())
+        spans.type, spans.types = _types(self.type, labels, spans)
+        if self.columns:
+            spans = spans.with_columns(**{name: NAMED_COLUMNS[name](own, spans) for name, own in self.columns.items()})
+        for index in unplaced:
+            if QUOTE not in spans.columns or not spans.columns[QUOTE][index]:
+                raise spans.error_at(index, "a mention without offsets needs its `text`.")
+            spans.end[index] = 0
+        return spans
+
+
+def _each(check: Callable[..., Any], spans: Spans, *columns: Sequence[Any]) -> list[Any]:
+    """The slow way, which finds the place of a fault and words it."""
+    first_of_document = spans.doc.searchsorted(spans.doc).tolist()
+    values = []
+    for index, (doc, *row) in enumerate(zip(spans.doc.tolist(), *columns, strict=True)):
+        with located(document=doc, entity=index - first_of_document[index]):
+            values.append(check(*row))
+    return values
+
+
+def _offsets(name: str, values: Any, spans: Spans) -> Ints:
+    values = values.tolist() if isinstance(values, Coded) else values
+    if isinstance(values, np.ndarray):
+        if values.dtype.kind in "iu" and (not len(values) or 0 <= values.min() <= values.max() <= MAX_OFFSET):
+            return values.astype(np.int64, copy=False)
+        values = values.tolist()
+    else:
+        with suppress(TypeError, OverflowError):
+            offsets = np.frombuffer(array("Q", values), np.int64)  # takes no float and no negative number
+            unusual = ((offsets < 2) | (offsets > MAX_OFFSET)).nonzero()[0].tolist()
+            if all(values[index] in (0, 1) and not isinstance(values[index], bool) for index in unusual):
+                return offsets
+    return np.array(_each(lambda value: checked_offset(name, value), spans, values), dtype=np.int64)
+
+
+def _types(values: Sequence[Any] | Coded, labels: Mapping[int, str], spans: Spans) -> tuple[Ints, tuple[str, ...]]:
+    def name_of(value: Any) -> str:
+        is_id = labels and isinstance(value, int | np.integer)
+        return checked_type(labels.get(int(value), value) if is_id else value)
+
+    if isinstance(values, np.ndarray):  # label ids from Arrow
+        distinct, codes = np.unique(values, return_inverse=True)
+        values = Coded(codes, distinct.tolist())
+    try:
+        names = {value: name_of(value) for value in set(values.values if isinstance(values, Coded) else values)}
+    except (TypeError, SpanEvalError):
+        listed = values.tolist() if isinstance(values, Coded) else values
+        return _types(_each(name_of, spans, listed), labels, spans)
+    types = tuple(sorted(set(names.values())))
+    code_of_name = {name: code for code, name in enumerate(types)}
+    code_of = {value: code_of_name[name] for value, name in names.items()}.__getitem__
+    if isinstance(values, Coded):
+        return np.fromiter(map(code_of, values.values), np.int64)[values.codes], types
+    return np.fromiter(map(code_of, values), np.int64, len(values)), types
+
+
+def _scores(values: Any, spans: Spans) -> Floats | None:
+    values = values.tolist() if isinstance(values, Coded) else values
+    if not isinstance(values, np.ndarray) or values.dtype.kind not in "iuf":
+        kinds = set(map(type, values))
+        if kinds <= {type(None)}:
+            return None
+        if not kinds <= {float, np.float32, np.float64, type(None)}:
+            values = _each(_checked_score, spans, values)
+    return np.asarray(values, dtype=np.float64)
+
+
+def _checked_score(value: Any) -> float | None:
+    with suppress(TypeError, ValueError, OverflowError):
+        if not isinstance(value, str | bytes):
+            return None if value is None else float(value)
+    raise SpanEvalError(f"score={short_repr(value)} is not a number. Give a confidence, or leave it out.")
+
+
+def _strings(values: Any, spans: Spans) -> Any:
+    distinct = values.values if isinstance(values, Coded) else values
+    strings = [value if isinstance(value, str) and value else None for value in distinct]
+    if not any(strings):
+        return None
+    return np.array(strings, dtype=object)[values.codes if isinstance(values, Coded) else slice(None)]
+
+
+# The columns that are kept from input, each under the name of its role in `FIELD_NAMES`, with its check.
+NAMED_COLUMNS: dict[str, Callable[[Any, Spans], Any]] = {SCORE: _scores, QUOTE: _strings, REPLACEMENT: _strings}

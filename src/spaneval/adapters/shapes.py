@@ -1,0 +1,155 @@
+"""The shapes that a document and a span may have in Python or JSON, each brought to a list of dicts."""
+
+import re
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from spaneval.adapters.tags.column import SKIPPED
+from spaneval.core.entity import Entity
+from spaneval.core.exceptions import SpanEvalError, located, short_repr
+from spaneval.core.field_names import (
+    FIELD_NAMES,
+    IN_MEMORY,
+    PREFERRED_IN_MEMORY,
+    FieldNames,
+    as_offsets,
+    first_set,
+    folded,
+)
+
+LISTS = (list, tuple, np.ndarray)
+WRAPPER_KEYS = ("entities", "extractions", "spans")  # as in {"entities": [...]}, which is one document
+# spaCy's `start` counts tokens and its `label` is a hash, so the attributes that it means for people come first.
+_START_ATTRIBUTES = ("start_char", "start_position", *FIELD_NAMES["start"])
+_END_ATTRIBUTES = ("end_char", "end_position", *FIELD_NAMES["end"])
+_OTHER_ROLES = ("label", "quote", "mention", "score", "replacement", "placed")
+_OTHER_ATTRIBUTES = ("char_interval", *(name for role in _OTHER_ROLES for name in FIELD_NAMES[role]))
+_POSITION = re.compile("start|begin|offset|from|pos|span|loc")
+MENTION_SHAPES = "Give a list of {'text': ..., 'label': ...} dicts, or {label: [strings]}"
+
+
+class ByLabel(list[Any]):
+    """The items of a document that came as {label: [strings]}."""
+
+
+def is_span(item: Any) -> bool:
+    """Whether something is one span or mention, and not a document or a tag."""
+    if isinstance(item, Mapping):
+        if "start" in item:
+            return not isinstance(item["start"], LISTS)
+        keys = IN_MEMORY.keys(item)
+        is_mention = keys["mention"] and isinstance(first_set(item, keys["label"]), str | Enum)
+        return bool(_has_label(item) or is_mention or (position_key(item) and not _holds_columns(item, IN_MEMORY)))
+    if isinstance(item, LISTS) and not hasattr(item, "_fields"):
+        if (isinstance(item, np.ndarray) and item.dtype != object) or len(item) != 3:
+            return False
+        strings = [isinstance(value, str) for value in item]
+        middle_is_number = isinstance(item[1], int | float | np.number) and item[1] != SKIPPED
+        return middle_is_number and strings in ([True, False, False], [False, False, True])
+    if hasattr(item, "columns") or isinstance(item, str):
+        return False
+    record = _attributes(item)
+    return "start" in record or _has_label(record) or (isinstance(item, tuple) and is_span(tuple(item)))
+
+
+def position_key(record: Mapping[str, Any]) -> str | None:
+    """A key that seems to hold an offset, such as "offset": 8 or "span": [8, 10]."""
+    for key, value in record.items():
+        if _POSITION.match(folded(str(key))) and int in map(type, value if isinstance(value, list) else [value]):
+            return key
+    return None
+
+
+def as_lists(documents: Sequence[Any], names: FieldNames = IN_MEMORY) -> Sequence[Sequence[Any]]:
+    """Each document as a list of its spans, mentions or tags."""
+    if set(map(type, documents)) <= {list}:
+        return documents
+    lists = []
+    for doc, document in enumerate(documents):
+        with located(document=doc):
+            lists.append(_as_list(document, names))
+    return lists
+
+
+def as_record(item: Any, names: FieldNames) -> dict[str, Any] | None:
+    """A span or a mention as a dict. None where it is neither."""
+    if isinstance(item, Mapping):
+        return dict(item)
+    if isinstance(item, Entity):
+        return item.to_dict()
+    record = {} if type(item) in LISTS else _attributes(item)
+    if "start" in record or not isinstance(item, LISTS) or len(item) != 3:
+        return record or None
+    first = as_offsets([item[0]])[0] if names.in_file else item[0]
+    if isinstance(first, str):
+        return record or dict(zip(map(names.first, ("label", "start", "end")), item, strict=True))
+    if names.in_file or isinstance(item[2], str):
+        return dict(zip(map(names.first, ("start", "end", "label")), item, strict=True))
+    return None
+
+
+def _as_list(document: Any, names: FieldNames) -> Sequence[Any]:
+    if hasattr(document, "ents") and not hasattr(document, "start_char"):
+        return list(document.ents)
+    if hasattr(document, "to_pylist"):
+        return document.to_pylist()
+    if hasattr(document, "columns"):
+        return document.to_dict("records")
+    if hasattr(document, "tolist") or hasattr(document, "model_dump"):
+        document = document.tolist() if hasattr(document, "tolist") else document.model_dump()
+    if isinstance(document, Mapping):
+        return _of_mapping(document, names)
+    if key := next((key for key in WRAPPER_KEYS if hasattr(document, key)), None):
+        return _of_mapping({key: getattr(document, key)}, names)
+    if isinstance(document, str | bytes) or not hasattr(document, "__iter__"):
+        cure = "Parse JSON first" if document and isinstance(document, str) else "Write [] for none"
+        raise SpanEvalError(f"{short_repr(document)} is not a document, which is a list of spans or tags. {cure}.")
+    return list(document)
+
+
+def _of_mapping(document: Mapping[str, Any], names: FieldNames) -> Sequence[Any]:
+    if _has_label(document) or type(document.get("start")) is int:
+        raise SpanEvalError(
+            f"{short_repr(document)} is one mention, not a document. Give a list of them for each text."
+        )
+    if _holds_columns(document, names):
+        columns = {key: values for key, values in document.items() if isinstance(values, LISTS)}
+        if len(set(map(len, columns.values()))) > 1:
+            raise SpanEvalError("the lists of this document's fields differ in length.")
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    if key := next((key for key in WRAPPER_KEYS if key in document), None):
+        return [] if document[key] is None else _as_list(document[key], names)
+    items = ByLabel()
+    for label, listed in document.items():
+        for item in listed if isinstance(listed, LISTS) else [] if listed in (None, "") else [listed]:
+            record = {names.first("quote"): item} if isinstance(item, str | int | float) else as_record(item, names)
+            items.append(
+                item if record is None else record if _has_label(record) else record | {names.first("label"): label}
+            )
+    return items
+
+
+def _holds_columns(document: Mapping[str, Any], names: FieldNames) -> bool:
+    """Whether a document is a list for each field, which is how `datasets` gives a sequence of dicts."""
+    lists = [key for key, values in document.items() if isinstance(values, LISTS)]
+    keys = names.keys(lists)
+    has_mentions = {"original_text", "text", "extraction_text"} & {*lists} and {*PREFERRED_IN_MEMORY["label"]} & {
+        *lists
+    }
+    return bool("start" in lists or (keys["start"] and keys["end"] and keys["label"]) or has_mentions)
+
+
+def _has_label(record: Mapping[str, Any]) -> bool:
+    """Synonyms do not count here: {"category": "Books"} may well list a mention under its type."""
+    return isinstance(first_set(record, PREFERRED_IN_MEMORY["label"]), str | Enum)
+
+
+def _attributes(item: Any) -> dict[str, Any]:
+    record = {name: getattr(item, name) for name in _OTHER_ATTRIBUTES if hasattr(item, name)}
+    for key, attributes in (("start", _START_ATTRIBUTES), ("end", _END_ATTRIBUTES), ("label", ["label_"])):
+        if name := next((name for name in attributes if hasattr(item, name)), None):
+            record[key] = getattr(item, name)
+    return record

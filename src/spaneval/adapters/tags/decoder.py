@@ -1,0 +1,201 @@
+"""The one tag decoder: from tags of any scheme to spans in token positions."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spaneval.adapters.tags.column import SKIPPED, TagColumn
+from spaneval.core.arrays import Ints, Mask
+from spaneval.core.entity import is_whole_number
+from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
+from spaneval.core.spans import Spans
+
+OUTSIDE, BEGIN, INSIDE, END, SINGLE, BARE, INVALID = range(7)
+ROLES = {"B": BEGIN, "I": INSIDE, "M": INSIDE, "E": END, "L": END, "S": SINGLE, "U": SINGLE, "": BARE}
+SCHEMES = {
+    "IO": "I",
+    "IOB1": "IB",
+    "IOB2": "IB",
+    "IOE1": "IE",
+    "IOE2": "IE",
+    "IOBES": "IBES",
+    "BILOU": "IBLU",
+    "BMES": "BMES",
+}
+SCHEME_ALIASES = {"BIO": "IOB2", "BIOES": "IOBES", "BILUO": "BILOU", "BIOUL": "BILOU"}
+REPAIRS = ("conlleval", "discard", "error")
+PADDING_TAGS = ("PAD", "X", "CLS", "SEP", "IGN", "IGNORE")
+UNTYPED = "_"  # the type of a bare B or I
+_CONTINUES = np.isin(np.arange(7), (INSIDE, END, BARE))
+_LEAVES_OPEN = np.isin(np.arange(7), (BEGIN, INSIDE, BARE))
+_BRACKETS = re.compile(r"\*\)*|\([^*]+\*\)?")
+_BETWEEN_TAGS = re.compile(r"[\s,;|+=]+")
+PLAIN_TAG = re.compile(r"O|[BIMELSU]-.+")
+_PREFIXED = re.compile(r"(?P<marker>[BIMELSU])(?:[-_](?P<type>.*))?", re.IGNORECASE | re.DOTALL)
+_SUFFIXED = re.compile(r"(?P<type>.*)[-_](?P<marker>[BIMELSU])", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How tags are read. `suffix` settles a tag such as B-E, which has a marker at both ends."""
+
+    scheme: str | None = None
+    repair: str = "conlleval"
+    suffix: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("repair", self.repair, REPAIRS)
+        if self.scheme is None and self.repair == "conlleval":
+            return
+        name = str(getattr(self.scheme, "__name__", self.scheme or "IOB2")).upper()
+        object.__setattr__(self, "scheme", SCHEME_ALIASES.get(name, name))
+        check_choice("scheme", self.scheme, SCHEMES)
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """What goes in the signature. The lenient decoder gives the same spans whatever the scheme."""
+        return {"repair": self.repair} | ({"scheme": self.scheme} if self.scheme and self.repair == "discard" else {})
+
+
+LENIENT = Decoding()
+
+
+class Decoded(NamedTuple):
+    """Spans in token positions, skipped ones included, and the document of each run that broke the scheme."""
+
+    spans: Spans
+    repaired: Ints
+
+
+def decode(column: TagColumn, decoding: Decoding) -> Decoded:
+    """Find the entities of all documents at once."""
+    vocabulary = _Vocabulary(column.names, decoding)
+    kept_at = None if column.kept is None else column.kept.nonzero()[0]
+    codes = column.codes if kept_at is None else column.codes[kept_at]
+    # Most tags are O, so all further work is done on the others alone.
+    is_tagged = np.ones(len(codes), dtype=bool)
+    for outside in (vocabulary.role == OUTSIDE).nonzero()[0].tolist():
+        is_tagged &= codes != outside
+    rank = is_tagged.nonzero()[0]
+    at, codes = rank if kept_at is None else kept_at[rank], codes[rank].astype(np.intp)
+    role, type_code = vocabulary.role.take(codes), vocabulary.type.take(codes)
+    if vocabulary.problems and (role == INVALID).any():
+        first = (role == INVALID).argmax()
+        raise column.error_at(at[first], vocabulary.problems[codes[first]])
+
+    doc = np.arange(len(column.bounds) - 1).repeat(np.diff(at.searchsorted(column.bounds)))
+    follows_own_type = np.zeros(len(at) + 1, dtype=bool)
+    follows_own_type[1:-1] = (np.diff(rank) == 1) & (doc[1:] == doc[:-1]) & (type_code[1:] == type_code[:-1])
+    edge = ~follows_own_type
+    edge[1:-1] |= ~(_CONTINUES.take(role[1:]) & _LEAVES_OPEN.take(role[:-1]))
+    edges = edge.nonzero()[0]
+    first, last = edges[:-1], edges[1:] - 1
+
+    broken = _breaks(decoding.scheme, role[first], role[last], follows_own_type[first], follows_own_type[last + 1])
+    if decoding.repair == "error" and broken.any():
+        run = broken.argmax()
+        tags = " ".join(column.names[code] for code in codes[first[run] : last[run] + 1][:8])
+        cure = "Name the right `scheme`, or choose another `repair`."
+        raise column.error_at(at[first[run]], f"the run {tags!r} breaks the {decoding.scheme} scheme. {cure}")
+    doc = doc[first]
+    base = column.bounds[doc]
+    spans = Spans(
+        len(column.bounds) - 1, doc, at[first] - base, at[last] + 1 - base, type_code[first], vocabulary.types
+    )
+    return Decoded(spans.take(~broken) if decoding.repair == "discard" else spans, doc[broken])
+
+
+def split_tag(tag: Any, suffix: bool = False) -> tuple[str, str] | None:
+    """A tag's marker and type: ("B", "PER") for B-PER or PER-B, ("", "PER") for a bare type, and None for O."""
+    if isinstance(tag, str):
+        return _split_string(tag.strip(), suffix)
+    if not is_whole_number(tag):
+        raise SpanEvalError(f"{short_repr(tag)} is not a tag. Tags are strings such as 'B-PER', or integer ids.")
+    if tag == SKIPPED:
+        raise SpanEvalError(f"this position is {SKIPPED}, but its gold is not. Only the gold can skip a position.")
+    raise SpanEvalError(f"the id {short_repr(tag)} has no name. Pass the names of all ids as `labels`.")
+
+
+@lru_cache(maxsize=4096)
+def _split_string(tag: str, suffix: bool) -> tuple[str, str] | None:
+    if tag in ("O", "o", "_", "-"):
+        return None
+    if re.fullmatch(r"-?\d+(\.0*)?|LABEL_\d+", tag):
+        raise SpanEvalError(f"the tag {tag!r} stands for an id. Pass integer ids, with their names as `labels`.")
+    if tag.startswith("{"):
+        raise SpanEvalError(f"{short_repr(tag)} looks like JSON, not like a tag. Parse it first.")
+    if _is_compound(tag):
+        raise SpanEvalError(
+            f"{short_repr(tag)} holds more than a tag. Give each token its one tag, and nothing beside it."
+        )
+    if re.fullmatch(r"\[.*\]|<.*>", tag):
+        raise SpanEvalError(f"{tag!r} is a special token, not a tag. Remove it, or make its gold {SKIPPED}.")
+    if _BRACKETS.fullmatch(tag):
+        raise SpanEvalError(f"{short_repr(tag)} is in bracket notation. Convert such tags to O, B-PER and the like.")
+    first, second = (_SUFFIXED, _PREFIXED) if suffix else (_PREFIXED, _SUFFIXED)
+    match = first.fullmatch(tag) or second.fullmatch(tag)
+    name = tag if match is None else UNTYPED if match["type"] is None else match["type"].strip()
+    if not name:
+        raise SpanEvalError(
+            f"the tag {tag!r} has a blank type. Write O outside entities, and B-PER or the like inside."
+        )
+    return match["marker"].upper() if match else "", name
+
+
+def _is_compound(tag: str) -> bool:
+    """Whether a string is several tags or ids, or a tag with a key as in name=B-PER. A type may hold separators too."""
+    pieces = [piece.strip("[]'\"") for piece in _BETWEEN_TAGS.split(tag)]
+    are_tags = all(map(PLAIN_TAG.fullmatch, pieces[1:] if "=" in tag else pieces))
+    return len(pieces) > 1 and (pieces[0] == "O" or are_tags or all(map(str.isdecimal, pieces)))
+
+
+class _Vocabulary:
+    """The role and the type code of each distinct tag, or what is wrong with it."""
+
+    def __init__(self, names: Sequence[Any], decoding: Decoding) -> None:
+        self.problems: dict[int, str] = {}
+        parts = {}
+        for code, tag in enumerate(names):
+            try:
+                if split := split_tag(tag, decoding.suffix):
+                    parts[code] = split
+            except SpanEvalError as error:
+                self.problems[code] = error.problem
+        self.types = tuple(sorted({name for _, name in parts.values()}))
+        code_of = {name: code for code, name in enumerate(self.types)}
+        has_markers = any(marker for marker, _ in parts.values())
+        roles, types = [OUTSIDE] * len(names), [0] * len(names)
+        for code, (marker, name) in parts.items():
+            roles[code], types[code] = ROLES[marker], code_of[name]
+            if decoding.scheme and not (marker in SCHEMES[decoding.scheme] if marker else decoding.scheme == "IO"):
+                self.problems[code] = f"{names[code]!r} is no {decoding.scheme} tag. Name the tags' own `scheme`."
+            elif not marker and name[1:2] == "-" and name[2:] in code_of:
+                self.problems[code] = f"{name!r} has an unknown prefix. The known ones are B, I, M, E, L, S and U."
+            elif not marker and has_markers and name.upper() in PADDING_TAGS:
+                self.problems[code] = f"{name!r} marks padding, not an entity. Remove it, or make its gold {SKIPPED}."
+        for code in self.problems:
+            roles[code] = INVALID
+        self.role, self.type = np.array(roles, dtype=np.int64), np.array(types, dtype=np.int64)
+
+
+def _breaks(scheme: str | None, first: Ints, last: Ints, after_own_type: Mask, before_own_type: Mask) -> Mask:
+    """Which runs break the scheme, given the roles of their first and last tags."""
+    broken: Mask
+    match scheme:
+        case None | "IOB2":
+            broken = (first == INSIDE) | (first == END)
+        case "IO":
+            broken = np.zeros(len(first), dtype=bool)
+        case "IOB1":
+            broken = (first == BEGIN) & ~after_own_type
+        case "IOE1":
+            broken = (last == END) & ~before_own_type
+        case "IOE2":
+            broken = last != END
+        case _:
+            broken = (first != SINGLE) & ((first != BEGIN) | (last != END))
+    return broken

@@ -1,0 +1,50 @@
+"""From the output of a `transformers` pipeline that did not aggregate (a dict for each tagged token) to documents."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.records import SpanRecords
+from spaneval.adapters.tags.column import TagColumn
+from spaneval.adapters.tags.decoder import Decoding, decode
+from spaneval.core.arrays import first_of_each, means_between
+from spaneval.core.exceptions import SpanEvalError
+
+
+def is_tagged_token(item: Any) -> bool:
+    return isinstance(item, Mapping) and item.get("entity") is not None and item.get("index") is not None
+
+
+def from_tagged_tokens(documents: Sequence[Sequence[Any]], decoding: Decoding) -> Documents:
+    """Join neighbouring tokens into entities, as their tags say. An entity's score is the mean of its tokens'."""
+    rows = [[token for token in row if not _is_zero_width(token)] for row in documents]
+    tokens = SpanRecords.of(rows).raw_spans().checked({})
+    if not all(is_tagged_token(token) for row in rows for token in row):
+        raise SpanEvalError(
+            "some records are tagged tokens, with 'entity' and 'index', and some are not. Give one kind."
+        )
+    # The pipeline leaves out O tokens, so put one back wherever its indices skip.
+    follows = [
+        rank > 0 and row[rank - 1]["index"] == token["index"] - 1
+        for row in documents
+        for rank, token in enumerate(row)
+        if not _is_zero_width(token)
+    ]
+    position = np.arange(len(tokens)) + (~np.array(follows, dtype=bool) | first_of_each(tokens.doc)).cumsum()
+    codes = np.full(position[-1] + 1 if len(tokens) else 0, len(tokens.types))
+    codes[position] = tokens.type
+    bounds = np.append(position - 1, len(codes))[tokens.doc.searchsorted(np.arange(tokens.n_docs + 1))]
+    spans, repaired = decode(TagColumn(codes, [*tokens.types, "O"], bounds), decoding)
+
+    first, stop = (position.searchsorted(bounds[spans.doc] + offset) for offset in (spans.start, spans.end))
+    spans = replace(spans, start=tokens.start[first], end=tokens.end[stop - 1])
+    if tokens.score is not None:
+        spans = spans.with_columns(score=means_between(tokens.score, first, stop))
+    return Documents(spans, repairs=len(repaired), settings=decoding.settings)
+
+
+def _is_zero_width(token: Any) -> bool:
+    return is_tagged_token(token) and token.get("start") is not None and token["start"] == token.get("end")

@@ -1,0 +1,85 @@
+"""The summed counts of many batches, which is what a `Tally` holds."""
+
+from collections.abc import Mapping, Sequence
+
+from spaneval.analysis.scored import Scored
+from spaneval.core.counts import NO_COUNTS, Counts
+from spaneval.core.exceptions import SpanEvalError, warn
+from spaneval.corpus import Corpus, SideSettings
+from spaneval.corpus.options import Options
+from spaneval.corpus.statistics import CorpusStats
+from spaneval.scoring.names import describe, is_built_in
+from spaneval.scoring.scorer import TOUCHING, Scorer
+from spaneval.strategies import Strategy
+
+
+class ScoredBatches(Scored):
+    """`strategies` and `totals` are keyed by each strategy's description."""
+
+    def __init__(self, strategies: Sequence[Strategy], options: Options) -> None:
+        self.strategies: dict[str, Strategy] = {}
+        for strategy in strategies:
+            twin = self.strategies.setdefault(describe(strategy), strategy)
+            if twin is not strategy and vars(twin) != vars(strategy) and not is_built_in(strategy):
+                raise SpanEvalError(f"two different strategies are both {describe(twin)}. Give one another `name`.")
+        if options.matching and "any_overlap" in self.strategies:
+            self.strategies[describe(TOUCHING)] = TOUCHING  # for the overview
+        self.totals = dict.fromkeys(self.strategies, NO_COUNTS)
+        self.options, self.stats, self.sides = options, CorpusStats(), SideSettings({}, {})
+        self._warnings_given: set[str] = set()
+
+    def add(self, corpus: Corpus) -> None:
+        scorer = Scorer(corpus.pairs, corpus.options.matching)
+        counts = {name: scorer.counts(strategy) for name, strategy in self.strategies.items()}
+        if not self.stats.n_docs:
+            self.options = corpus.options
+        self._add(counts, corpus.stats, corpus.options, corpus.side_settings)
+
+    def add_other(self, other: "ScoredBatches") -> None:
+        if self.strategies.keys() != other.strategies.keys():
+            listed = f"{list(self.strategies)} and {list(other.strategies)}"
+            raise SpanEvalError(f"tallies of different strategies cannot be added: {listed}.")
+        self._add(other.totals, other.stats, other.options, other.sides)
+
+    def raw_counts(self, strategy: Strategy) -> Counts:
+        # A user's strategy may keep state of its own, which changes its description as it works.
+        name = next((name for name, own in self.strategies.items() if own is strategy), None) or describe(strategy)
+        if name not in self.totals:
+            raise SpanEvalError(
+                f"this tally did not count {name}, only {', '.join(self.totals)}. "
+                "Name it in the `strategies` or `goals` that the tally is made with."
+            )
+        # One batch says little about a type being absent, so warnings wait until the totals are read.
+        for message in self.warnings():
+            if message not in self._warnings_given:
+                self._warnings_given.add(message)
+                warn(message)
+        return self.totals[name]
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return self.sides.merged | self.options.settings
+
+    def _add(self, counts: Mapping[str, Counts], stats: CorpusStats, options: Options, sides: SideSettings) -> None:
+        _check_same(self.options.settings, options.settings)
+        self.sides = SideSettings(*map(_united, self.sides, sides))
+        self.totals = {name: total + counts[name] for name, total in self.totals.items()}
+        self.stats += stats
+
+
+def _united(ours: dict[str, str], theirs: dict[str, str]) -> dict[str, str]:
+    """One side's settings in two batches. An empty batch has none, and one without mentions none for placing them."""
+    fewer, more = sorted((ours, theirs), key=len)
+    placing = () if "occurrences" in fewer else ("occurrences", "fuzzy", "repair_offsets")
+    if fewer and fewer != {name: value for name, value in more.items() if name not in placing}:
+        _check_same(ours, theirs)
+    return more
+
+
+def _check_same(ours: dict[str, str], theirs: dict[str, str]) -> None:
+    if ours != theirs:
+        name = next(name for name in ours | theirs if ours.get(name) != theirs.get(name))
+        raise SpanEvalError(
+            f"counts made with different settings cannot be added: {name} is {ours.get(name)!r} in one "
+            f"and {theirs.get(name)!r} in the other."
+        )

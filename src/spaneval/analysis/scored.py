@@ -1,0 +1,143 @@
+"""The one object that scores, analyses and reports are asked of. `Results` and `Tally` are its public faces."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from spaneval._version import __version__
+from spaneval.core.arrays import Floats
+from spaneval.core.counts import COUNT_NAMES, SCORE_NAMES, Counts, metrics_of
+from spaneval.core.exceptions import SpanEvalError, suggestion, warn
+from spaneval.corpus import Corpus
+from spaneval.corpus.options import Options
+from spaneval.corpus.statistics import CorpusStats
+from spaneval.corpus.warnings import corpus_warnings, long_predictions_warning, warn_of_mistyped
+from spaneval.scoring.goals import (
+    ALL_TYPES,
+    GoalResult,
+    GoalsLike,
+    as_goals,
+    bottleneck,
+    guards_against_long_predictions,
+)
+from spaneval.scoring.names import PerType, StrategyLike, as_strategy, describe
+from spaneval.scoring.scorer import Scorer
+from spaneval.strategies import Strategy
+
+if TYPE_CHECKING:
+    from spaneval.analysis.diagnosis import Diagnosis
+
+
+class Scored(ABC):
+    """What can be said from counts alone."""
+
+    options: Options
+    stats: CorpusStats
+    warned_of_long_predictions = False
+
+    @abstractmethod
+    def raw_counts(self, strategy: Strategy) -> Counts: ...
+
+    @property
+    @abstractmethod
+    def settings(self) -> dict[str, str]:
+        """All but the strategy that moves a score, for the signature."""
+
+    @property
+    def types(self) -> list[str]:
+        return sorted({*self.stats.true_types, *self.stats.pred_types})
+
+    def warnings(self) -> Iterator[str]:
+        """Reasons to doubt any score of these documents."""
+        return corpus_warnings(self.stats, self.options)
+
+    def counts(self, strategy: Strategy, quiet: bool = False) -> Counts:
+        """A strategy's counts, with the warnings that belong to them."""
+        counts = self.raw_counts(strategy)
+        if not quiet:
+            self._check_for_long_predictions(strategy, counts.overall)
+        if isinstance(strategy, PerType):
+            warn_of_mistyped("a strategy", dict(strategy.chosen), counts.types)
+        return counts
+
+    def checked(self, strategy: StrategyLike) -> Strategy:
+        """The strategy that a user means, after any warning that its scores call for."""
+        resolved = as_strategy(strategy)
+        self.counts(resolved)
+        return resolved
+
+    def goal_results(self, goals: GoalsLike) -> list[GoalResult]:
+        resolved = as_goals(goals)
+        guarded = guards_against_long_predictions(resolved)
+        results = []
+        for entity_type, goal in resolved:
+            counts = self.raw_counts(goal.strategy)
+            row = counts.overall if entity_type == ALL_TYPES else counts.row(entity_type)
+            results.append(GoalResult(entity_type, goal, None if row is None else metrics_of(row.tolist())))
+            if row is not None and not guarded:
+                self._check_for_long_predictions(goal.strategy, row)
+        return results
+
+    def goal_score(self, goals: GoalsLike, require_all_types: bool) -> float:
+        results = self.goal_results(goals)
+        absent = [result.entity_type for result in results if result.metrics is None]
+        if absent and require_all_types:
+            raise SpanEvalError(
+                f"there is a goal for the type {absent[0]!r}, which neither side has. "
+                f"{suggestion(absent[0], self.types)} To pass over such types, turn `require_all_types` off."
+            )
+        worst = bottleneck(results)
+        return worst[0] if worst else 1.0
+
+    def figures(self, strategies: Sequence[Strategy], per_type: bool, counts: bool, quiet: bool) -> dict[str, float]:
+        """The flat dict, without the goals' score."""
+        tables = [self.counts(strategy, quiet) for strategy in strategies]
+        first = metrics_of(tables[0].overall.tolist())
+        items = [(name, getattr(first, name)) for name in SCORE_NAMES]
+        items.append(("macro_f1", tables[0].average(weighted=False).f1))
+        names = SCORE_NAMES + COUNT_NAMES if counts else SCORE_NAMES
+        for strategy, table in zip(strategies, tables, strict=True):
+            rows = [(strategy.name, metrics_of(table.overall.tolist()))]
+            if per_type:
+                rows += [(f"{strategy.name}_{name}", metrics) for name, metrics in table.metrics_by_type().items()]
+            items += [(f"{prefix}_{name}", getattr(metrics, name)) for prefix, metrics in rows for name in names]
+        flat = dict(items)
+        if len(flat) < len(items):
+            keys = [key for key, _ in items]
+            clash = max(keys, key=keys.count)
+            raise SpanEvalError(f"two figures would have the key {clash!r}. Give one of the strategies another `name`.")
+        return flat
+
+    def signature(self, strategy: Strategy) -> str:
+        parts = {"spaneval": __version__, "strategy": describe(strategy), "matching": getattr(strategy, "matching", "")}
+        parts |= {"unit": "characters"} | self.settings
+        return "|".join(f"{name}:{value}" for name, value in parts.items() if value)
+
+    def _check_for_long_predictions(self, strategy: Strategy, row: Floats) -> None:
+        if not self.warned_of_long_predictions and (message := long_predictions_warning(strategy.name, row)):
+            self.warned_of_long_predictions = True
+            warn(message)
+
+
+class ScoredCorpus(Scored):
+    """A corpus with all its spans. Each strategy is counted when it is first asked for."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus, self.options, self.stats = corpus, corpus.options, corpus.stats
+        self.scorer = Scorer(corpus.pairs, corpus.options.matching)
+
+    def raw_counts(self, strategy: Strategy) -> Counts:
+        return self.scorer.counts(strategy)
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return self.corpus.side_settings.merged | self.options.settings
+
+    @property
+    def ids(self) -> Sequence[str | int] | None:
+        return self.corpus.pred.ids if self.corpus.true.ids is None else self.corpus.true.ids
+
+    def diagnosis(self, strategy: Strategy) -> "Diagnosis":
+        from spaneval.analysis.diagnosis import diagnose
+
+        return diagnose(self.scorer.pairs, self.scorer.match(strategy))

@@ -1,0 +1,47 @@
+"""Small operations on arrays that hold many runs end to end, such as the spans of many documents."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def global_offset(group: Ints, offset: Ints, stride: int) -> Ints:
+    """Lay groups (documents, usually) end to end, `stride` apart, so that one sort or search serves them all."""
+    return group * stride + offset
+
+
+def expand_ranges(first: Ints, count: Ints) -> Ints:
+    """The concatenation of `range(first[i], first[i] + count[i])` for every `i`."""
+    shift = (first + count - count.cumsum()).repeat(count)
+    return shift + np.arange(len(shift))
+
+
+def bounds_of(lengths: Sequence[int] | Ints | Mask) -> Ints:
+    """Where each of some consecutive runs begins, and then where the last one ends."""
+    bounds = np.zeros(len(lengths) + 1, dtype=np.int64)
+    np.cumsum(lengths, out=bounds[1:])
+    return bounds
+
+
+def first_of_each(keys: Ints) -> Mask:
+    """Which elements open a run of equal keys."""
+    first = np.ones(len(keys), dtype=bool)
+    first[1:] = keys[1:] != keys[:-1]
+    return first
+
+
+def ranges_of(bounds: Ints, chosen: Ints) -> tuple[Ints, Ints]:
+    """The positions in the chosen runs, and the bounds of those runs once they stand alone."""
+    lengths = bounds[chosen + 1] - bounds[chosen]
+    return expand_ranges(bounds[chosen], lengths), bounds_of(lengths)
+
+
+def means_between(values: Floats, first: Ints, stop: Ints) -> Floats:
+    """The mean of `values[first[i] : stop[i]]` for every `i`."""
+    return np.add.reduceat(np.append(values, 0.0), np.column_stack([first, stop]).ravel())[::2] / (stop - first)

@@ -1,0 +1,147 @@
+"""The one table of field names, for Python objects, Arrow, files and mentions, and numbers as files spell them.
+
+A role is what a field holds, such as "start". Names match in any letter case and with any separators.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from numbers import Real
+from typing import Any, TypeAlias
+
+from spaneval.core.exceptions import GOLD, PREDICTIONS
+
+Keys: TypeAlias = Mapping[str, Sequence[str]]  # by role
+
+
+def _offset_names(edge: str, *others: str) -> tuple[str, ...]:
+    return f"{edge}_char", f"char_{edge}", edge, f"{edge}_offset", f"{edge}_position", f"{edge}_pos", *others
+
+
+_LABELS = ("entity_type", "label", "entity_group")
+# For each role, the names that are tried in order.
+FIELD_NAMES: Keys = {
+    "id": ("id", "doc_id", "document_id", "text_id", "note_id", "pmid", "doc", "document", "filename", "file"),
+    "text": ("text", "full_text", "source_text", "document_text", "doc_text", "content", "sentence"),
+    "spans": ("spans", "entities", "ents", "mentions", "extractions", "annotations", "ner", "label", "labels"),
+    "tokens": ("tokens", "tokenized_text", "words", "token", "word", "form", "char"),
+    "tags": ("ner_tags", "tags", "ner", "labels", "label", "ner_tag", "ne_tag", "tag", "conll:ner", "bio", "iob"),
+    "start": _offset_names("start", "begin", "begin_offset"),
+    "end": _offset_names("end", "stop"),
+    "label": (*_LABELS, "labels", "type", "category", "class", "tag", "entity", "extraction_class"),
+    "quote": ("original_text", "entity_value", "quote", "mention", "span_text", "entity_text", "span", "text"),
+    "score": ("score", "confidence", "probability"),
+    "annotator": ("annotator", "annotator_id"),
+    "mention": ("extraction_text", "value"),  # these quote the text only where a span has no offsets
+    "replacement": ("replacement_text",),
+    "placed": ("placed",),
+}
+# In Python objects these come first, as 0.1 read no others there. The rest are synonyms, which it ignored. So a
+# synonym never overrules one of these, and is never held against the text.
+PREFERRED_IN_MEMORY: Keys = {
+    "start": ("start",),
+    "end": ("end",),
+    "label": (*_LABELS, "type", "entity", "extraction_class"),
+    "quote": ("original_text", "text"),
+    "mention": ("original_text", "text", "extraction_text", "mention", "value"),
+}
+SENTENCE_IDS = ("sentence_id", "sent_id", "sentence_idx")
+# Offsets may count within one of these, and not within the document.
+PART_IDS = (
+    *SENTENCE_IDS,
+    *(part + end for part in ("line", "page", "paragraph", "section") for end in ("", "id", "no")),
+)
+_SIDE_WORDS = {
+    GOLD: re.compile("gold|true|truth|reference|expected"),
+    PREDICTIONS: re.compile("pred(?!icate)(?:icted|ictions?|s)?|output|response|guess|llm|model|system"),
+}
+_WHOLE_NUMBER = re.compile(r"\s*([+-]?\d{1,18})(?:[.,]00?)?\s*")  # 1.000 may be a thousand
+_FRACTION = re.compile(r"\s*[+-]?(?:\d{1,18}[.,]?\d*|\.\d+)(?:[eE][+-]?\d+)?\s*")
+
+
+@dataclass(frozen=True, eq=False)
+class FieldNames:
+    """The names to look for in one input. In a file, a number may be spelled as a string."""
+
+    by_role: Keys = field(default_factory=lambda: FIELD_NAMES)
+    in_file: bool = False
+
+    def __getitem__(self, role: str) -> Sequence[str]:
+        return self.by_role[role]
+
+    def keys(self, present: Iterable[Any]) -> Keys:
+        """For each role, those of the `present` keys that may hold it. The first that has a value counts."""
+        return _keys(self, frozenset(present))
+
+    def value(self, record: Mapping[str, Any], role: str) -> Any:
+        return first_set(record, self.keys(record)[role])
+
+    def first(self, role: str) -> str:
+        """The name that no other overrules."""
+        return (self.by_role if self.in_file else PREFERRED_IN_MEMORY)[role][0]
+
+    def is_synonym(self, role: str, key: str) -> bool:
+        return not self.in_file and key not in PREFERRED_IN_MEMORY[role]
+
+    def confidence(self, key: str, value: Any) -> Any:
+        """A confidence as it is to be checked. Under a name other than "score", what is no number is no confidence."""
+        if key == self["score"][0]:
+            return as_score(value) if self.in_file else value
+        number = as_score(value)
+        return number if isinstance(number, Real) else None
+
+
+IN_MEMORY = FieldNames()
+
+
+@lru_cache(maxsize=1024)
+def _keys(names: FieldNames, present: frozenset[Any]) -> Keys:
+    keys = {role: found(own, present) for role, own in names.by_role.items()}
+    keys["mention"] = keys["quote"] + keys["mention"]
+    if not names.in_file:
+        for role, preferred in PREFERRED_IN_MEMORY.items():
+            synonyms = [] if role == "quote" else [key for key in keys[role] if key not in preferred]
+            keys[role] = [key for key in preferred if key in present] + synonyms
+        keys["score"].sort(key=lambda key: key != "score")
+    return keys
+
+
+def first_set(record: Mapping[str, Any], keys: Iterable[str]) -> Any:
+    """The value of the first key that has one."""
+    return next((record[key] for key in keys if record.get(key) is not None), None)
+
+
+@lru_cache(maxsize=4096)
+def folded(name: str) -> str:
+    """A name without its letter case and separators, so that `Doc ID` is `doc_id`."""
+    return re.sub(r"[\s_#-]", "", name.casefold())
+
+
+def found(names: Iterable[str], present: Iterable[str]) -> list[str]:
+    """Those of the `present` names, as they are spelled there, that are among `names`, in the order of `names`."""
+    rank = {folded(name): place for place, name in reversed(list(enumerate(names)))}
+    matching = (name for name in present if isinstance(name, str) and folded(name) in rank)
+    return sorted(matching, key=lambda name: (rank[folded(name)], name))
+
+
+def side_of(name: str) -> str | None:
+    """The side that a field is named for: the gold for `y_true`, the predictions for `ner_tags_pred`, or None."""
+    return next((side for side, words in _SIDE_WORDS.items() if words.search(folded(name))), None)
+
+
+def as_offsets(values: list[Any]) -> list[Any]:
+    """Offsets that were saved as strings, as integers. All else is left for the checks to accept or refuse."""
+    if str not in set(map(type, values)):
+        return values
+    matches = (isinstance(value, str) and _WHOLE_NUMBER.fullmatch(value) for value in values)
+    return [int(match[1]) if match else value for value, match in zip(values, matches, strict=True)]
+
+
+def as_score(value: Any) -> Any:
+    """A confidence that was saved as a string, with a decimal point or comma, as a number."""
+    if isinstance(value, str) and value in ("NA", "NaN", "nan"):
+        return None
+    if type(value) in (str, int) and _FRACTION.fullmatch(str(value)):
+        return float(str(value).replace(",", "."))
+    return str(value) if type(value) is int else value

@@ -1,0 +1,91 @@
+"""From a user's two sides and options to one checked, aligned corpus."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spaneval.adapters.documents import Documents
+from spaneval.core.exceptions import located, warn
+from spaneval.core.pairs import Pairs, join
+from spaneval.core.spans import with_shared_types
+from spaneval.corpus.alignment import align
+from spaneval.corpus.options import Options
+from spaneval.corpus.sides import read_gold, read_predictions
+from spaneval.corpus.statistics import CorpusStats
+from spaneval.scoring.matchings import MATCHINGS
+
+
+class SideSettings(NamedTuple):
+    true: dict[str, str]
+    pred: dict[str, str]
+
+    @property
+    def merged(self) -> dict[str, str]:
+        """As the signature lists them. The gold's are marked as such where the predictions' differ."""
+        shared = {name for name, value in self.true.items() if self.pred.get(name) == value} | {"unit"}
+        return {name if name in shared else f"true_{name}": value for name, value in self.true.items()} | self.pred
+
+
+@dataclass
+class Corpus:
+    """The aligned sides as they were given, and the pairs of the spans that are left after label maps and filters."""
+
+    true: Documents
+    pred: Documents
+    pairs: Pairs
+    options: Options
+
+    @property
+    def side_settings(self) -> SideSettings:
+        """The unit of each side, and the choices that moved its spans. A side of empty lists has neither."""
+        true, pred = ({"unit": side.unit, **side.settings} if side.unit else {} for side in (self.true, self.pred))
+        return SideSettings(true, pred)
+
+    @cached_property
+    def stats(self) -> CorpusStats:
+        true, pred = self.pairs.true, self.pairs.pred
+        unread = self.pred.unread - self.true.unread
+        return CorpusStats(
+            n_docs=true.n_docs,
+            true_types=true.type_counts(),
+            pred_types=pred.type_counts(),
+            given_types=frozenset(self.true.spans.types + self.pred.spans.types),
+            repairs=self.true.repairs + self.pred.repairs,
+            discarded_gold=self.true.repairs if self.true.settings.get("repair") == "discard" else 0,
+            unplaced=0 if pred.is_plain else int(np.count_nonzero(~pred.placed)),
+            absent=self.pred.absent,
+            other_tokens=len(self.pred.other_tokens),
+            first_other_token=next(iter(self.pred.other_tokens), None),
+            unread=unread,
+            copied=len(pred) if unread and all(map(np.array_equal, true.identity, pred.identity)) else 0,
+            same_bounds=int(np.count_nonzero(self.pairs.same_bounds)),
+            identical=int(np.count_nonzero(self.pairs.same_bounds & self.pairs.same_type)),
+        )
+
+
+def prepare(true_side: Any, pred_side: Any, texts: Any, options: Options, *, many: bool = False) -> Corpus:
+    """Convert, check and align both sides, apply the label maps and filters, and join them."""
+    true = read_gold(true_side, texts, options, many=many)
+    pred = read_predictions(pred_side, true, options, many=many)
+    _check_same_index(true_side, pred_side)
+    true, pred = align(true, pred, options.pair_by, options.common_only)
+    names = (
+        options.scored_names(true.spans, options.true_label_map),
+        options.scored_names(pred.spans, options.label_map),
+    )
+    true_spans, pred_spans = with_shared_types([true.spans, pred.spans], names)
+    with located(true):
+        if options.matching:
+            scored = MATCHINGS[options.matching].scored_spans
+            true_spans, pred_spans = scored(true_spans, pred_spans, options.warn_on_overlapping_preds)
+        return Corpus(true, pred, join(true_spans, pred_spans, texts=true.texts), options)
+
+
+def _check_same_index(true: Any, pred: Any) -> None:
+    ours: Any
+    theirs: Any
+    ours, theirs = getattr(true, "index", None), getattr(pred, "index", None)
+    if hasattr(ours, "equals") and hasattr(theirs, "equals") and not ours.equals(theirs) and set(ours) == set(theirs):
+        warn("the two pandas columns have one index in different orders, and are paired by position. Sort both.")

@@ -1,0 +1,57 @@
+"""Finishing each side: the gold with the texts that were passed, and the predictions with the gold's."""
+
+from dataclasses import replace
+from typing import Any
+
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.inputs import read_side
+from spaneval.adapters.raw_documents import RawDocuments, as_texts
+from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located
+from spaneval.corpus.alignment import partners
+from spaneval.corpus.options import Options
+
+
+def read_gold(side: Any, texts: Any, options: Options, *, many: bool = False, quiet: bool = False) -> Documents:
+    """The gold side, checked, with its texts. `quiet` is as in `RawDocuments.finished`."""
+    is_checked, options = isinstance(side, Documents), options.for_gold()
+    with located(side if is_checked else None, side=GOLD):
+        raw = read_side(side, options, many=many)
+        own_texts = raw.documents.texts
+        if texts is not None and own_texts is not None and list(own_texts) != as_texts(texts):
+            raise SpanEvalError("these documents have texts of their own, which differ. Leave `texts` out.")
+        true = raw.documents if is_checked and texts is None else raw.with_texts(texts).finished(options, quiet)
+        if not true.spans.is_plain and not true.spans.placed.all():
+            problem = "this true mention is not in its text, so nothing could match it. Correct or remove it."
+            raise true.spans.error_at(int(true.spans.placed.argmin()), problem)
+    return true
+
+
+def read_predictions(side: Any, gold: Documents, options: Options, *, many: bool = False) -> Documents:
+    """The predictions, checked as far as they can be before they are lined up with the gold."""
+    is_checked = isinstance(side, Documents)
+    with located(side if is_checked else None, side=PREDICTIONS):
+        raw = read_side(side, options, many=many, gold_tokens=gold.tokenized)
+        if raw.mentions is None:
+            return raw.documents
+    raw = with_gold_texts(raw, gold, options if is_checked else replace(options, pair_by="position"))
+    with located(side=PREDICTIONS):
+        return raw.finished(options)
+
+
+def with_gold_texts(raw: RawDocuments, gold: Documents, options: Options) -> RawDocuments:
+    """Give documents that need texts, and have none, those of the true documents that they pair with."""
+    if gold.texts is None:
+        return raw
+    if raw.read_with_texts and options.pair_by in (None, "id"):
+        # Such a format can do without, so a document that the gold lacks is no error here.
+        if raw.documents.ids and gold.ids:
+            text_of = dict(zip(map(str, gold.ids), gold.texts, strict=True))
+            return raw.read_with_texts([text_of.get(str(name)) for name in raw.documents.ids])
+        return raw.with_texts(gold.texts) if len(gold) == len(raw) else raw
+    if not raw.needs_texts:
+        return raw
+    partner = partners(gold, raw.documents, options.pair_by, options.common_only)
+    if partner is None:
+        return raw.with_texts(gold.texts)
+    text_at = {doc: text for doc, text in zip(partner.tolist(), gold.texts, strict=True) if doc >= 0}
+    return raw.take(sorted(text_at)).with_texts([text_at[doc] for doc in sorted(text_at)])

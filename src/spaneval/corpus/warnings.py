@@ -1,0 +1,116 @@
+"""The warnings that follow from a corpus's statistics: reasons to doubt a score that was computed."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from spaneval.core.arrays import Floats
+from spaneval.core.counts import CORRECT, INFLATED
+from spaneval.core.exceptions import closest, short_repr, warn
+from spaneval.corpus.options import Options
+from spaneval.corpus.statistics import CorpusStats
+
+# A type is frequent on its side from this many spans and this share of them.
+FREQUENT_COUNT, FREQUENT_SHARE = 3, 0.05
+MAX_INFLATED_SHARE = 0.1
+# A few absent documents or invented mentions are normal. From this many, and this share, the input is likely at fault.
+MANY, MANY_ABSENT_SHARE, MANY_UNPLACED_SHARE = 10, 0.25, 0.33
+
+
+def corpus_warnings(stats: CorpusStats, options: Options) -> Iterator[str]:
+    """Reasons to doubt any score of this corpus."""
+    if stats.first_other_token:
+        true, pred = map(short_repr, stats.first_other_token)
+        yield (
+            f"{stats.other_tokens:,} predicted tokens differ from the gold's, the first being {pred} for {true}. "
+            "The sides were lined up by position; check that they are in the same order."
+        )
+    if stats.absent >= max(MANY, MANY_ABSENT_SHARE * stats.n_docs):
+        yield (
+            f"{stats.absent:,} of the {stats.n_docs:,} true documents are not among the predictions, and count as "
+            "missed. If the run is unfinished, `common_only` scores the rest."
+        )
+    if stats.unplaced >= max(MANY, MANY_UNPLACED_SHARE * sum(stats.pred_types.values())):
+        yield (
+            f"{stats.unplaced:,} of the {sum(stats.pred_types.values()):,} predicted mentions are not in their "
+            "texts, and count as spurious. Check that each document's mentions are paired with its own text."
+        )
+    if MANY <= stats.copied == sum(stats.pred_types.values()) == sum(stats.true_types.values()):
+        yield (
+            f"the predictions equal the gold, and their file also has {short_repr(sorted(stats.unread), 200)}. If the "
+            "gold's own field was read from it, name the predictions' with `fields`."
+        )
+    if tags := _tags_among({*stats.true_types, *stats.pred_types}):
+        yield (
+            f"the types {short_repr(tags)} look like tags, so each token may have been scored as an entity. "
+            "Give tags as a list for each document, or in a column file."
+        )
+    if stats.discarded_gold:
+        yield f"repair='discard' dropped {stats.discarded_gold:,} true entities whose tags break the scheme."
+    true_only, pred_only = (
+        _frequent_in_one(stats.true_types, stats.pred_types),
+        _frequent_in_one(stats.pred_types, stats.true_types),
+    )
+    if true_only and pred_only:
+        guess = {name: closest(name, true_only) for name in pred_only}
+        example = {old: new for old, new in guess.items() if new} or {pred_only[0]: true_only[0]}
+        renamings = ", ".join(f"{old!r} to {new!r}" for old, new in example.items())
+        yield (
+            f"only the gold has the types {true_only}, and only the predictions have {pred_only}. "
+            f"If some mean the same, rename them with `label_map`: {renamings}."
+        )
+    elif _has_shuffled_types(stats):
+        yield (
+            f"{stats.same_bounds:,} predictions have a true entity's boundaries, but only {stats.identical:,} "
+            "have its type. If they came as ids, check that `labels`, the model's id2label and the data set's "
+            "ClassLabel each name the ids as they were really numbered."
+        )
+    yield from _unknown_names(stats, options)
+
+
+def _has_shuffled_types(stats: CorpusStats) -> bool:
+    """A model that finds most entities exactly seldom gets most of their types wrong."""
+    n_true = sum(stats.true_types.values())
+    finds_most = stats.same_bounds >= max(2 * MANY, n_true / 2, sum(stats.pred_types.values()) / 2)
+    return finds_most and stats.identical < min(stats.same_bounds, n_true) / 2
+
+
+def _unknown_names(stats: CorpusStats, options: Options) -> Iterator[str]:
+    renamed = [*(options.label_map or {}).items(), *(options.true_label_map or {}).items()]
+    named = {*(options.ignore_types or ()), *(options.ignore_all_types_but or ()), *(old for old, _ in renamed)}
+    targets = {new for _, new in renamed}
+    for name in sorted(named - stats.given_types - targets):
+        if meant := closest(name, stats.given_types - named - targets):
+            yield f"a filter or label map names the type {name!r}, which neither side has. Did you mean {meant!r}?"
+            return
+    if options.ignore_all_types_but and stats.given_types and not (stats.true_types or stats.pred_types):
+        yield f"the filter leaves nothing to score. The types present are {sorted(stats.given_types)}."
+
+
+def long_predictions_warning(strategy_name: str, counts: Floats) -> str | None:
+    """What to say of a row of counts that owes too much to over-long predictions."""
+    if counts[INFLATED] <= MAX_INFLATED_SHARE * counts[CORRECT]:
+        return None
+    return (
+        f"{counts[INFLATED] / counts[CORRECT]:.0%} of the credit under {strategy_name} comes from predictions over "
+        "three times as long as the true entities they touch. To hold them to account, add a TextCoverage precision "
+        "goal: {'*': {'strategy': 'text_coverage', 'precision': 0.8}}."
+    )
+
+
+def warn_of_mistyped(what: str, named: Collection[str], present: Collection[str]) -> None:
+    """Warn where a goal or a strategy is for an absent type whose name is like that of a present one."""
+    for name in sorted(set(named) - set(present)):
+        if meant := closest(name, set(present) - set(named)):
+            warn(f"there is {what} for the type {name!r}, which neither side has. Did you mean {meant!r}?")
+
+
+def _tags_among(types: set[str]) -> list[str]:
+    """Types that are O and B-PER, or B-PER and I-PER. One such name alone may be a real type, as B-cell is."""
+    marked = sorted(name for name in types if name[:2] in ("B-", "I-"))
+    if marked and "O" in types:
+        return ["O", *marked]
+    return marked if len({name[2:] for name in marked}) < len(marked) else []
+
+
+def _frequent_in_one(ours: Mapping[str, int], theirs: Mapping[str, int]) -> list[str]:
+    enough = max(FREQUENT_COUNT, FREQUENT_SHARE * sum(ours.values()))
+    return [name for name, count in ours.items() if count >= enough and name not in theirs]

@@ -1,0 +1,110 @@
+"""What a format is, and the input that it is asked to recognise and to read."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.inputs import read_side
+from spaneval.adapters.options import Offsets
+from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.core.exceptions import file_error, located
+from spaneval.formats.folders import files_in, suffix_of
+from spaneval.formats.options import ReadOptions
+from spaneval.formats.text_file import TextFile, open_text
+
+_HUB_NAME = re.compile(r"hf://datasets/.+|\w[\w-]*(/[\w.-]+)?")
+
+
+@dataclass
+class Input:
+    """A file, a folder, a name on the Hub, or a data set in memory. Nothing is opened until it is asked for."""
+
+    path: str
+    options: ReadOptions
+    known_suffixes: Collection[str]
+    dataset: Any = None
+
+    @property
+    def may_be_hub_name(self) -> bool:
+        return bool(_HUB_NAME.fullmatch(self.path)) and self.suffix_of_path not in {
+            *self.known_suffixes,
+            ".txt",
+            ".ann",
+        }
+
+    @property
+    def suffix_of_path(self) -> str:
+        return suffix_of(Path(self.path))
+
+    @cached_property
+    def contents(self) -> tuple[Path | None, list[Path]]:
+        """The folder that holds the chosen split and its files or, for one file, None and that file."""
+        if not self.path or not os.path.exists(self.path):
+            cure = " For a data set on the Hub, give its `split`." if self.may_be_hub_name else ""
+            raise file_error(self.path or "''", None, f"there is no such file or folder.{cure}")
+        location = Path(self.path)
+        return files_in(location, self.options, self.known_suffixes) if location.is_dir() else (None, [location])
+
+    @property
+    def paths(self) -> list[str]:
+        folder, files = self.contents
+        return list(map(str, files)) if folder else [self.path]
+
+    @property
+    def suffix(self) -> str:
+        return suffix_of(self.contents[1][0])
+
+    @cached_property
+    def first_file(self) -> TextFile:
+        return next(self._opened)
+
+    @property
+    def first_lines(self) -> list[str]:
+        """Enough of the text to tell its format."""
+        return [line[:10_000] for _, line in self.first_file.head(20)]
+
+    def text_files(self) -> Iterator[TextFile]:
+        """Each file in turn. They can be gone through only once."""
+        return chain([self.first_file], self._opened)
+
+    @cached_property
+    def _opened(self) -> Iterator[TextFile]:
+        return _opened(self.paths, self.options)
+
+
+@dataclass(frozen=True)
+class Format:
+    """All that is known of a format. `read` gives batches of the size asked for, or larger ones if it must."""
+
+    names: tuple[str, ...]  # for the option `format`
+    detect: Callable[[Input], bool]
+    read: Callable[[Input, int | None], Iterator[RawDocuments]]
+    suffixes: tuple[str, ...] = ()  # what a folder is searched for
+    aliases: tuple[str, ...] = ()
+    holds_records: bool = False  # which may have any tool's shape
+
+
+def read_lines(
+    spans: Sequence[list[dict[str, Any]]],
+    known: Documents,
+    lines: Sequence[list[int]],
+    options: ReadOptions,
+    offsets: Offsets,
+) -> RawDocuments:
+    """For a format with a line for each span. `known` has what is known of the documents apart from their spans."""
+    with located(RawDocuments(known, span_lines=lines)):
+        raw = read_side(spans, options, offsets, options.names, many=True)
+    return replace(raw, documents=replace(known, spans=raw.documents.spans), span_lines=lines)
+
+
+def _opened(paths: list[str], options: ReadOptions) -> Iterator[TextFile]:
+    for done, path in enumerate(paths):
+        options.progress(done / len(paths))
+        with open_text(path, options.encoding, options.progress if len(paths) == 1 else None) as file:
+            yield file

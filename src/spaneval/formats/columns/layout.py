@@ -1,0 +1,195 @@
+"""Working out, from the first lines of a column file, how it is separated and which column holds what."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from spaneval.core.exceptions import SpanEvalError, located
+from spaneval.core.field_names import FIELD_NAMES, SENTENCE_IDS, found, side_of
+from spaneval.formats.columns.tags import OUTSIDE, SIDE_OF_FORMAT, column_named, holds_tags, is_tag, tag_columns
+from spaneval.formats.options import ReadOptions
+from spaneval.formats.text_file import Line, TextFile
+
+SAMPLE_LINES, MAX_TITLE_LINES = 10_000, 10
+MAX_COLUMNS = 1000
+MIN_MARKED_SHARE = 0.6
+SEPARATORS = "\t ;,|"
+DOCUMENT_MARK = "-DOCSTART-"
+SENTENCE_NAMES = (*SENTENCE_IDS, "sentence", "sent", "doc_id", "document_id")
+SIDE_NAMES = ("gold", "true", "reference", "pred", "prediction", "predicted", "system")
+_DECLARED_COLUMNS = re.compile(r"#\s*global\.columns\s*=(.*)")
+_METADATA = re.compile(r"#+ [\w. ]+ = ")
+_MULTIWORD = re.compile(r"\d+[-.]\d+\t")
+_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
+_INDEX = re.compile(r"\d+([-.]\d+)?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Columns count from 0 here, and from 1 for users."""
+
+    separator: str
+    quoted: bool
+    width: int
+    tags: Sequence[int] = ()
+    token: int | None = None
+    sentence: int | None = None  # a new value in this column begins a sentence
+    indexed: bool = False  # the first column numbers the tokens
+    first_line: int = 1  # below any title and header
+    header: str | None = None
+    known_tags: frozenset[str] = frozenset()
+    unread: frozenset[str] = frozenset()  # the names, or else the numbers, of the columns that play no part
+    marked: bool = False  # its tags have markers, such as B-, so that a bare word among them is a fault
+
+    @property
+    def padding(self) -> str:
+        """What a line may end in without meaning anything."""
+        return " \t\r\n" + self.separator
+
+    def cells(self, line: str) -> list[str]:
+        """A line's cells. Where the separator does not give the usual number, runs of spaces and tabs may."""
+        if self.quoted and '"' in line and len(line) < csv.field_size_limit():
+            cells = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
+            if len(cells) >= self.width:
+                return cells[: self.width] if not any(cells[self.width :]) else cells
+        if self.separator not in "\t ":
+            is_token = line[0] == self.separator
+            return line.rsplit(self.separator, self.width - 1 if is_token else -1)
+        cells = line.split("\t")
+        if len(cells) == self.width:
+            return cells
+        spaced = re.split("[ \t]+", line.lstrip(" \t"))
+        if len(spaced) == self.width - 1 and line[0] == " ":
+            return [" ", *spaced]  # the token is itself a space
+        return spaced if len(spaced) == self.width or self.separator == " " else cells
+
+    def is_break(self, line: str) -> bool:
+        """Whether a line, without its padding, ends a sentence."""
+        bare = line.strip(self.padding + '"') if self.quoted else line
+        return not bare or line == self.header or bare.startswith(DOCUMENT_MARK)
+
+    def is_skipped(self, line: str) -> bool:
+        """Whether a line is a comment, or CoNLL-U's line for a contraction or an empty node."""
+        return self._is_comment(line) if line.startswith("#") else bool(self.indexed and _MULTIWORD.match(line))
+
+    def _is_comment(self, line: str) -> bool:
+        """Whether a line that starts with # is a comment. It may be the token #, a hashtag or a word piece."""
+        cells = self.cells(line)
+        if len(cells) != self.width or _METADATA.match(line) or line == self.header:
+            return True
+        if all(is_tag(cells[column]) or cells[column] in self.known_tags for column in self.tags):
+            return " " in cells[0].strip()
+        return self.separator == " " or self.separator not in line or " " in cells[0]
+
+
+def layout_of(file: TextFile, options: ReadOptions) -> Layout:
+    """The layout of a column file, or an error that says why it has none."""
+    can_choose_tags = options.format not in SIDE_OF_FORMAT  # conlleval's are fixed
+    options.refuse_unusable(file.path, ("id", "tokens", "tags") if can_choose_tags else ("id", "tokens"))
+    head = file.head(SAMPLE_LINES)
+    lines = [(number, raw.rstrip(" \t\r\n")) for number, raw in head]
+    lines = [(number, line) for number, line in lines if line and not line.lstrip('"').startswith(DOCUMENT_MARK)]
+    # Lines that start with # may be comments or tokens, so they decide the layout only if there are no others.
+    plain = [(number, line) for number, line in lines if not line.lstrip('"').startswith("#")] or lines
+    if not plain:
+        raise file.error(1, "the file is empty: it has no tokens or documents.")
+    layout = _separated([line for _, line in plain[:1000]])
+    layout = replace(layout, quoted=layout.quoted or _quotes_marks([line for _, line in plain], layout.separator))
+    if layout.width > MAX_COLUMNS:
+        raise file.error(plain[0][0], f"this is no known format, nor a column file of up to {MAX_COLUMNS:,} columns.")
+    header_line, names = _header(lines, layout, options)
+    rows = [(number, line.rstrip(layout.padding)) for number, line in plain if number > header_line]
+    table = [cells for _, line in rows if line and len(cells := layout.cells(line)) == layout.width]
+    with located(file=file.path, line=rows[0][0] if rows else header_line):
+        if not table:
+            raise SpanEvalError("the file has a header, and no tokens below it.")
+        layout = _with_roles(layout, list(zip(*table, strict=True)), names, options)
+    tags = Counter(cells[column] for column in layout.tags for cells in table[1:])
+    typed = {tag: n for tag, n in tags.items() if tag.strip() not in OUTSIDE}
+    is_marked = sum(n for tag, n in typed.items() if is_tag(tag)) > MIN_MARKED_SHARE * sum(typed.values())
+    layout = replace(layout, known_tags=frozenset(filter(is_tag, tags) if is_marked else tags), marked=is_marked)
+    if header_line:
+        return replace(layout, first_line=header_line + 1, header=head[header_line - 1][1].rstrip(layout.padding))
+    return replace(layout, first_line=_below_title(head, layout))
+
+
+def _separated(lines: Sequence[str]) -> Layout:
+    """The layout under the first separator that gives most lines several cells."""
+    all_quoted = all(line.startswith('"') for line in lines[MAX_TITLE_LINES:] or lines[1:]) and len(lines) > 2
+    for separator in sorted(SEPARATORS, key=lambda mark: mark == " " and _has_delimiter(lines)):
+        trial = Layout(separator, all_quoted or separator not in "\t ", width=0)
+        stripped = [line for raw in lines if (line := raw.rstrip(trial.padding))]
+        widths = Counter(line.count("\t") + 1 if separator == "\t" else len(trial.cells(line)) for line in stripped)
+        width = max(widths, key=lambda width: (widths[width], width), default=1)
+        if width > 1:
+            return replace(trial, width=width)
+    return Layout("\t", all_quoted, width=1)
+
+
+def _quotes_marks(lines: Sequence[str], separator: str) -> bool:
+    """Whether every quotation mark is doubled inside a quoted cell, as pandas and spreadsheets save it."""
+    cells = [cell for line in lines if '"' in line for cell in line.split(separator) if '"' in cell]
+    return any('""' in cell[1:-1] for cell in cells) and all(map(_QUOTED_CELL.fullmatch, cells))
+
+
+def _has_delimiter(lines: Sequence[str]) -> bool:
+    """Whether spaces only follow a comma or a semicolon that separates the cells."""
+    return len(lines) > 2 and any(all(mark in line for line in lines[1:]) for mark in ";,")
+
+
+def _header(lines: Sequence[Line], layout: Layout, options: ReadOptions) -> tuple[int, list[str]]:
+    """The number of the line that names the columns, and the names; 0 and none where there is no such line."""
+    given = [name for names in options.named.values() for name in names if not name.lstrip("-").isdecimal()]
+    known = [*FIELD_NAMES["tags"], *SIDE_NAMES, *given]
+    first_names = [*FIELD_NAMES["tokens"], *SENTENCE_NAMES, "id", *given]
+    for number, line in lines[:MAX_TITLE_LINES]:
+        if declared := _DECLARED_COLUMNS.match(line):
+            return number, declared[1].split()
+        cells = [cell.strip() for cell in layout.cells(line.rstrip(layout.padding) or " ")]
+        if len(cells) == layout.width and not _METADATA.match(line):
+            if any(is_tag(cell) for cell in cells[1:]):
+                break
+            # A bare type such as SYSTEM is no header, unless the cell before it says so too.
+            lower = [cell for cell in cells[1:] or cells if not cell.isupper()]
+            opens_header = bool(found(first_names, cells[:1]))
+            name_cells = cells if opens_header else lower
+            names_sides = all(map(side_of, cells[-2:])) or (opens_header and any(map(side_of, cells[1:])))
+            if names_sides or found(known, name_cells) or found(FIELD_NAMES["tokens"], name_cells[1:]):
+                return number, cells
+    return 0, []
+
+
+def _below_title(head: Sequence[Line], layout: Layout) -> int:
+    """The first line of tokens. Above it may be a title that a blank line sets off, or a header in other words."""
+    first_line = 1
+    for number, raw in head[:MAX_TITLE_LINES]:
+        line = raw.rstrip(layout.padding)
+        cells = layout.cells(line or " ")
+        if layout.is_break(line):
+            first_line = number + 1
+        elif len(cells) == layout.width and not layout.is_skipped(line):
+            if not layout.marked or any(is_tag(cells[column]) or cells[column].isupper() for column in layout.tags):
+                break
+            first_line = number + 1
+    return first_line
+
+
+def _with_roles(layout: Layout, columns: Sequence[Sequence[str]], names: list[str], options: ReadOptions) -> Layout:
+    def named(role: str) -> list[int]:
+        return [column_named(name, names, layout.width) for name in options.named.get(role, ())]
+
+    def headed(usual: Sequence[str]) -> list[int]:
+        return [column for name in found(usual, names) if (column := names.index(name)) < layout.width]
+
+    tagged = [column for column, values in enumerate(columns) if holds_tags(values, is_first=column == 0)]
+    titles = [*names, *[""] * layout.width][: layout.width]
+    tags = named("tags") or tag_columns(columns, tagged, titles, options)
+    sentence = next(iter(named("id") or headed(SENTENCE_NAMES)), None)
+    indexed = layout.width > 2 and sentence != 0 and all(_INDEX.fullmatch(value) for value in set(columns[0]))
+    others = [column for column in range(1 if indexed else 0, layout.width) if column not in {*tags, *tagged, sentence}]
+    token = next(iter(named("tokens") or headed(FIELD_NAMES["tokens"]) or others), None)
+    unread = {*range(1 if indexed else 0, layout.width)} - {*tags, token, sentence}
+    unread_names = frozenset(titles[column] or f"column {column + 1}" for column in unread)
+    return replace(layout, tags=tags, token=token, sentence=sentence, indexed=indexed, unread=unread_names)

@@ -1,0 +1,150 @@
+"""Telling which columns of a column file hold its entity tags."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from spaneval.adapters.tags.column import TagColumn
+from spaneval.adapters.tags.decoder import PLAIN_TAG, UNTYPED, Decoding, decode, split_tag
+from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, short_repr, suggestion
+from spaneval.core.field_names import FIELD_NAMES, folded, found, side_of
+from spaneval.formats.options import ReadOptions
+
+# CoNLL-2003 has a column of syntactic chunks, whose tags look just like those of entities.
+CHUNK_TYPES = {"NP", "VP", "PP", "ADVP", "ADJP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP", "NC", "VC", "PC"}
+SIDE_OF_FORMAT = {"conlleval-gold": GOLD, "conlleval-pred": PREDICTIONS}
+MIN_NESTED_SHARE = 0.9
+# A column of this many tokens with a smaller share outside its spans divides the text into words or phrases.
+MIN_TOKENS, MIN_OUTSIDE_SHARE = 50, 0.25
+TAG_SAMPLE = 2000
+OUTSIDE = ("O", "o", "_", "-")
+
+
+def column_named(name: str, names: list[str], width: int) -> int:
+    """The column that a user's name or number stands for."""
+    if re.fullmatch(r"-?\d{1,9}", name):
+        if not 1 <= abs(int(name)) <= width:
+            raise SpanEvalError(f"`fields` names column {name}, but the file has {width}. Columns count from 1.")
+        return int(name) - 1 if int(name) > 0 else width + int(name)
+    by_folded = {folded(own): column for column, own in enumerate(names[:width])}
+    if folded(name) not in by_folded:
+        cure = suggestion(name, names) if names else "The file has no header, so give the column's number."
+        raise SpanEvalError(f"`fields` names the column {name!r}, which is not there. {cure}")
+    return by_folded[folded(name)]
+
+
+def tag_columns(
+    columns: Sequence[Sequence[str]], tagged: list[int], names: list[str], options: ReadOptions
+) -> list[int]:
+    """The columns to decode, given those that hold tags of any kind, and each one's name ("" without a header)."""
+    last = len(columns) - 1
+    if options.label_names and _holds_ids(columns[last]):
+        named = [column for column, name in enumerate(names) if side_of(name) or found(FIELD_NAMES["tags"], [name])]
+        tagged = [column for column in named if _holds_ids(columns[column])]
+        if options.format not in SIDE_OF_FORMAT and (len(tagged) < 2 or not any(map(side_of, names))):
+            return _headed(names)[:1] or tagged or [last]
+    if options.format in SIDE_OF_FORMAT:
+        by_side = {side_of(names[column]): column for column in tagged}
+        if len(tagged) == 2 and by_side.keys() == {GOLD, PREDICTIONS}:
+            return [by_side[SIDE_OF_FORMAT[options.format]]]
+        if tagged[-2:] != [last - 1, last] and not (options.label_names and last > 1):
+            raise SpanEvalError(
+                "one file must hold both sides, with true and predicted tags in its last two columns, or headed "
+                "'gold' and 'pred'. Name a file of predictions too, or each side's own `fields`."
+            )
+        return [_sides(names, tagged)[SIDE_OF_FORMAT[options.format]]]
+    entities = [column for column in tagged if not _holds_chunks(columns[column])]
+    sparse = [column for column in range(1, last + 1) if column not in tagged and _holds_sparse_tags(columns[column])]
+    candidates = entities or _headed(names)[:1] or sparse or [column for column in tagged if column == last]
+    if not candidates:
+        raise SpanEvalError(
+            f"no column holds tags such as O and B-PER (the last begins {short_repr(columns[last][0])}), and there is "
+            "no header with a start, an end and a label. Set `format` or `fields`, or `labels` for integer tags."
+        )
+    names_sides = any(side_of(names[column]) for column in candidates)
+    if len(candidates) > 1 and (names_sides or not _are_layers([columns[column] for column in candidates])):
+        numbers = ", ".join(str(column + 1) for column in candidates)
+        raise SpanEvalError(
+            f"columns {numbers} all hold tags, and do not look like layers of nesting. Choose one or several with "
+            f"`fields` (tags={candidates[-1] + 1}). If the last two are gold and predictions, score this file alone, "
+            "or set `format` to 'conlleval-gold' or 'conlleval-pred'."
+        )
+    return candidates
+
+
+def _headed(names: list[str]) -> list[int]:
+    return [names.index(name) for name in found(FIELD_NAMES["tags"], names)]
+
+
+def _sides(names: list[str], tagged: list[int]) -> dict[str, int]:
+    """Which of the last two columns is the gold's: the first, unless a header says otherwise."""
+    first, second = len(names) - 2, len(names) - 1
+    said = side_of(names[first]), side_of(names[second])
+    others = [column for column in tagged if column < first and (side_of(names[column]) or column in _headed(names))]
+    if others or said[0] == said[1] is not None:
+        listed = [names[column] for column in (*others, first, second)]
+        raise SpanEvalError(f"of the columns {listed}, any may be the gold or the run. Name each side's own `fields`.")
+    is_swapped = said[0] == PREDICTIONS or said[1] == GOLD
+    return {GOLD: second, PREDICTIONS: first} if is_swapped else {GOLD: first, PREDICTIONS: second}
+
+
+def _holds_ids(values: Sequence[str]) -> bool:
+    return all(value.strip().lstrip("-").isdecimal() for value in values[1:])
+
+
+def _type_of(cell: str) -> str | None:
+    """The type of a tag that has a marker, such as B-."""
+    try:
+        marker, name = split_tag(cell) or ("", "")
+    except SpanEvalError:
+        return None
+    return name if marker else None
+
+
+def is_tag(cell: str) -> bool:
+    """Whether a cell is O or has a marker. A bare type cannot be told from a word."""
+    return cell.strip() in ("O", "o") or _type_of(cell) is not None
+
+
+def holds_tags(values: Sequence[str], is_first: bool) -> bool:
+    """Whether a column is mostly tags, or has as many O as one of bare types would."""
+    counts = Counter(values[:TAG_SAMPLE])
+    if is_first:  # where tokens usually are, and a token may be "I" or "e-mail"
+        return sum(n for value, n in counts.items() if PLAIN_TAG.fullmatch(value)) > 0.8 * counts.total()
+    return (
+        counts["O"] > counts.total() / 5 or sum(n for value, n in counts.items() if is_tag(value)) > counts.total() / 2
+    )
+
+
+def _holds_sparse_tags(values: Sequence[str]) -> bool:
+    """Whether a column has _ or - outside entities, and tags with markers in them."""
+    marked = set(values) - {"_", "-"}
+    return bool(marked) and all(_type_of(value) not in (None, UNTYPED) for value in marked)
+
+
+def _holds_chunks(values: Sequence[str]) -> bool:
+    types = {name for value in set(values) if (name := _type_of(value))}
+    return bool(types) and (types <= CHUNK_TYPES or {"NP", "VP"} <= types)
+
+
+def _are_layers(columns: Sequence[Sequence[str]]) -> bool:
+    """Whether the later columns' entities nest in or around the first one's. A run's would often equal them instead."""
+    if any(len(own) >= MIN_TOKENS and sum(map(own.count, OUTSIDE)) < MIN_OUTSIDE_SHARE * len(own) for own in columns):
+        return False
+    tags = TagColumn.from_rows(columns)
+    # Here a bad tag is passed over. Decoding the whole file will say where it is.
+    spans = decode(replace(tags, names=[name if is_tag(name) else "O" for name in tags.names]), Decoding()).spans
+    first, later = spans.take(spans.doc == 0), spans.take(spans.doc > 0)
+    if not len(later):
+        return len(columns) > 2  # two may be the gold and a system that found nothing
+    outer = list(zip(first.start.tolist(), first.end.tolist(), strict=True))
+    nested = 0
+    for start, end in zip(later.start.tolist(), later.end.tolist(), strict=True):
+        after = bisect_right(outer, start, key=lambda span: span[0])
+        near = outer[max(after - 1, 0) : after + 1]
+        nests = any((a <= start and end <= b) or (start <= a and b <= end) for a, b in near)
+        if nests and (start, end) not in near:
+            nested += 1
+    return nested >= MIN_NESTED_SHARE * len(later)

@@ -1,0 +1,48 @@
+"""Parquet files as records. A row's number stands for its line."""
+
+import json
+from collections.abc import Iterator
+
+from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.core.exceptions import file_error
+from spaneval.formats.base import Format, Input
+from spaneval.formats.records import ROWS_AT_ONCE, read_records, table_records
+from spaneval.formats.records.annotators import Record
+
+
+def detect(given: Input) -> bool:
+    file = given.contents[1][0]
+    if given.suffix == ".parquet" or not file.is_file():  # looking into a pipe would use it up
+        return given.suffix == ".parquet"
+    with file.open("rb") as binary:
+        return binary.read(5) == b"PAR1\x15"
+
+
+def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
+    """One file, or the shards of one table. `datasets` leaves the names of class labels in the schema."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    paths, options = given.paths, given.options
+    path = paths[0]  # the one that is being read
+
+    def records() -> Iterator[Record]:
+        nonlocal path
+        for done, path in enumerate(paths):
+            with pq.ParquetFile(path) as file:
+                metadata = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+                features = metadata.get("info", {}).get("features", {})
+                for record in table_records(
+                    path, file.iter_batches(ROWS_AT_ONCE, use_threads=False), features, options
+                ):
+                    if record[1] % ROWS_AT_ONCE == 1:
+                        options.progress((done + record[1] / file.metadata.num_rows) / len(paths))
+                    yield record
+
+    try:
+        yield from read_records(path, records(), options, batch_size)
+    except (pa.ArrowException, OSError, UnicodeError, json.JSONDecodeError, OverflowError) as error:
+        raise file_error(path, None, f"this is no Parquet file, or it is cut short or damaged ({error}).") from None
+
+
+FORMAT = Format(("parquet",), detect, read, (".parquet",), holds_records=True)

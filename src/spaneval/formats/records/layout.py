@@ -1,0 +1,129 @@
+"""Working out, from the first records of a file, which of their fields holds what."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from spaneval.core.exceptions import SpanEvalError, suggestion
+from spaneval.core.field_names import FieldNames, found, side_of
+from spaneval.formats.options import ReadOptions
+from spaneval.formats.records.shapes import VERSION_KEY, Shape
+
+SPANS, TAGS = "spans", "tags"
+_JSON_LIST = re.compile(r"""\s*(```\w*\s*)?[\[{]\s*["'\[\]{(]""")
+
+
+@dataclass(frozen=True)
+class RecordLayout:
+    """The keys of a document's fields. Of several keys for its annotations, the first that is not empty counts."""
+
+    holds_tags: bool
+    annotations: Sequence[str]
+    id: str | None
+    text: str | None
+    tokens: str | None
+    unread: frozenset[str]
+    other_columns: Sequence[str]  # the further fields that hold one plain value for each document
+
+
+def layout_of(sample: Sequence[dict[str, Any]], shape: Shape, names: FieldNames, options: ReadOptions) -> RecordLayout:
+    """The layout of these records, or an error that says which field is missing or ambiguous."""
+    # The first value that is not empty says what a field holds.
+    examples: dict[str, Any] = {}
+    for record in sample:
+        examples |= {key: value for key, value in record.items() if not examples.get(key) and value is not None}
+    for role in options.named.keys() & {"id", "text", "spans", "tokens", "tags"}:
+        if not found([role] if shape.tasks else names[role], examples):
+            name = names[role][0]
+            raise SpanEvalError(f"`fields` names {name!r}, which is not there. {suggestion(name, examples)}")
+
+    def key_of(role: str, kind: type) -> str | None:
+        keys = [role] if shape.tasks else found(names[role], examples)
+        wanted = object if role in options.named else kind
+        return next((key for key in keys if key in examples and isinstance(examples[key], wanted)), None)
+
+    text, tokens = key_of("text", str), key_of("tokens", list)
+    if tokens and not all(isinstance(token, str) for token in _listed(examples[tokens])):
+        tokens = None  # Prodigy's and spaCy's are objects, which the offsets do not need
+    kind, keys = _annotations(examples, tokens, shape, names, options)
+    id = key_of("id", object)
+    read = [*keys, id, text, tokens]
+    others = [key for key, value in examples.items() if key not in read and isinstance(value, str | int | float)]
+    return RecordLayout(kind == TAGS, keys, id, text, tokens, _unread(examples, read, names), others)
+
+
+def _unread(examples: dict[str, Any], read: list[str | None], names: FieldNames) -> frozenset[str]:
+    """The fields, of a record or of its spans, that play no part."""
+    if VERSION_KEY in examples:
+        return frozenset()
+    span = next(iter(_listed(examples.get(read[0] or ""))), None)
+    inner = set(span) - set(found(chain(*names.by_role.values()), span)) if isinstance(span, dict) else set()
+    return frozenset(key for key in {*examples, *inner} - set(read) if key.isprintable())
+
+
+def _annotations(
+    examples: dict[str, Any], tokens: str | None, shape: Shape, names: FieldNames, options: ReadOptions
+) -> tuple[str, list[str]]:
+    """Whether the records hold spans or tags, and under which keys."""
+    for kind in (SPANS, TAGS):
+        if kind in options.named:
+            return kind, found(names[kind], examples)
+    fields = {key: value for key, value in examples.items() if isinstance(value, list | dict) and key != tokens}
+    of_a_side = [key for key in fields if side_of(key)]
+    usual = found(names["spans"], fields)
+    spans = [key for key in fields if key != "tokens" and _holds_spans(fields[key], names, key in usual + of_a_side)]
+    spans = found(shape.names.get("spans", ()), spans or fields)[:1] or spans
+    tags = [key for key in [*found(names["tags"], fields), *of_a_side] if _holds_tags(fields[key])]
+    if not tokens:  # `labels` may then be the classes of a whole document
+        tags = [key for key in tags if key not in usual or any(str(tag)[:2] in ("O", "B-") for tag in fields[key])]
+    if spans or tags:
+        _refuse_several_candidates(spans, tags, [key for key in usual if not fields[key]], examples)
+        return (SPANS, spans) if spans else (TAGS, tags[:1])
+    # The first records may all be without spans. Then a list under a usual name counts, if every such list is empty.
+    if usual and not any(fields[key] for key in usual) and not any(fields[key] for key in of_a_side):
+        return SPANS, usual
+    raise SpanEvalError(
+        f"none of the fields {list(examples)[:12]} holds spans (a start, an end and a label for each) or tags. "
+        "Name the right ones with `fields`, or set `format`. Lists of strings by type go inside an 'entities' field."
+    )
+
+
+def _refuse_several_candidates(spans: list[str], tags: list[str], empty: list[str], examples: dict[str, Any]) -> None:
+    """A run is often saved as the gold with one more field, and reading the wrong one would give a perfect score."""
+    role_of = dict.fromkeys(empty + spans, SPANS) | dict.fromkeys(tags, TAGS)
+    role_of |= {key: SPANS for key, value in examples.items() if side_of(key) and _is_unparsed(value)}
+    # Tags beside spans usually say the same again, and a data set's `labels` beside its `ner_tags` do too.
+    rivals = list(role_of) if any(map(side_of, role_of)) else spans or ([] if "ner_tags" in tags else tags)
+    if len(rivals) > 1:
+        held, last = " or ".join(sorted({role_of[key] for key in rivals})), rivals[-1]
+        raise SpanEvalError(
+            f"the fields {rivals[:12]} all hold {held}. Choose one with `fields` ({role_of[last]}={last})."
+        )
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _is_unparsed(value: Any) -> bool:
+    return isinstance(value, str) and bool(_JSON_LIST.match(value))
+
+
+def _holds_tags(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], str | int)
+
+
+def _holds_spans(value: Any, names: FieldNames, is_so_named: bool) -> bool:
+    """Whether a value is spans by its look or, in a field that is named for them, is at least nested like them."""
+    if isinstance(value, dict):
+        return bool(value) and is_so_named and all(isinstance(items, list | dict) for items in value.values())
+    first = next(iter(value), None)
+    if is_so_named or not isinstance(first, dict):
+        return (is_so_named and isinstance(first, dict | list)) or _is_triple(first)
+    return bool(found(names["start"], first) and found(names["label"], first))
+
+
+def _is_triple(value: Any) -> bool:
+    return isinstance(value, list) and [type(item) for item in value] in ([int, int, str], [str, int, int])

@@ -1,0 +1,143 @@
+"""Scoring the rows that a Trainer hands over. `SpanMetrics`, the callback and `attach` share one such scorer."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.tags.column import TagColumn
+from spaneval.adapters.tags.decoder import LENIENT, split_tag
+from spaneval.adapters.tags.tokenized import Tokenized
+from spaneval.adapters.token_predictions.predictions import TokenPredictions
+from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, short_repr, warn
+from spaneval.corpus import prepare
+from spaneval.corpus.options import Options
+from spaneval.corpus.warnings import warn_of_mistyped
+from spaneval.hf.training.batches import Batch
+from spaneval.hf.training.data_columns import Columns
+from spaneval.hf.training.eval_set import Content, EvalSet
+from spaneval.hf.training.row_matching import ASK_FOR_INPUTS, Rows, find_rows
+from spaneval.results import Results
+from spaneval.scoring.goals import Goal
+from spaneval.strategies import Strategy
+
+MAX_MISNAMED_SHARE = 0.1
+
+
+@dataclass(eq=False)
+class TrainerScorer:
+    """The checked arguments of `SpanMetrics`, and the state of the evaluation in hand."""
+
+    labels: Mapping[int, str]
+    strategies: list[Strategy]
+    goals: dict[str, list[Goal]] | None
+    per_type: bool
+    counts: bool
+    require_all_types: bool
+    aggregation: str | None
+    tokenizer: Any
+    options: Options
+    eval_sets: list[EvalSet] = field(default_factory=list)
+    current: EvalSet | None = None  # the set being evaluated, where `attach` has said which
+    batches: list[Batch] = field(default_factory=list)
+    n_rows: int = 0  # in the latest evaluation
+    results: Results | None = None
+
+    def __post_init__(self) -> None:
+        """Warn of a mistyped goal before training, and not at its first evaluation."""
+        tags = [split_tag(name) for name in self.labels.values() if name[:2] in ("B-", "I-")]
+        types = {self.options.scored_name(tag[1], self.options.label_map) for tag in tags if tag}
+        warn_of_mistyped("a goal", self.goals or (), list(filter(None, types)))
+
+    def check_label_ids(self, eval_set: EvalSet) -> None:
+        """Before training: a model that learnt this set's label ids perfectly should find its true types."""
+        content = eval_set.content()
+        ids = TagColumn.from_ids(content.rows.labels, content.rows.bounds).named(self.labels)
+        try:
+            learnt = TokenPredictions(ids.codes, ids.names, ids.bounds).documents(
+                content.words, ids.bounds[:-1], "first", LENIENT
+            )
+        except SpanEvalError:  # the model lacks some of these labels, so it is trained on others
+            return
+        pairs = prepare(content.gold, learnt, None, self.options).pairs
+        n_wrong = len(np.setdiff1d(pairs.pred_index, pairs.pred_index[pairs.same_type]))
+        n_stray = len(pairs.pred) - len(np.unique(pairs.pred_index))
+        if n_wrong + n_stray > MAX_MISNAMED_SHARE * len(pairs.pred):
+            warn(
+                f"read as {short_repr(list(self.labels.values()), 200)}, the evaluation set's label ids give "
+                f"{n_wrong + n_stray:,} of {len(pairs.pred):,} entities another type than its gold has. If the "
+                "training set is labelled alike, every score will be too low. Give the model's id2label, `labels` and "
+                "any ClassLabel the numbering that the rows really have."
+            )
+
+    def score(self, rows: Rows, predicted: TokenPredictions) -> dict[str, float]:
+        at = rows.labelled
+        bounds = at.searchsorted(rows.bounds)
+        tags = TagColumn(predicted.codes(at), predicted.names, bounds)
+        if candidates := self.candidates():
+            content, pred = self._in_characters(candidates, rows, predicted)
+            true, labelled = content.gold, TagColumn.from_ids(rows.labels[at], bounds).named(content.label_names)
+        else:
+            if self.aggregation not in (None, "first"):
+                raise SpanEvalError(f"aggregation={self.aggregation!r} needs a `dataset` that has its gold.")
+            names = self.current and self.current.columns.label_names
+            labelled = TagColumn.from_ids(rows.labels[at], bounds).named(names or self.labels)
+            true, pred = self._in_words(labelled, GOLD), self._in_words(tags, PREDICTIONS)
+
+        results = Results(prepare(true, pred, None, self.options))
+        results.scored.warned_of_long_predictions = bool(
+            self.results and self.results.scored.warned_of_long_predictions
+        )
+        self.results, self.n_rows = results, len(rows)
+        return self.figures(self.per_type, self.counts) | {
+            "accuracy": float(np.mean(labelled.agrees_with(tags))) if len(at) else 0.0
+        }
+
+    def figures(self, per_type: bool, counts: bool) -> dict[str, float]:
+        assert self.results
+        return self.results.to_dict(
+            self.strategies, per_type, counts, self.goals, require_all_types=self.require_all_types
+        )
+
+    def _in_words(self, tags: TagColumn, side: str) -> Documents:
+        with located(side=side):
+            return Documents.on_tokens(Tokenized.from_layers([tags], self.options.decoding))
+
+    def _in_characters(
+        self, candidates: Sequence[EvalSet], rows: Rows, predicted: TokenPredictions
+    ) -> tuple[Content, Documents]:
+        """The data set that these rows are from, and the predictions for its documents."""
+        found, failures = [], []
+        for eval_set in [own for own in candidates if len(own.columns) == len(rows)] or candidates[:1]:
+            content = eval_set.content()
+            try:
+                with eval_set.located():
+                    starts = find_rows(content.rows, rows, predicted)
+            except SpanEvalError as error:
+                failures.append(str(error))
+                continue
+            pred = predicted.documents(content.words, starts, eval_set.aggregation, self.options.decoding)
+            found.append((eval_set, pred))
+        if not found:
+            raise SpanEvalError("\n".join(failures))
+        (first, pred), *others = found
+        if any((other.content().gold, other_pred) != (first.content().gold, pred) for other, other_pred in others):
+            names = " and ".join(repr(eval_set.name) for eval_set, _ in found)
+            cure = ASK_FOR_INPUTS if rows.inputs is None else "Use attach(trainer), which knows the one in hand."
+            raise SpanEvalError(f"the Trainer's rows fit the data sets {names}, whose gold differs. {cure}")
+        return first.content(), pred
+
+    def candidates(self) -> Sequence[EvalSet]:
+        """The data sets whose gold the rows in hand may be scored against. With none, words are scored."""
+        return [self.current] if self.current and self.current.has_gold else self.eval_sets
+
+    def eval_set(self, dataset: Any, name: str | None = None) -> EvalSet:
+        return EvalSet(Columns(dataset), name, self.labels, self.aggregation, self.options.decoding, self.tokenizer)
+
+
+def are_names(labels: Mapping[int, str]) -> bool:
+    """Whether these are real names, and not the LABEL_0 and so on of a model that was given none."""
+    return not all(re.fullmatch(r"LABEL_\d+", name) for name in labels.values())

@@ -1,0 +1,1 @@
+"""The scorer, and what it is told: strategies by name, matchings and goals."""

@@ -1,0 +1,1 @@
+"""What any program needs: replacing files, checking format versions, and optional or lazy imports."""
