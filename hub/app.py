@@ -12,9 +12,9 @@ HERE = Path(__file__).resolve().parent
 sys.path[:0] = map(str, HERE.glob("spaneval_hf-*.whl"))
 
 import spaneval  # noqa: E402
-from spaneval.extras import needs_extra  # noqa: E402
 from spaneval.reports.table import Table  # noqa: E402
-from spaneval.strategy_names import DEFAULT_STRATEGIES  # noqa: E402
+from spaneval.scoring.names import DEFAULT_STRATEGIES  # noqa: E402
+from spaneval.support.extras import needs_extra  # noqa: E402
 
 with needs_extra("demo"):
     import gradio as gr

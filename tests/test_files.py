@@ -1,7 +1,7 @@
 import pytest
 
 from spaneval import SpanEvalError
-from spaneval.files import replacing
+from spaneval.support.files import replacing
 
 
 def write(path, text, then=lambda: None):

@@ -8,7 +8,7 @@ import pytest
 
 import spaneval
 from spaneval import strategies
-from spaneval.strategy_names import as_strategy
+from spaneval.scoring.names import as_strategy
 from tests.oracle import STRATEGIES, Span, outcomes, random_corpus, rounded, rows_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::spaneval.SpanEvalWarning")

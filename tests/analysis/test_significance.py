@@ -8,7 +8,7 @@ from scipy import stats
 import spaneval
 from spaneval import SpanEvalError
 from spaneval.analysis.significance import Resampling, holm, permutation_test
-from spaneval.strategy_names import NAMED
+from spaneval.scoring.names import NAMED
 
 HIT, OTHER = [("A", 0, 4)], [("B", 0, 4)]
 
