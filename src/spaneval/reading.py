@@ -179,7 +179,9 @@ def raw_batches(path: Any, options: ReadOptions, batch_size: int | None) -> Iter
 def finished(raw: RawDocuments, options: ReadOptions, first: int = 0) -> Documents:
     """Checked documents from a batch that begins with document `first` of its file."""
     with _reading("", first):
-        return raw.finished(options)
+        raw = raw.read_with_texts([None] * len(raw)) if raw.read_with_texts else raw
+        documents = raw.finished(options)
+    return raw.with_real_gaps(documents) if documents.spans.fragment_table else documents
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from spaneval.adapters.options import CHARACTERS, TOKENS
 from spaneval.adapters.tags.tokenized import Tokenized
 from spaneval.core.arrays import Ints
 from spaneval.core.entity import Entity
-from spaneval.core.spans import Spans
+from spaneval.core.spans import Relation, Spans
 
 ENTITY_BATCH = 4096  # documents whose objects are made together while iterating
 
@@ -51,6 +51,7 @@ class Documents(Sequence[list[Entity]]):
     other_tokens: Sequence[tuple[str, str]] = ()  # true and own, where they differed when the sides were lined up
     unread: frozenset[str] = frozenset()  # the fields or columns that their file has besides
     columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # further values for each document, by name
+    relations: Sequence[Sequence[Relation]] | None = None  # by document. They are kept for `convert`, and not scored.
 
     @classmethod
     def on_tokens(cls, tokenized: Tokenized, texts: Sequence[str] | None = None) -> "Documents":
@@ -97,11 +98,16 @@ class Documents(Sequence[list[Entity]]):
             spans=self.spans.moved(new_doc, len(chosen)),
             texts=of_chosen(self.texts),
             ids=of_chosen(self.ids),
+            relations=of_chosen(self.relations),
             columns={name: of_chosen(values) for name, values in self.columns.items()},
             repairs=len(tokenized.decoded.repaired) if tokenized else self.repairs,
             tokenized=tokenized,
             source=self.source and Source(*map(of_chosen, self.source)),
         )
+
+    def without_gaps(self) -> "Documents":
+        """As they are scored: each span from its first start to its last end."""
+        return replace(self, spans=replace(self.spans, fragment_table=None)) if self.spans.fragment_table else self
 
     def with_settings(self, **settings: str) -> "Documents":
         return replace(self, settings={**self.settings, **settings})

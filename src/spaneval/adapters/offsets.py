@@ -7,6 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from spaneval.core.arrays import bounds_of, first_of_each
 from spaneval.core.exceptions import short_repr, warn
 from spaneval.core.spans import QUOTE, Fragments, Spans
 
@@ -18,7 +19,9 @@ def check_against_texts(spans: Spans, texts: Sequence[str]) -> None:
     wrong = spans.end > np.fromiter(map(len, texts), np.int64, len(texts))[spans.doc]
     quotes = spans.quotes(None) if QUOTE in spans.columns else None
     if quotes:
-        wrong |= np.array([own not in (None, said) for own, said in zip(quotes, spans.quotes(texts), strict=True)])
+        differs = np.array([own not in (None, said) for own, said in zip(quotes, spans.quotes(texts), strict=True)])
+        # Tools differ in how they quote several fragments, so each format checks such quotes itself.
+        wrong |= differs & (np.diff(spans.fragments.bounds) < 2) if spans.fragment_table else differs
     if wrong.any():
         index = int(wrong.argmax())
         start, end = int(spans.start[index]), int(spans.end[index])
@@ -83,6 +86,17 @@ def to_code_points(spans: Spans, texts: Sequence[str], unit: str) -> Spans:
                 raise spans.error_at(row, f"as {unit}, the offset {offsets[index]} is {where}. Check `offset_unit`.")
             offsets[index] = converted
     return spans.with_fragments(Fragments(table.bounds, np.array(starts, np.int64), np.array(ends, np.int64)))
+
+
+def joined_across_spaces(spans: Spans, texts: Sequence[str] | None) -> Spans:
+    """Fragments with only white space between them as one. Without texts, a gap of one character is taken for that."""
+    table = spans.fragments
+    row, opens = table.row, first_of_each(table.row)
+    for index in (~opens).nonzero()[0].tolist():
+        first, last = table.end[index - 1], table.start[index]
+        opens[index] = last - first > 1 if texts is None else bool(texts[spans.doc[row[index]]][first:last].strip())
+    bounds = bounds_of(np.bincount(row[opens], minlength=len(spans)))
+    return spans.with_fragments(Fragments(bounds, table.start[opens], table.end[np.roll(opens, -1)]))
 
 
 def trimmed(spans: Spans, texts: Sequence[str]) -> Spans:

@@ -10,7 +10,13 @@ import numpy as np
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.mentions import as_spans, place
 from spaneval.adapters.mentions.records import Mention
-from spaneval.adapters.offsets import character_edges, check_against_texts, to_code_points, trimmed
+from spaneval.adapters.offsets import (
+    character_edges,
+    check_against_texts,
+    joined_across_spaces,
+    to_code_points,
+    trimmed,
+)
 from spaneval.adapters.options import AS_GIVEN, CHARACTERS, TOKENS, MentionOptions, Offsets
 from spaneval.adapters.tags.reader import as_rows
 from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
@@ -67,8 +73,6 @@ class RawDocuments:
 
     def finished(self, options: MentionOptions, quiet: bool = False) -> Documents:
         """Checked documents, in code points. `quiet` is as in `place`."""
-        if self.read_with_texts:
-            return self.read_with_texts([None] * len(self)).finished(options)
         with located(self):
             if self.offsets.unit == TOKENS:
                 raise self._error("there are no tokens for the offsets to count. Set another `offset_unit`.")
@@ -78,6 +82,20 @@ class RawDocuments:
             if documents.texts is not None:
                 check_against_texts(documents.spans, documents.texts)
         return documents
+
+    def with_real_gaps(self, documents: Documents) -> Documents:
+        """The finished documents of a file, with fragments only where more than white space lies between them."""
+        spans = joined_across_spaces(documents.spans, documents.texts)
+        if spans.fragment_table:
+            gapped = (np.diff(spans.fragment_table.bounds) > 1).nonzero()[0]
+            doc = int(spans.doc[gapped[0]])
+            place = self.place_of(doc, int(gapped[0] - spans.doc.searchsorted(doc)))
+            first = ":".join(str(place[part]) for part in ("file", "line") if place.get(part))
+            warn(
+                f"{len(gapped):,} spans have a gap between their fragments, the first at {first}. Each is scored from "
+                "its first start to its last end."
+            )
+        return replace(documents, spans=spans)
 
     def _placed(self, mentions: Sequence[list[Mention]], options: MentionOptions, quiet: bool) -> Documents:
         texts = self.documents.texts

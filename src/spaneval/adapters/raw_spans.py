@@ -4,14 +4,17 @@ from array import array
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from spaneval.core.arrays import Floats, Ints
+from spaneval.core.arrays import Floats, Ints, bounds_of
 from spaneval.core.entity import MAX_OFFSET, check_order, checked_offset, checked_type
-from spaneval.core.exceptions import SpanEvalError, located, short_repr
-from spaneval.core.spans import QUOTE, REPLACEMENT, SCORE, Spans
+from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
+from spaneval.core.spans import ATTRIBUTE, LINK, QUOTE, REPLACEMENT, SCORE, SPAN_ID, Fragments, Spans
+
+MAX_ATTRIBUTES = 256
 
 
 class Coded(NamedTuple):
@@ -34,6 +37,8 @@ class RawSpans:
     end: Any
     columns: Mapping[str, Any] = field(default_factory=dict)  # some of `NAMED_COLUMNS`
     placed: Sequence[Any] | None = None  # False for a mention that is not in its text
+    fragments: list[Any] | None = None
+    attributes: Any = None
 
     def checked(self, labels: Mapping[int, str], inclusive_end: bool = False) -> Spans:
         """Valid spans, or an error that names the first bad one."""
@@ -55,7 +60,9 @@ class RawSpans:
             if QUOTE not in spans.columns or not spans.columns[QUOTE][index]:
                 raise spans.error_at(index, "a mention without offsets needs its `text`.")
             spans.end[index] = 0
-        return spans
+        if self.attributes is not None:
+            spans = spans.with_columns(**_attributes(self.attributes))
+        return spans if self.fragments is None else _with_fragments(spans, self.fragments)
 
 
 def _each(check: Callable[..., Any], spans: Spans, *columns: Sequence[Any]) -> list[Any]:
@@ -130,5 +137,71 @@ def _strings(values: Any, spans: Spans) -> Any:
     return np.array(strings, dtype=object)[values.codes if isinstance(values, Coded) else slice(None)]
 
 
+def _ids(values: Any, spans: Spans) -> Any:
+    return _objects([value if type(value) in (str, int) else None for value in as_list(values)])
+
+
+def _links(values: Any, spans: Spans) -> Any:
+    """PubTator writes two ids as D1|D2, and none as -1."""
+
+    def link(value: Any) -> tuple[str, ...] | None:
+        parts = value if isinstance(value, list | tuple) else str(value).split("|") if type(value) in (str, int) else ()
+        return tuple(sorted({str(part).strip().removeprefix("MESH:") for part in parts} - {"", "-1"})) or None
+
+    return _objects(list(map(link, as_list(values))))
+
+
+def _attributes(values: Any) -> dict[str, Any]:
+    """A column for each key of the spans' dicts of attributes."""
+    dicts = [value if isinstance(value, dict) else {} for value in as_list(values)]
+    names = dict.fromkeys(chain.from_iterable(dicts))
+    if len(names) > MAX_ATTRIBUTES:
+        warn(
+            f"the spans have over {MAX_ATTRIBUTES} different attributes, and only the first {MAX_ATTRIBUTES} are kept."
+        )
+    return {f"{ATTRIBUTE}{name}": _objects([own.get(name) for own in dicts]) for name in islice(names, MAX_ATTRIBUTES)}
+
+
+def _objects(values: list[Any]) -> Any:
+    return np.fromiter(values, object, len(values)) if any(value is not None for value in values) else None
+
+
+def _with_fragments(spans: Spans, listed: list[Any]) -> Spans:
+    """Rows whose fragments have just their outer bounds get them. Fragments that touch or overlap are one."""
+    table: list[list[list[int]]] = []
+    for given, start, end in zip(listed, spans.start.tolist(), spans.end.tolist(), strict=True):
+        whole = [[start, end]] if end else []
+        parts = sorted(map(list, given)) if outer_bounds(given) == (start, end) else whole
+        table.append(parts[:1])
+        for first, last in parts[1:]:
+            if first <= table[-1][-1][1]:
+                table[-1][-1][1] = max(table[-1][-1][1], last)
+            else:
+                table[-1].append([first, last])
+    starts, ends = np.array(list(chain.from_iterable(table)), dtype=np.int64).reshape(-1, 2).T
+    return spans.with_fragments(Fragments(bounds_of(list(map(len, table))), starts, ends))
+
+
+def outer_bounds(fragments: Any) -> tuple[int, int] | None:
+    """The first start and the last end of a list of [start, end] pairs. None where it is no such list."""
+    if not (isinstance(fragments, list | tuple) and fragments):
+        return None
+    if not all(
+        isinstance(own, list | tuple) and list(map(type, own)) == [int, int] and own[0] < own[1] for own in fragments
+    ):
+        return None
+    return min(start for start, _ in fragments), max(end for _, end in fragments)
+
+
+def as_list(column: Any) -> list[Any]:
+    return column if isinstance(column, list) else column.tolist()
+
+
 # The columns that are kept from input, each under the name of its role in `FIELD_NAMES`, with its check.
-NAMED_COLUMNS: dict[str, Callable[[Any, Spans], Any]] = {SCORE: _scores, QUOTE: _strings, REPLACEMENT: _strings}
+NAMED_COLUMNS: dict[str, Callable[[Any, Spans], Any]] = {
+    SCORE: _scores,
+    QUOTE: _strings,
+    REPLACEMENT: _strings,
+    SPAN_ID: _ids,
+    LINK: _links,
+}

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.raw_spans import NAMED_COLUMNS, Coded, RawSpans
+from spaneval.adapters.raw_spans import NAMED_COLUMNS, Coded, RawSpans, as_list, outer_bounds
 from spaneval.adapters.shapes import MENTION_SHAPES, as_record
 from spaneval.core.arrays import Ints
 from spaneval.core.entity import Entity
@@ -80,8 +80,15 @@ class SpanRecords:
 
     def raw_spans(self) -> RawSpans:
         columns = {role: self.values(role) for role in NAMED_COLUMNS if self.keys[role]}
-        placed = self.listed("placed") if self.keys["placed"] else None
-        return RawSpans(self.counts, self.values("label"), self.values("start"), self.values("end"), columns, placed)
+        placed, fragments, attributes = (
+            self.listed(role) if self.keys[role] else None for role in ("placed", "fragments", "attributes")
+        )
+        start, end = self.values("start"), self.values("end")
+        if fragments and (has_gaps(start) or has_gaps(end)):
+            rows = zip(as_list(start), as_list(end), fragments, strict=True)
+            bounds = [outer_bounds(own) or (a, b) if a is b is None else (a, b) for a, b, own in rows]
+            start, end = [a for a, _ in bounds], [b for _, b in bounds]
+        return RawSpans(self.counts, self.values("label"), start, end, columns, placed, fragments, attributes)
 
     def with_one_label_each(self) -> "SpanRecords":
         """Label Studio lets a region have several labels. Each makes a span of its own."""
@@ -134,10 +141,6 @@ def _spans_of_region(region: dict[str, Any], keys: Sequence[str]) -> list[dict[s
         region = region | {"text": quote.replace("\\n", "\n")}  # how Label Studio writes a line end
     distinct = {repr(label): label for label in labels}.values()
     return [region | dict.fromkeys(keys, label) for label in distinct or [None]]
-
-
-def as_list(column: Any) -> list[Any]:
-    return column if isinstance(column, list) else column.tolist()
 
 
 def has_gaps(column: Any) -> bool:

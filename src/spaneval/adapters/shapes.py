@@ -23,8 +23,9 @@ from spaneval.core.field_names import (
 LISTS = (list, tuple, np.ndarray)
 WRAPPER_KEYS = ("entities", "extractions", "spans")  # as in {"entities": [...]}, which is one document
 # spaCy's `start` counts tokens and its `label` is a hash, so the attributes that it means for people come first.
-_START_ATTRIBUTES = ("start_char", "start_position", *FIELD_NAMES["start"])
-_END_ATTRIBUTES = ("end_char", "end_position", *FIELD_NAMES["end"])
+_OFFSET_ATTRIBUTES = [("start_char", "end_char"), ("start_position", "end_position"), ("start", "end")]
+_OFFSET_ATTRIBUTES += [("char_start", "char_end"), ("start_offset", "end_offset"), ("start_pos", "end_pos")]
+_OFFSET_ATTRIBUTES += [("begin", "end"), ("begin_offset", "end_offset")]
 _OTHER_ROLES = ("label", "quote", "mention", "score", "replacement", "placed")
 _OTHER_ATTRIBUTES = ("char_interval", *(name for role in _OTHER_ROLES for name in FIELD_NAMES[role]))
 _POSITION = re.compile("start|begin|offset|from|pos|span|loc")
@@ -149,7 +150,9 @@ def _has_label(record: Mapping[str, Any]) -> bool:
 
 def _attributes(item: Any) -> dict[str, Any]:
     record = {name: getattr(item, name) for name in _OTHER_ATTRIBUTES if hasattr(item, name)}
-    for key, attributes in (("start", _START_ATTRIBUTES), ("end", _END_ATTRIBUTES), ("label", ["label_"])):
-        if name := next((name for name in attributes if hasattr(item, name)), None):
-            record[key] = getattr(item, name)
+    if hasattr(item, "label_"):
+        record["label"] = item.label_
+    for start, end in _OFFSET_ATTRIBUTES:
+        if hasattr(item, start):
+            return record | {"start": getattr(item, start), "end": getattr(item, end, None)}
     return record

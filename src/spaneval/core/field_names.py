@@ -36,7 +36,12 @@ FIELD_NAMES: Keys = {
     "mention": ("extraction_text", "value"),  # these quote the text only where a span has no offsets
     "replacement": ("replacement_text",),
     "placed": ("placed",),
+    "fragments": ("fragments",),
+    "span_id": ("id",),
+    "link": ("link", "kb_id"),
+    "attributes": ("attributes",),
 }
+STRUCTURE_ROLES = ("fragments", "span_id", "link", "attributes")  # kept from files for `convert`, and not scored
 # In Python objects these come first, as 0.1 read no others there. The rest are synonyms, which it ignored. So a
 # synonym never overrules one of these, and is never held against the text.
 PREFERRED_IN_MEMORY: Keys = {
@@ -103,6 +108,7 @@ def _keys(names: FieldNames, present: frozenset[Any]) -> Keys:
         for role, preferred in PREFERRED_IN_MEMORY.items():
             synonyms = [] if role == "quote" else [key for key in keys[role] if key not in preferred]
             keys[role] = [key for key in preferred if key in present] + synonyms
+        keys |= {role: [] for role in STRUCTURE_ROLES}
         keys["score"].sort(key=lambda key: key != "score")
     return keys
 

@@ -13,6 +13,8 @@ from spaneval.core.exceptions import SpanEvalError
 
 # Named columns that the scorer itself reads. The table carries any other just as well.
 SCORE, QUOTE, REPLACEMENT = "score", "quote", "replacement"
+SPAN_ID, LINK = "span_id", "link"  # a link is a tuple of ids in a knowledge base
+ATTRIBUTE = "attribute:"  # begins the name of each attribute's column
 POSITION = "position"  # each row's place in the input, once sorting has changed it
 
 
@@ -30,6 +32,15 @@ class Fragments(NamedTuple):
     def summed(self, values: Ints) -> Ints:
         """For each row, the sum of its fragments' values."""
         return np.diff(bounds_of(values)[self.bounds])
+
+
+class Relation(NamedTuple):
+    """`head` and `tail` are each a span's id, its index in the document, or a value such as a link's id."""
+
+    label: str
+    head: str | int
+    tail: str | int
+    symmetric: bool = False
 
 
 @dataclass(slots=True)
@@ -61,6 +72,10 @@ class Spans:
     @property
     def score(self) -> Floats | None:
         return self.columns.get(SCORE)
+
+    @property
+    def attributes(self) -> dict[str, NDArray[Any]]:
+        return {name.removeprefix(ATTRIBUTE): own for name, own in self.columns.items() if name.startswith(ATTRIBUTE)}
 
     @property
     def input_order(self) -> Ints:

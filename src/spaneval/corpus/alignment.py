@@ -30,7 +30,7 @@ def align(
         return common, pred
     spans, absent = pred.spans.moved(present, len(true)), len(true) - len(present)
     return true, replace(
-        pred, spans=spans, texts=None, ids=None, tokenized=None, source=None, columns={}, absent=absent
+        pred, spans=spans, texts=None, ids=None, tokenized=None, source=None, columns={}, relations=None, absent=absent
     )
 
 

@@ -23,7 +23,7 @@ def read_gold(side: Any, texts: Any, options: Options, *, many: bool = False, qu
         if not true.spans.is_plain and not true.spans.placed.all():
             problem = "this true mention is not in its text, so nothing could match it. Correct or remove it."
             raise true.spans.error_at(int(true.spans.placed.argmin()), problem)
-    return true
+    return true.without_gaps()
 
 
 def read_predictions(side: Any, gold: Documents, options: Options, *, many: bool = False) -> Documents:
@@ -32,7 +32,7 @@ def read_predictions(side: Any, gold: Documents, options: Options, *, many: bool
     with located(side if is_checked else None, side=PREDICTIONS):
         raw = read_side(side, options, many=many, gold_tokens=gold.tokenized)
         if raw.mentions is None:
-            return raw.documents
+            return raw.documents.without_gaps()
     raw = with_gold_texts(raw, gold, options if is_checked else replace(options, pair_by="position"))
     with located(side=PREDICTIONS):
         return raw.finished(options)

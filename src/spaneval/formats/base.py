@@ -88,6 +88,7 @@ class Format:
     suffixes: tuple[str, ...] = ()  # what a folder is searched for
     aliases: tuple[str, ...] = ()
     holds_records: bool = False  # which may have any tool's shape
+    turn: int = 3  # formats with lower numbers are asked first
 
 
 def read_lines(

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from spaneval.adapters.documents import Documents, Source
 from spaneval.adapters.offsets import mismatch
 from spaneval.adapters.raw_documents import RawDocuments
-from spaneval.core.exceptions import file_error, short_repr, warn
+from spaneval.core.exceptions import file_error, short_repr
 from spaneval.core.spans import Spans
 from spaneval.formats.base import Format, Input, read_lines
 from spaneval.formats.options import ReadOptions
@@ -59,7 +59,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
         yield with_texts([exact_text(file, options.encoding) for file in text_files])
 
 
-FORMAT = Format(("brat",), detect, read)
+FORMAT = Format(("brat",), detect, read, turn=1)
 
 
 def _with_texts(
@@ -71,7 +71,6 @@ def _with_texts(
 ) -> RawDocuments:
     documents = [_in_code_points(*row, options) for row in zip(documents, texts, files, strict=True)]
     texts = _as_quoted(files, documents, texts, options.repair_offsets)
-    _warn_of_gaps(files, documents, texts)
     records = [[_record(span, text) for span in spans] for spans, text in zip(documents, texts, strict=True)]
     lines = [[span.line for span in spans] for spans in documents]
     if None in texts:
@@ -85,7 +84,13 @@ def _record(span: _Span, text: str | None) -> dict[str, Any]:
     """The span by its outer bounds. It keeps its quote where that has yet to be checked, or to be looked for."""
     keeps_quote = len(span.fragments) == 1 if text is None else _misquoted(span, text)
     start, end = span.fragments[0][0], max(end for _, end in span.fragments)
-    return {"label": span.type, "start": start, "end": end, "text": (span.quote or None) if keeps_quote else None}
+    return {
+        "label": span.type,
+        "start": start,
+        "end": end,
+        "fragments": span.fragments,
+        "text": (span.quote or None) if keeps_quote else None,
+    }
 
 
 def _spans(path: Path, options: ReadOptions) -> list[_Span]:
@@ -163,21 +168,3 @@ def _misquoted(span: _Span, text: str) -> str | None:
         if end > len(text) or (span.quote and text[start:end] != quote):
             return mismatch(text, start, end, quote or None)
     return None
-
-
-def _warn_of_gaps(files: Sequence[Path], documents: Sequence[list[_Span]], texts: Sequence[str | None]) -> None:
-    def has_gap(span: _Span, text: str | None) -> bool:
-        between = [(end, start) for (_, end), (start, _) in pairwise(span.fragments)]
-        return any(start - end > 1 if text is None else text[end:start].strip() for end, start in between)
-
-    places = [
-        f"{file}:{span.line}"
-        for file, spans, text in zip(files, documents, texts, strict=True)
-        for span in spans
-        if has_gap(span, text)
-    ]
-    if places:
-        warn(
-            f"{len(places):,} spans have a gap between their fragments, the first at {places[0]}. Each is scored "
-            "from its first start to its last end."
-        )

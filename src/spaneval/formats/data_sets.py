@@ -43,7 +43,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     return read_records(name, table_records(name, tables, dataset.features or {}, options), options, batch_size)
 
 
-FORMAT = Format(("datasets",), detect, read, aliases=("hub",), holds_records=True)
+FORMAT = Format(("datasets",), detect, read, aliases=("hub",), holds_records=True, turn=0)
 
 
 def _is_saved(path: str) -> bool:

@@ -34,7 +34,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     return read_records(given.first_file.path, records, given.options, batch_size)
 
 
-FORMAT = Format(("csv",), detect, read, (".csv", ".tsv"), aliases=("tsv",), holds_records=True)
+FORMAT = Format(("csv",), detect, read, (".csv", ".tsv"), aliases=("tsv",), holds_records=True, turn=6)
 
 
 def _header(file: TextFile, names: FieldNames) -> Header | None:

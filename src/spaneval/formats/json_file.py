@@ -30,7 +30,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     return read_records(given.first_file.path, records, given.options, batch_size)
 
 
-FORMAT = Format(("json",), detect, read, SUFFIXES, aliases=("jsonl",), holds_records=True)
+FORMAT = Format(("json",), detect, read, SUFFIXES, aliases=("jsonl",), holds_records=True, turn=4)
 
 
 def _records(file: TextFile) -> Iterator[Record]:

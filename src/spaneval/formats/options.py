@@ -8,9 +8,9 @@ from typing import Any
 from spaneval.adapters.offsets import OFFSET_UNITS
 from spaneval.adapters.options import CHARACTERS, TOKENS, InputOptions, Offsets
 from spaneval.core.exceptions import SpanEvalError, check_choice, file_error, short_repr
-from spaneval.core.field_names import FIELD_NAMES, FieldNames
+from spaneval.core.field_names import FIELD_NAMES, STRUCTURE_ROLES, FieldNames
 
-ROLES = tuple(role for role in FIELD_NAMES if role not in ("mention", "replacement", "placed"))
+ROLES = tuple(role for role in FIELD_NAMES if role not in ("mention", "replacement", "placed", *STRUCTURE_ROLES))
 UNITS = (*OFFSET_UNITS, TOKENS)
 
 

@@ -45,4 +45,4 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
         raise file_error(path, None, f"this is no Parquet file, or it is cut short or damaged ({error}).") from None
 
 
-FORMAT = Format(("parquet",), detect, read, (".parquet",), holds_records=True)
+FORMAT = Format(("parquet",), detect, read, (".parquet",), holds_records=True, turn=2)

@@ -56,7 +56,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     yield read_lines(spans, known, [article.lines for article in articles], options, options.offsets)
 
 
-FORMAT = Format(("pubtator",), detect, read, (".pubtator",))
+FORMAT = Format(("pubtator",), detect, read, (".pubtator",), turn=5)
 
 
 def _span(row: list[str]) -> dict[str, Any]:

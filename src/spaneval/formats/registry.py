@@ -1,18 +1,29 @@
 """The list of formats, and choosing the one that reads an input."""
 
 import os
+import pkgutil
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
+from spaneval import formats
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
-from spaneval.formats import brat, columns, data_sets, delimited, json_file, parquet, pubtator
+from spaneval.formats import data_sets, json_file
 from spaneval.formats.base import Format, Input
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.records.shapes import SHAPES
 
-# Each is asked in turn whether it recognises an input. Column files come last, since they have no mark of their own.
-FORMATS = [module.FORMAT for module in (data_sets, brat, parquet, json_file, pubtator, delimited, columns)]
+_NOT_FORMATS = ("registry", "writer", "writing")
+_MODULES = [
+    import_module(f"spaneval.formats.{own.name}")
+    for own in pkgutil.iter_modules(formats.__path__)
+    if own.name not in _NOT_FORMATS
+]
+# Every module of this package that has a FORMAT. Each is asked in turn whether it recognises an input.
+FORMATS: list[Format] = sorted(
+    (module.FORMAT for module in _MODULES if hasattr(module, "FORMAT")), key=lambda own: own.turn
+)
 FORMAT_NAMES = (*(name for format in reversed(FORMATS) for name in format.names), *SHAPES)
 SUFFIXES = {suffix for format in FORMATS for suffix in format.suffixes}
 

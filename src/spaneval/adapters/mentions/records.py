@@ -5,11 +5,12 @@ from enum import Enum
 from numbers import Real
 from typing import Any, NamedTuple
 
-from spaneval.adapters.records import GROUP_KEY, NOT_A_MENTION, SpanRecords, as_list, has_gaps
+from spaneval.adapters.raw_spans import as_list
+from spaneval.adapters.records import GROUP_KEY, NOT_A_MENTION, SpanRecords, has_gaps
 from spaneval.adapters.shapes import position_key
 from spaneval.core.entity import checked_type
 from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
-from spaneval.core.field_names import FieldNames
+from spaneval.core.field_names import IN_MEMORY, PREFERRED_IN_MEMORY, FieldNames
 
 
 class Mention(NamedTuple):
@@ -24,15 +25,15 @@ class Mention(NamedTuple):
 
 
 def lack_offsets(records: SpanRecords) -> bool:
-    """Whether some record has a string and no start."""
+    """Whether some record has a string, and no start or no end."""
     keys = records.keys
-    if not (keys["mention"] or ("entity" in keys["label"] and keys["label"][1:])):
+    if keys["fragments"] or not (keys["mention"] or ("entity" in keys["label"] and keys["label"][1:])):
         return False
-    if keys["start"] and not has_gaps(records.values("start")):
+    if keys["start"] and keys["end"] and not has_gaps(records.values("start")):
         return False
     strings = records.listed("mention") if keys["mention"] else as_list(records.column("entity"))
-    rows = zip(records.listed("start"), strings, records.listed("placed"), strict=True)
-    return any(start is None and string is not None and placed is not False for start, string, placed in rows)
+    rows = zip(records.listed("start" if keys["end"] else "end"), strings, records.listed("placed"), strict=True)
+    return any(offset is None and string is not None and placed is not False for offset, string, placed in rows)
 
 
 def check_for_unread_offsets(records: SpanRecords) -> None:
@@ -78,11 +79,13 @@ def _mention(
 ) -> tuple[str | None, str]:
     """A record's string and type."""
     keys = names.keys(record)
-    text_keys = [key for key in keys["mention"] if not names.is_synonym("mention", key)]
-    if uses_any_string:
-        text_keys += [key for key in keys["mention"] if isinstance(record[key], str)]
+    text_keys = [key for key in keys["mention"] if uses_any_string or not names.is_synonym("mention", key)]
+    text_keys = [key for key in text_keys if isinstance(record[key], str) or key in PREFERRED_IN_MEMORY["mention"]]
     # In {"entity": "Oslo", "type": "LOC"}, `entity` is the string and not, as in a pipeline's output, the tag.
-    if not text_keys and "entity" in keys["label"] and keys["label"][1:]:
+    other_labels = [
+        key for key in keys["label"] if key != "entity" and not (keys["start"] and IN_MEMORY.is_synonym("label", key))
+    ]
+    if not text_keys and "entity" in record and other_labels:
         text_keys = ["entity"]
     label_keys = [key for key in keys["label"] if key not in text_keys[:1]]
     if not (label_keys and (text_keys or keys["start"])):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from spaneval.core.exceptions import SpanEvalError
 
 
 def is_tagged_token(item: Any) -> bool:
-    return isinstance(item, Mapping) and item.get("entity") is not None and item.get("index") is not None
+    return isinstance(item, Mapping) and item.get("entity") is not None and isinstance(item.get("index"), Real)
 
 
 def from_tagged_tokens(documents: Sequence[Sequence[Any]], decoding: Decoding) -> Documents:

@@ -102,7 +102,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
 
 
 SUFFIXES = (".conll", ".conllu", ".conllup", ".iob", ".iob2", ".bio")
-FORMAT = Format(("columns", *SIDE_OF_FORMAT), lambda given: True, read, SUFFIXES, aliases=("conll",))
+FORMAT = Format(("columns", *SIDE_OF_FORMAT), lambda given: True, read, SUFFIXES, aliases=("conll",), turn=7)
 
 
 def _sentences(file: TextFile, layout: Layout, at_once: int) -> Iterator[_Sentences]:
