@@ -37,6 +37,7 @@ def evaluate(
     labels: Any = None,
     scheme: str | None = None,
     repair: str = "conlleval",
+    outside: str | Iterable[str] | None = None,
     pair_by: str | None = None,
     common_only: bool = False,
     occurrences: str = "listed",
@@ -64,6 +65,7 @@ def evaluate(
         scheme: The scheme that `repair` holds tags to, IOB2 unless named.
         repair: What becomes of runs of tags that break the scheme: "conlleval" keeps, "discard" drops and "error"
             refuses them.
+        outside: The tag, or tags, that stand for no entity, where that is not O.
         pair_by: "id", "text" or "position". By default documents pair by id where both sides have ids.
         common_only: Score only the documents that both sides have, where they pair by id or text.
         occurrences: For mentions without offsets, on either side, as in `from_mentions`.
