@@ -43,6 +43,7 @@ VALUES = {
     "labels": [["O", "B-A", "I-A"]],
     "scheme": ["IOB2", "IOB1"],
     "repair": ["discard", "error"],
+    "outside": [["C"], ["B-B", "I-C"]],
     "pair_by": ["position"],
     "common_only": [True],
     "occurrences": ["all"],

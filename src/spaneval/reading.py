@@ -42,6 +42,7 @@ def read(
     occurrences: str = "listed",
     fuzzy: bool = False,
     repair_offsets: bool = False,
+    outside: Any = None,
 ) -> Documents:
     """The documents in a file, a folder or a data set on the Hub, with their texts and ids where it has them.
 
@@ -69,6 +70,7 @@ def read(
         occurrences: For mentions without offsets, as in `from_mentions`.
         fuzzy: The same.
         repair_offsets: The same.
+        outside: The tag, or tags, that stand for no entity, where that is not O.
     """
     options = ReadOptions(**{name: value for name, value in locals().items() if name in READ_OPTIONS})
     return read_whole(path, options, texts, Options(pair_by=pair_by, common_only=common_only))

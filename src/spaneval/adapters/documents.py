@@ -51,6 +51,7 @@ class Documents(Sequence[list[Entity]]):
     other_tokens: Sequence[tuple[str, str]] = ()  # true and own, where they differed when the sides were lined up
     unread: frozenset[str] = frozenset()  # the fields or columns that their file has besides
     columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # further values for each document, by name
+    notes: Mapping[str, str] = field(default_factory=dict)  # how their file was read, for `spaneval inspect`
     relations: Sequence[Sequence[Relation]] | None = None  # by document. They are kept for `convert`, and not scored.
 
     @classmethod
@@ -108,6 +109,9 @@ class Documents(Sequence[list[Entity]]):
     def without_gaps(self) -> "Documents":
         """As they are scored: each span from its first start to its last end."""
         return replace(self, spans=replace(self.spans, fragment_table=None)) if self.spans.fragment_table else self
+
+    def with_notes(self, **notes: str) -> "Documents":
+        return replace(self, notes={**self.notes, **notes})
 
     def with_settings(self, **settings: str) -> "Documents":
         return replace(self, settings={**self.settings, **settings})

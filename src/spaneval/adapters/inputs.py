@@ -116,7 +116,7 @@ def read_side(
     arrow = None if type(side) is list else as_arrow(side)
     if arrow and not arrow.holds_tags:
         labels = label_names(arrow.labels) or options.label_names
-        return _of_records(records_from_arrow(arrow.array), labels, options, offsets, kind)
+        return read_span_records(records_from_arrow(arrow.array), labels, options, offsets, kind)
     rows = side if arrow or names.in_file else _rows(side, many)
     if arrow or (isinstance(rows, np.ndarray) and rows.dtype != object):
         return _of_tags(tag_column(rows, options.labels), options, offsets, gold_tokens)
@@ -130,7 +130,7 @@ def read_side(
     if documents is not rows and ByLabel in set(map(type, documents)):
         kind, offsets = MENTIONS, Offsets(trim=offsets.trim)
     records = SpanRecords.of(documents, names, NOT_A_MENTION if kind == MENTIONS else NOT_A_SPAN)
-    return _of_records(records, options.label_names, options, offsets, kind)
+    return read_span_records(records, options.label_names, options, offsets, kind)
 
 
 def _rows(side: Any, many: bool) -> Any:
@@ -148,9 +148,10 @@ def _rows(side: Any, many: bool) -> Any:
     return rows
 
 
-def _of_records(
-    records: SpanRecords, labels: Mapping[int, str], options: InputOptions, offsets: Offsets, kind: str | None
+def read_span_records(
+    records: SpanRecords, labels: Mapping[int, str], options: InputOptions, offsets: Offsets, kind: str | None = None
 ) -> RawDocuments:
+    """The spans or mentions in some records. `labels` names integer types."""
     records = records.with_one_label_each()
     records.warn_of_conflicts()
     if kind is None and lack_offsets(records):
@@ -189,8 +190,10 @@ def _again(documents: Documents, options: InputOptions, offsets: Offsets) -> Raw
 def _decoded_as(documents: Documents, decoding: Decoding) -> Documents:
     """Documents that were decoded before, as they are under the decoding that is asked for now."""
     tokenized = documents.tokenized
-    if tokenized and tokenized.decoding and decoding not in (LENIENT, tokenized.decoding):
-        return documents.retokenized(tokenized.decoded_again(decoding, tokenized.kept))
+    if tokenized and tokenized.decoding:
+        own = tokenized.decoding
+        wanted = replace(decoding if decoding.scheme else own, outside=(*own.outside, *decoding.outside))
+        return documents if wanted == own else documents.retokenized(tokenized.decoded_again(wanted, tokenized.kept))
     if decoding.repair not in ("conlleval", documents.settings.get("repair")) and documents.repairs:
         raise SpanEvalError("these tags were decoded with another `repair`. Set it where they are read or converted.")
     return documents

@@ -60,11 +60,12 @@ class InputOptions(MentionOptions):
     labels: Any = None
     scheme: str | None = None
     repair: str = "conlleval"
+    outside: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        is_lenient = self.scheme is None and self.repair == "conlleval"
-        self.decoding = LENIENT if is_lenient else Decoding(self.scheme, self.repair)
+        is_lenient = self.scheme is None and self.repair == "conlleval" and self.outside is None
+        self.decoding = LENIENT if is_lenient else Decoding(self.scheme, self.repair, outside=self.outside)
 
     @cached_property
     def label_names(self) -> dict[int, str]:

@@ -88,6 +88,7 @@ SCORING_FLAGS = {
     "matching": _flag("--matching", "In place of each strategy's own.", type=click.Choice(MATCHINGS)),
     "scheme": _flag("--scheme", "The scheme that --repair holds tags to. [default: IOB2]", metavar="NAME"),
     "repair": _flag("--repair", "Keep, drop or refuse tags that break the scheme.", type=click.Choice(REPAIRS)),
+    "outside": _flag("--outside", "Tags or types that stand for no entity, as O does.", metavar="TAG,...", **_LIST),
     "pair_by": _flag("--pair-by", "How documents pair. [default: id, else position]", type=click.Choice(PAIR_BY)),
     "common_only": _flag("--common-only", "Score only the documents that both sides have.", is_flag=True),
     "occurrences": _flag(

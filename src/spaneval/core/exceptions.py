@@ -143,5 +143,5 @@ def check_choice(option: str, value: object, choices: Iterable[str]) -> None:
 
 def short_repr(value: object, width: int = 60) -> str:
     """A user's value as a message quotes it: escaped, and cut when long."""
-    text = repr(value)
+    text = "a huge number" if isinstance(value, int) and value.bit_length() > 1000 else repr(value)
     return text if len(text) <= width else text[: width - 3] + "..."

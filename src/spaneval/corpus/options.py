@@ -63,6 +63,8 @@ class Options(InputOptions):
 
     def scored_name(self, name: str, label_map: Mapping[str, str | None] | None) -> str | None:
         """What a type is scored as, after its side's map and the filters; None where it is dropped."""
+        if name in self.decoding.outside:
+            return None
         mapped = label_map.get(name, name) if label_map else name
         if self.ignore_all_types_but is not None:
             return mapped if mapped in self.ignore_all_types_but else None
@@ -84,6 +86,7 @@ class Options(InputOptions):
                 name: ",".join(f"{a}={b or ''}" for a, b in sorted((pairs or {}).items()))
                 for name, pairs in maps.items()
             },
+            "outside": ",".join(self.decoding.outside),
             "pair_by": self.pair_by,
             "documents": "common" if self.common_only else None,
         }

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[str]]:
     try:
         if target.exists() and not target.is_file():
             raise SpanEvalError(f"{path} is not a regular file. Name a file to write.")
+        # Replacing needs only the folder's permission, so the file's own has to be asked for.
+        if target.exists() and not target.stat().st_mode & stat.S_IWUSR:
+            raise SpanEvalError(f"{path} is read-only. Make it writable, or name another file.")
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:

@@ -46,8 +46,10 @@ class Decoding:
     scheme: str | None = None
     repair: str = "conlleval"
     suffix: bool = False
+    outside: Any = ()  # further tags, or types of tags, that stand for no entity
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "outside", _outside_names(self.outside))
         check_choice("repair", self.repair, REPAIRS)
         if self.scheme is None and self.repair == "conlleval":
             return
@@ -58,7 +60,27 @@ class Decoding:
     @property
     def settings(self) -> dict[str, str]:
         """What goes in the signature. The lenient decoder gives the same spans whatever the scheme."""
-        return {"repair": self.repair} | ({"scheme": self.scheme} if self.scheme and self.repair == "discard" else {})
+        scheme = self.scheme if self.repair == "discard" else None
+        settings = {"repair": self.repair, "scheme": scheme, "outside": ",".join(self.outside)}
+        return {name: value for name, value in settings.items() if value}
+
+    def split(self, tag: Any) -> tuple[str, str] | None:
+        """As `split_tag`, with None for the tags that `outside` names too."""
+        if (
+            self.outside
+            and isinstance(tag, str | int)
+            and (tag.strip() if isinstance(tag, str) else short_repr(tag)) in self.outside
+        ):
+            return None
+        parts = split_tag(tag, self.suffix)
+        return None if parts and parts[1] in self.outside else parts
+
+
+def _outside_names(given: Any) -> tuple[str, ...]:
+    names = [] if given is None else list(given) if isinstance(given, list | tuple | set | frozenset) else [given]
+    if not all(isinstance(name, str | int) and str(name).strip() for name in names):
+        raise SpanEvalError(f"outside={short_repr(given)} must be a tag, or a list of tags, such as 'OTHER'.")
+    return tuple(sorted({str(name).strip() for name in names}))
 
 
 LENIENT = Decoding()
@@ -117,7 +139,9 @@ def split_tag(tag: Any, suffix: bool = False) -> tuple[str, str] | None:
         raise SpanEvalError(f"{short_repr(tag)} is not a tag. Tags are strings such as 'B-PER', or integer ids.")
     if tag == SKIPPED:
         raise SpanEvalError(f"this position is {SKIPPED}, but its gold is not. Only the gold can skip a position.")
-    raise SpanEvalError(f"the id {short_repr(tag)} has no name. Pass the names of all ids as `labels`.")
+    raise SpanEvalError(
+        f"the id {short_repr(tag)} has no name. Pass the names of all ids as `labels`{_or_outside(tag)}."
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -125,7 +149,9 @@ def _split_string(tag: str, suffix: bool) -> tuple[str, str] | None:
     if tag in ("O", "o", "_", "-"):
         return None
     if re.fullmatch(r"-?\d+(\.0*)?|LABEL_\d+", tag):
-        raise SpanEvalError(f"the tag {tag!r} stands for an id. Pass integer ids, with their names as `labels`.")
+        raise SpanEvalError(
+            f"the tag {tag!r} stands for an id. Pass integer ids, with their names as `labels`{_or_outside(tag)}."
+        )
     if tag.startswith("{"):
         raise SpanEvalError(f"{short_repr(tag)} looks like JSON, not like a tag. Parse it first.")
     if _is_compound(tag):
@@ -133,7 +159,7 @@ def _split_string(tag: str, suffix: bool) -> tuple[str, str] | None:
             f"{short_repr(tag)} holds more than a tag. Give each token its one tag, and nothing beside it."
         )
     if re.fullmatch(r"\[.*\]|<.*>", tag):
-        raise SpanEvalError(f"{tag!r} is a special token, not a tag. Remove it, or make its gold {SKIPPED}.")
+        raise SpanEvalError(f"{tag!r} is a special token, not a tag. {_how_to_skip(tag)}")
     if _BRACKETS.fullmatch(tag):
         raise SpanEvalError(f"{short_repr(tag)} is in bracket notation. Convert such tags to O, B-PER and the like.")
     first, second = (_SUFFIXED, _PREFIXED) if suffix else (_PREFIXED, _SUFFIXED)
@@ -144,6 +170,14 @@ def _split_string(tag: str, suffix: bool) -> tuple[str, str] | None:
             f"the tag {tag!r} has a blank type. Write O outside entities, and B-PER or the like inside."
         )
     return match["marker"].upper() if match else "", name
+
+
+def _or_outside(tag: Any) -> str:
+    return ". If it is a zero in place of the letter O, set `outside='0'`" if tag in (0, "0") else ""
+
+
+def _how_to_skip(tag: str) -> str:
+    return f"To read it as O, set `outside={tag!r}`. To leave its position out, make the gold there {SKIPPED}."
 
 
 def _is_compound(tag: str) -> bool:
@@ -161,7 +195,7 @@ class _Vocabulary:
         parts = {}
         for code, tag in enumerate(names):
             try:
-                if split := split_tag(tag, decoding.suffix):
+                if split := decoding.split(tag):
                     parts[code] = split
             except SpanEvalError as error:
                 self.problems[code] = error.problem
@@ -176,7 +210,7 @@ class _Vocabulary:
             elif not marker and name[1:2] == "-" and name[2:] in code_of:
                 self.problems[code] = f"{name!r} has an unknown prefix. The known ones are B, I, M, E, L, S and U."
             elif not marker and has_markers and name.upper() in PADDING_TAGS:
-                self.problems[code] = f"{name!r} marks padding, not an entity. Remove it, or make its gold {SKIPPED}."
+                self.problems[code] = f"{name!r} marks padding, not an entity. {_how_to_skip(name)}"
         for code in self.problems:
             roles[code] = INVALID
         self.role, self.type = np.array(roles, dtype=np.int64), np.array(types, dtype=np.int64)

@@ -24,12 +24,13 @@ def from_tags(
     repair: str = "conlleval",
     tokens: Any = None,
     offsets: Any = None,
+    outside: Any = None,
 ) -> Documents:
     """Decode a list of documents, each a list of tags or of ids that `labels` names. -100 skips a position.
 
     Spans are in token positions; with `tokens`, in characters of the tokens joined by single spaces; with `offsets`
     (a start and an exclusive end for each token), in those. A stray I- opens an entity unless `repair` is "discard" or
-    "error", which hold the tags to `scheme`.
+    "error", which hold the tags to `scheme`. `outside` names any tag that stands for no entity, as O does.
 
     >>> from_tags([["B-LOC", "I-LOC", "O"]], tokens=[["New", "York", "!"]])[0][0].to_dict()
     {'entity_type': 'LOC', 'start': 0, 'end': 8, 'original_text': 'New York'}
@@ -40,7 +41,9 @@ def from_tags(
         token_offsets = _given_offsets(as_rows(offsets), column.bounds)
     elif tokens is not None:
         texts, token_offsets = join_tokens(as_rows(tokens), column.bounds)
-    return Documents.on_tokens(Tokenized.from_layers([column], Decoding(scheme, repair), token_offsets), texts)
+    return Documents.on_tokens(
+        Tokenized.from_layers([column], Decoding(scheme, repair, outside=outside), token_offsets), texts
+    )
 
 
 def tag_column(tags: Any, labels: Any = None) -> TagColumn:

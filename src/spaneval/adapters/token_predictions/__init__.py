@@ -31,6 +31,7 @@ def from_token_predictions(
     padding_side: str = "right",
     scheme: str | None = None,
     repair: str = "conlleval",
+    outside: Any = None,
 ) -> Documents:
     """Decode a prediction for each token into entities in characters. From logits, each has a confidence `score`.
 
@@ -55,6 +56,7 @@ def from_token_predictions(
         padding_side: Where rows of `predictions` are padded, if they are longer than those of `offset_mapping`.
         scheme: As in `from_tags`.
         repair: As in `from_tags`.
+        outside: As in `from_tags`.
     """
     check_choice("aggregation", aggregation, AGGREGATIONS)
     check_choice("padding_side", padding_side, ("right", "left"))
@@ -70,7 +72,7 @@ def from_token_predictions(
 
     predicted = TokenPredictions.read(predictions, label_names(labels))
     documents = predicted.documents(
-        words, _row_starts(predicted, words, padding_side), aggregation, Decoding(scheme, repair)
+        words, _row_starts(predicted, words, padding_side), aggregation, Decoding(scheme, repair, outside=outside)
     )
     if words.texts is None and rows.word is None and aggregation != "token":
         _warn_if_words_are_cut(documents, words)
