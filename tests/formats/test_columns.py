@@ -6,6 +6,7 @@ import pytest
 import spaneval
 from spaneval import SpanEvalError, SpanEvalWarning
 from spaneval.adapters import from_tags
+from spaneval.formats import read_batches
 from tests.formats.samples import SPANS, TAGS, TEXTS, TOKENS, columns, read_text, saved, triples
 
 OTHER_TAGS = [["B-PER", "O", "O", "B-ORG", "O"], ["O", "O"], ["O", "O", "O"]]
@@ -222,3 +223,15 @@ def test_a_cell_that_is_no_single_tag_is_no_type(tmp_path, cells, message):
 def test_a_type_may_hold_separators():
     types = ["I/O", "blood type O", "C++", "STAGE 2", "DATE,TIME", "a=b"]
     assert [entity.entity_type for entity in from_tags([[f"B-{name}" for name in types]])[0]] == types
+
+
+@pytest.mark.parametrize("mark", ["-DOCSTART- O\n\n", "-DOCSTART-\n", "# newdoc id = 7\n", "# newdoc\n"])
+def test_document_marks_number_the_articles(tmp_path, mark):
+    sentence = "Ann B-PER\nleft O\n\n"
+    path = saved(tmp_path, "a.conll", mark + sentence * 2 + mark * 2 + sentence + mark + sentence * 2 + mark)
+    assert spaneval.read(path).columns == {"article": [0, 0, 1, 2, 2]}
+    assert [batch.columns["article"] for batch in read_batches(path, batch_size=2)] == [[0, 0], [1, 2], [2]]
+    assert read_text(tmp_path, sentence * 2, "b.conll").columns == {}
+    assert spaneval.read(tmp_path).columns == {"article": [0, 0, 1, 2, 2, 3, 3]}
+    late = saved(tmp_path, "late", sentence * 4000 + mark + sentence)
+    assert [set(batch.columns["article"]) for batch in read_batches(late)] == [{0}, {0}, {1}]

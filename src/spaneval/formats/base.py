@@ -5,18 +5,18 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import read_side
 from spaneval.adapters.options import Offsets
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import file_error, located
+from spaneval.formats.binary_file import STANDARD_INPUT, BinaryFile
 from spaneval.formats.folders import files_in, suffix_of
 from spaneval.formats.options import ReadOptions
-from spaneval.formats.text_file import TextFile, open_text
+from spaneval.formats.text_file import TextFile
 
 _HUB_NAME = re.compile(r"hf://datasets/.+|\w[\w-]*(/[\w.-]+)?")
 
@@ -45,6 +45,8 @@ class Input:
     @cached_property
     def contents(self) -> tuple[Path | None, list[Path]]:
         """The folder that holds the chosen split and its files or, for one file, None and that file."""
+        if self.path == STANDARD_INPUT:
+            return None, [Path(self.path)]
         if not self.path or not os.path.exists(self.path):
             cure = " For a data set on the Hub, give its `split`." if self.may_be_hub_name else ""
             raise file_error(self.path or "''", None, f"there is no such file or folder.{cure}")
@@ -62,20 +64,33 @@ class Input:
 
     @cached_property
     def first_file(self) -> TextFile:
-        return next(self._opened)
+        progress = self.options.progress if len(self.paths) == 1 else None
+        return TextFile(BinaryFile(self.paths[0]), self.options.encoding, progress)
 
     @property
     def first_lines(self) -> list[str]:
         """Enough of the text to tell its format."""
         return [line[:10_000] for _, line in self.first_file.head(20)]
 
-    def text_files(self) -> Iterator[TextFile]:
-        """Each file in turn. They can be gone through only once."""
-        return chain([self.first_file], self._opened)
-
     @cached_property
-    def _opened(self) -> Iterator[TextFile]:
-        return _opened(self.paths, self.options)
+    def first_bytes(self) -> bytes:
+        """Enough of the decompressed bytes to tell a format that need not be text."""
+        with self.first_file.binary.open() as binary:
+            return binary.read(4096)
+
+    def text_files(self) -> Iterator[TextFile]:
+        """Each file in turn."""
+        paths = self.paths
+        yield self.first_file
+        for done, path in enumerate(paths[1:], 1):
+            self.options.progress(done / len(paths))
+            yield TextFile(BinaryFile(path), self.options.encoding)
+
+    def binary_files(self) -> Iterator[tuple[str, IO[bytes]]]:
+        """Each file in turn, with its path: decompressed, seekable, and open until the next is asked for."""
+        for file in self.text_files():
+            with file.binary.open() as binary:
+                yield file.path, binary
 
 
 @dataclass(frozen=True)
@@ -102,10 +117,3 @@ def read_lines(
     with located(RawDocuments(known, span_lines=lines)):
         raw = read_side(spans, options, offsets, options.names, many=True)
     return replace(raw, documents=replace(known, spans=raw.documents.spans), span_lines=lines)
-
-
-def _opened(paths: list[str], options: ReadOptions) -> Iterator[TextFile]:
-    for done, path in enumerate(paths):
-        options.progress(done / len(paths))
-        with open_text(path, options.encoding, options.progress if len(paths) == 1 else None) as file:
-            yield file

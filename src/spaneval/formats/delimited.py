@@ -2,8 +2,10 @@
 
 import csv
 import json
+import threading
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import contextmanager
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from spaneval.adapters.raw_documents import RawDocuments
@@ -12,11 +14,13 @@ from spaneval.core.field_names import FieldNames, folded, found
 from spaneval.formats.base import Format, Input
 from spaneval.formats.records import read_records
 from spaneval.formats.records.annotators import Record
-from spaneval.formats.text_file import TextFile
+from spaneval.formats.text_file import BOM, TextFile, split_lines
 
 DELIMITERS = ",\t;|"
 SAMPLE_LINES, MAX_TITLE_LINES = 100_000, 20
-MAX_CELL = 2**31 - 1  # a cell may hold a whole document, which the csv module's default limit does not allow
+ROWS_AT_ONCE = 256
+MAX_CELL = 2**31 - 1
+_LIMIT_LOCK = threading.Lock()
 
 
 class Header(NamedTuple):
@@ -78,9 +82,10 @@ def _records(file: TextFile, names: FieldNames) -> Iterator[Record]:
 
 
 def _rows(file: TextFile, header: Header) -> Iterator[tuple[int, list[str]]]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
-    lines = (line for number, line in file if number >= header.line)
     first = file.head(header.line)[-1][1]
+    # A text may begin with a byte-order mark that its offsets count. Before a header, it comes from joining files.
+    exact = islice(chain.from_iterable(map(split_lines, file.pieces())), header.line - 1, None)
+    lines = (first if line == BOM + first else line for line in exact)
     # Tab-separated files seldom quote their cells, and then a quotation mark is just text.
     sample = (line for _, line in file.head(SAMPLE_LINES)[header.line :])
     quoted = header.delimiter != "\t" or '"' in first or any(_shows_quoting(line, header) for line in sample)
@@ -92,15 +97,30 @@ def _rows(file: TextFile, header: Header) -> Iterator[tuple[int, list[str]]]:
         strict=True,
     )
     line = header.line
-    try:
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                yield line, cells
-            line = header.line + reader.line_num
-    except csv.Error as error:
-        raise file.error(
-            line, f"this row's quotation marks do not pair ({error}). Check that the file is whole."
-        ) from None
+    while True:
+        rows = []
+        try:
+            with _cells_of_any_size():
+                for cells in islice(reader, ROWS_AT_ONCE):
+                    rows.append((line, cells))
+                    line = header.line + reader.line_num
+        except csv.Error as error:
+            problem = f"this row's quotation marks do not pair ({error}). Check that the file is whole."
+            raise file.error(line, problem) from None
+        if not rows:
+            return
+        yield from (row for row in rows if any(map(str.strip, row[1])))
+
+
+@contextmanager
+def _cells_of_any_size() -> Iterator[None]:
+    """A cell may hold a whole document. The limit is the whole process's, so it is put back."""
+    with _LIMIT_LOCK:
+        limit = csv.field_size_limit(MAX_CELL)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(limit)
 
 
 def _shows_quoting(line: str, header: Header) -> bool:

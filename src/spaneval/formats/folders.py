@@ -1,31 +1,42 @@
 """Which files of a folder hold its documents."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from spaneval.core.exceptions import file_error, short_repr
+from spaneval.core.exceptions import file_error, short_repr, warn
+from spaneval.formats.binary_file import COMPRESSED
 from spaneval.formats.options import ReadOptions
 
 USUAL_SPLITS = ("train", "training", "dev", "devel", "val", "valid", "validation", "test", "testa", "testb")
-_ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e)\.txt", re.IGNORECASE)
+# Files of these kinds often lie beside the data as its settings or results, so they count only where nothing else does.
+_SIDE_SUFFIXES = {".txt", ".xml", ".yml", ".yaml", ".xlsx"}
+_ABOUT_THE_DATA = re.compile(
+    r"(readme|licen[cs]e|copying|notice|citation|disclaimer)(\.(txt|rst|cff|bib|html|pdf))?|.*\.(md|conf|py|sh|ipynb)"
+    r"|typesystem\.xml|thumbs\.db|desktop\.ini|_success|~\$.*",
+    re.IGNORECASE,
+)
 
 
 def files_in(folder: Path, options: ReadOptions, known_suffixes: Collection[str]) -> tuple[Path, list[Path]]:
-    """The folder that holds the chosen split, and its files in order of name."""
-    if options.split and (folder / options.split).is_dir():
-        return folder / options.split, _of_one_kind(folder / options.split, options, known_suffixes)
-    files = _of_one_kind(folder, options, known_suffixes)
+    """The folder that holds the chosen split, and its files at any depth, in order of name."""
+    split = options.split
+    if split and (folder / split).is_dir():
+        folder, split = folder / split, None
+    present = sorted(file for file in folder.rglob("*") if _may_hold_documents(file, folder))
+    suffix = _kind(folder, present, options, known_suffixes)
+    files = [file for file in present if suffix_of(file) == suffix]
     # A brat file is named for its document, so only its folder can name a split.
-    places = [(file.parent if file.suffix == ".ann" else file).relative_to(folder).as_posix() for file in files]
-    if not options.split or not any(names_a_split(place, options.split) for place in places):
-        return folder, files
-    chosen = [file for file, place in zip(files, places, strict=True) if _has_word(place, [options.split])]
-    if not chosen:
-        raise file_error(
-            folder, None, f"none of {short_repr(sorted(set(places)), 200)} is named for the `split` {options.split!r}."
-        )
-    return folder, chosen
+    place = {file: (file.parent if suffix == ".ann" else file).relative_to(folder).as_posix() for file in present}
+    if split and any(names_a_split(place[file], split) for file in files):
+        places = sorted({place[file] for file in files})
+        present = [file for file in present if _has_word(place[file], [split])]
+        files = [file for file in present if suffix_of(file) == suffix]
+        if not files:
+            raise file_error(folder, None, f"none of {short_repr(places, 200)} is named for the `split` {split!r}.")
+    _name_the_rest(folder, present, files)
+    return folder, files
 
 
 def names_a_split(place: str, split: str) -> bool:
@@ -34,25 +45,41 @@ def names_a_split(place: str, split: str) -> bool:
 
 
 def suffix_of(file: Path) -> str:
-    """The suffix that tells a file's format, under any .gz."""
-    return Path(file.name.lower().removesuffix(".gz")).suffix
+    """The suffix that tells a file's format, under any that tells its compression."""
+    name = Path(file.name.lower())
+    return Path(name.stem).suffix if name.suffix in COMPRESSED else name.suffix
 
 
 def _has_word(place: str, words: Iterable[str]) -> bool:
     return bool(re.search(f"(?<![a-z])({'|'.join(map(re.escape, words))})(?![a-z])", place, re.IGNORECASE))
 
 
-def _of_one_kind(folder: Path, options: ReadOptions, known_suffixes: Collection[str]) -> list[Path]:
-    def visible(files: Iterable[Path]) -> list[Path]:
-        return sorted(file for file in files if not any(part[0] == "." for part in file.relative_to(folder).parts))
+def _may_hold_documents(file: Path, folder: Path) -> bool:
+    is_hidden = any(part.startswith((".", "__MACOSX", "__pycache__")) for part in file.relative_to(folder).parts)
+    return not is_hidden and not _ABOUT_THE_DATA.fullmatch(file.name) and file.is_file()
 
-    if options.format in (None, "brat") and (files := visible(folder.rglob("*.ann"))):
-        return files
-    files = [file for file in visible(folder.iterdir()) if file.is_file() and not _ABOUT_THE_DATA.fullmatch(file.name)]
-    suffixes = set(map(suffix_of, files))
-    # A .txt file counts only where no file has a telling suffix.
-    kinds = sorted(suffixes.intersection(known_suffixes) or suffixes & {".txt"})
-    if len(kinds) != 1 or options.format == "brat":
-        found = f"files of several kinds, {kinds}" if len(kinds) > 1 else "no .ann files, or others that hold spans"
-        raise file_error(folder, None, f"this folder has {found}. Name one file, or a folder with one kind.")
-    return [file for file in files if suffix_of(file) == kinds[0]]
+
+def _kind(folder: Path, present: list[Path], options: ReadOptions, known_suffixes: Collection[str]) -> str:
+    """The suffix of the files to read. Those in the folder itself decide before those below it."""
+    if options.format in (None, "brat") and any(file.suffix == ".ann" for file in present):
+        return ".ann"
+    for files in ([file for file in present if file.parent == folder], present):
+        counts = Counter(suffix for suffix in map(suffix_of, files) if suffix in known_suffixes or suffix == ".txt")
+        kinds = sorted(counts.keys() - _SIDE_SUFFIXES)
+        if len(kinds) > 1:
+            problem = f"this folder has files of several kinds, {kinds}. Name one file, or a folder with one kind."
+            raise file_error(folder, None, problem)
+        if counts and options.format != "brat":
+            return kinds[0] if kinds else max(counts, key=lambda suffix: (counts[suffix], suffix != ".txt"))
+    problem = "this folder has no .ann files, or others that hold spans. Name one file, or a folder with one kind."
+    raise file_error(folder, None, problem)
+
+
+def _name_the_rest(folder: Path, present: list[Path], read: list[Path]) -> None:
+    accounted_for = {*read, *(file.with_suffix(".txt") for file in read)}  # with the texts beside the annotations
+    if rest := [file.relative_to(folder).as_posix() for file in present if file not in accounted_for]:
+        suffix = suffix_of(read[0])
+        warn(
+            f"{folder}: only its {suffix} files are read, which leaves out {len(rest):,}: {short_repr(rest, 200)}. "
+            f"Give each document a {suffix} file, or move the others out of the folder."
+        )

@@ -1,38 +1,52 @@
-"""A file as numbered lines of text. It is read once, so that a pipe works too."""
+"""A file as text: in large pieces, or as numbered lines."""
 
-import gzip
 import io
 import os
-import zlib
+import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import chain, count, islice
+from contextlib import AbstractContextManager, nullcontext, suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import TypeAlias
 
 from spaneval.core.exceptions import SpanEvalError, file_error
+from spaneval.formats.binary_file import BinaryFile
 
 Line: TypeAlias = tuple[int, str]
 Block: TypeAlias = tuple[int, list[str]]  # the number of its first line, and its lines
-BLOCK_LINES = 2**11
+PIECE_SIZE = 2**18  # characters: few enough for the work on a piece to stay in the processor's cache
 BOM = "\ufeff"
+_BOM_OF_A_LINE = re.compile(f"(?<![^\r\n]){BOM}+")
 
 
 class TextFile:
-    """Lines with their numbers. Each keeps its end (LF, CRLF or CR), and a byte-order mark at the start is dropped."""
+    """Lines with their numbers. Each keeps its end (LF, CRLF or CR), and loses a byte-order mark at its start.
 
-    def __init__(self, path: str, blocks: Iterator[Block]) -> None:
-        self.path, self._blocks = path, blocks
-        self._head: list[str] = []
+    `progress` is told the share that has been read, now and then. Each pass over the file opens it anew.
+    """
+
+    def __init__(self, binary: BinaryFile, encoding: str, progress: Callable[[float], None] | None = None) -> None:
+        self.binary, self.path, self.encoding, self._progress = binary, binary.path, encoding, progress
+        self._head: list[Line] = []
+        self._n_asked = 0
 
     def head(self, n: int) -> list[Line]:
-        """The first lines, which reading gives again."""
-        while len(self._head) < n and (block := next(self._blocks, None)):
-            self._head += block[1]
-        return list(enumerate(self._head[:n], 1))
+        """The first lines."""
+        if n > self._n_asked == len(self._head):
+            lines = chain.from_iterable(split_lines(without_marks(piece)) for piece in self._pieces(None))
+            self._head, self._n_asked = list(enumerate(islice(lines, n), 1)), n
+        return self._head[:n]
+
+    def pieces(self) -> Iterator[str]:
+        """The text, cut at line ends. Only the byte-order mark at its very start is dropped."""
+        return self._pieces(self._progress)
 
     def blocks(self) -> Iterator[Block]:
-        return chain([(1, self._head)], self._blocks)
+        first = 1
+        for piece in self.pieces():
+            lines = split_lines(without_marks(piece)).readlines()
+            yield first, lines
+            first += len(lines)
 
     def __iter__(self) -> Iterator[Line]:
         return chain.from_iterable(enumerate(lines, first) for first, lines in self.blocks())
@@ -40,20 +54,50 @@ class TextFile:
     def error(self, line: int, problem: str) -> SpanEvalError:
         return file_error(self.path, line, problem)
 
+    def _pieces(self, progress: Callable[[float], None] | None) -> Iterator[str]:
+        with self.binary.open_stored() as stored:
+            size = stored.seek(0, os.SEEK_END)
+            stored.seek(0)
+            try:
+                with self.binary.decompressed(stored) as binary:
+                    text, mark = io.TextIOWrapper(binary, self.encoding, newline=""), BOM
+                    while piece := text.read(PIECE_SIZE) + text.readline():
+                        if "\0" in piece:
+                            raise SpanEvalError("this is binary data, not text. If it is UTF-16, set `encoding`.")
+                        if progress and size:
+                            progress(stored.tell() / size)
+                        yield piece.removeprefix(mark)
+                        mark = ""
+            except UnicodeError:
+                raise self.error(self._line_of_fault(), _undecodable(self.encoding)) from None
+            except SpanEvalError as error:
+                raise self.error(self._line_of_fault(), error.problem) from None
 
-@contextmanager
-def open_text(path: str, encoding: str, progress: Callable[[float], None] | None = None) -> Iterator[TextFile]:
-    """Open a text file, or a gzipped one. `progress` is told the share that has been read, now and then."""
-    with open(path, "rb") as raw:
-        size = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
-        binary = gzip.GzipFile(fileobj=raw) if path.lower().endswith(".gz") else raw
+    def _line_of_fault(self) -> int:
+        """Found by reading the file again, so that a sound file need not count its lines."""
+        number = 0
+        with suppress(SpanEvalError), self.binary.open() as binary:
+            try:
+                for number, line in enumerate(io.TextIOWrapper(binary, self.encoding, newline=""), 1):
+                    if "\0" in line:
+                        return number
+            except UnicodeError as error:
+                number += _lines_before(error)
+        return number + 1
 
-        def report() -> None:
-            if progress and size:
-                progress(raw.tell() / size)
 
-        with io.TextIOWrapper(binary, encoding, newline="") as text:
-            yield TextFile(path, _blocks(path, text, encoding, report))
+def split_lines(text: str) -> io.StringIO:
+    """The lines of a text, with their ends. Unlike `splitlines`, this splits only at LF, CRLF and CR."""
+    return io.StringIO(text, newline="")
+
+
+def without_marks(text: str) -> str:
+    """Without the byte-order marks that joining files leaves at the start of lines."""
+    return _BOM_OF_A_LINE.sub("", text) if BOM in text else text
+
+
+def open_text(path: str, encoding: str) -> AbstractContextManager[TextFile]:
+    return nullcontext(TextFile(BinaryFile(path), encoding))
 
 
 def exact_text(path: Path, encoding: str) -> str:
@@ -61,36 +105,12 @@ def exact_text(path: Path, encoding: str) -> str:
     try:
         return path.read_bytes().decode(encoding)
     except UnicodeError as error:
-        raise _undecodable(str(path), 0, encoding, error) from None
+        raise file_error(path, _lines_before(error) + 1, _undecodable(encoding)) from None
 
 
-def _blocks(path: str, text: IO[str], encoding: str, report: Callable[[], None]) -> Iterator[Block]:
-    for first in count(1, BLOCK_LINES):
-        lines: list[str] = []
-        try:
-            lines.extend(islice(text, BLOCK_LINES))  # which keeps the lines before a fault, to count them
-        except UnicodeError as error:
-            raise _undecodable(path, first - 1 + len(lines), encoding, error) from None
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            problem = f"the gzip data is cut short or damaged ({error})."
-            raise file_error(path, first + len(lines), problem) from None
-        if not lines:
-            return
-        if "\0" in "".join(lines):
-            number = next(number for number, line in enumerate(lines, first) if "\0" in line)
-            problem = "this is binary data, not text. If it is UTF-16, set `encoding`; unpack an archive first."
-            raise file_error(path, number, problem)
-        if first == 1:
-            lines[0] = lines[0].removeprefix(BOM) or "\n"
-        report()
-        yield first, lines
+def _lines_before(error: UnicodeError) -> int:
+    return error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
 
 
-def _undecodable(path: str, lines_read: int, encoding: str, error: UnicodeError) -> SpanEvalError:
-    before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-    line = lines_read + before.count(b"\n") + 1
-    return file_error(
-        path,
-        line,
-        f"this is not {encoding} text. If it is text in another encoding, such as utf-16 or cp1252, set `encoding`.",
-    )
+def _undecodable(encoding: str) -> str:
+    return f"this is not {encoding} text. If it is text in another encoding, such as utf-16 or cp1252, set `encoding`."

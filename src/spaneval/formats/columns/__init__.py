@@ -23,6 +23,7 @@ from spaneval.formats.options import ReadOptions
 from spaneval.formats.text_file import TextFile
 
 SENTENCES_AT_ONCE = 256  # few enough for their strings to stay in the processor's cache
+ARTICLE_MARK = re.compile(r'^\ufeff?"?(-DOCSTART-|#\s*newdoc\b)', re.MULTILINE)
 _ID = re.compile(r"\s*-?\d{1,9}\s*")
 
 
@@ -36,6 +37,7 @@ class _Table(NamedTuple):
     token_lengths: Ints
     layers: list[Ints]
     unread: frozenset[str]
+    opens_article: list[bool]  # for each sentence
 
 
 @dataclass
@@ -47,6 +49,7 @@ class _Sentences:
     rows: list[str] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)
     starts: list[int] = field(default_factory=list)  # the first row of each sentence
+    opens_article: list[bool] = field(default_factory=list)
 
     def table(self, code_of: dict[str, int]) -> _Table:
         """`code_of` gives each distinct tag a code."""
@@ -64,6 +67,7 @@ class _Sentences:
             np.fromiter(map(len, tokens), np.int64, len(tokens)),
             [np.fromiter(map(code_of.__getitem__, tags), np.int64, len(tags)) for tags in layers],
             layout.unread,
+            self.opens_article,
         )
 
     def _cells(self) -> list[str]:
@@ -97,8 +101,14 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     code_of: dict[str, int] = defaultdict(count(1).__next__, O=0)
     parts = (_sentences(file, layout_of(file, options), batch_size or SENTENCES_AT_ONCE) for file in files)
     tables = (part.table(code_of) for part in chain.from_iterable(parts))
+    has_articles = any(ARTICLE_MARK.search(piece) for file in given.text_files() for piece in file.pieces())
+    n_articles = 0
     for batch in ([table] for table in tables) if batch_size else [list(tables)]:
-        yield _raw_documents(batch, list(code_of), options)
+        raw = _raw_documents(batch, list(code_of), options)
+        if has_articles:
+            articles = n_articles - 1 + np.concatenate([table.opens_article for table in batch]).cumsum()
+            raw.documents.columns, n_articles = {"article": articles.tolist()}, articles[-1] + 1
+        yield raw
 
 
 SUFFIXES = (".conll", ".conllu", ".conllup", ".iob", ".iob2", ".bio")
@@ -107,12 +117,13 @@ FORMAT = Format(("columns", *SIDE_OF_FORMAT), lambda given: True, read, SUFFIXES
 
 def _sentences(file: TextFile, layout: Layout, at_once: int) -> Iterator[_Sentences]:
     part = _Sentences(file, layout)
-    for number, rows, opens_sentence in _runs(file, layout):
+    for number, rows, opens_sentence, opens_article in _runs(file, layout):
         if opens_sentence:
             if len(part.starts) == at_once:
                 yield part
                 part = _Sentences(file, layout)
             part.starts.append(len(part.rows))
+            part.opens_article.append(opens_article)
         part.rows += rows
         part.numbers += range(number, number + len(rows))
     if not part.rows:
@@ -120,9 +131,9 @@ def _sentences(file: TextFile, layout: Layout, at_once: int) -> Iterator[_Senten
     yield part
 
 
-def _runs(file: TextFile, layout: Layout) -> Iterator[tuple[int, list[str], bool]]:
+def _runs(file: TextFile, layout: Layout) -> Iterator[tuple[int, list[str], bool, bool]]:
     """Token lines that follow one another: the first one's number, the lines, and whether they open a sentence."""
-    is_open, sentence = False, None
+    is_open, sentence, opens_article = False, None, True
     for first, block in file.blocks():
         skipped = min(max(layout.first_line - first, 0), len(block))
         lines = list(map(str.rstrip, block, repeat(layout.padding)))
@@ -130,9 +141,11 @@ def _runs(file: TextFile, layout: Layout) -> Iterator[tuple[int, list[str], bool
         # Only the few lines that may be something other than a token are looked at one by one.
         for stop in [*_unusual(block, skipped, layout), len(lines)]:
             if start < stop:
-                yield first + start, lines[start:stop], not is_open
-                is_open = True
+                yield first + start, lines[start:stop], not is_open, opens_article
+                is_open, opens_article = True, False
             line, start = lines[stop] if stop < len(lines) else None, stop + 1
+            if line and ARTICLE_MARK.match(line):
+                opens_article = True
             if line is None or layout.is_skipped(line):
                 continue
             if layout.is_break(line):

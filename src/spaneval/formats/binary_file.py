@@ -1,0 +1,141 @@
+"""A file, a pipe or the standard input as bytes, decompressed. Each can be opened again and again."""
+
+import io
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from typing import IO, Any
+
+from spaneval.core.exceptions import SpanEvalError, file_error, short_repr
+
+STANDARD_INPUT = "-"
+# What fsspec can decompress, listed here so that a plain file does not wait for its import.
+COMPRESSED = (".gz", ".bz2", ".xz", ".lzma", ".zip", ".zst", ".lz4")
+
+
+class BinaryFile:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.is_compressed = path.lower().endswith(COMPRESSED)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The decompressed bytes, from the start."""
+        with self.open_stored() as stored, self.decompressed(stored) as binary:
+            yield binary
+
+    def open_stored(self) -> IO[bytes]:
+        """The bytes as they are stored."""
+        if self.path != STANDARD_INPUT and (os.path.isfile(self.path) or not os.path.exists(self.path)):
+            return open(self.path, "rb")
+        return io.BufferedReader(_Cursor(self._copy))
+
+    def decompressed(self, stored: IO[bytes]) -> IO[bytes]:
+        if not self.is_compressed:
+            return stored
+        with _naming_damage(self.path):
+            return io.BufferedReader(_Decompressed(self.path, self._decompressor(stored)))
+
+    def _decompressor(self, stored: IO[bytes]) -> IO[bytes]:
+        from fsspec.compression import compr
+        from fsspec.utils import infer_compression
+
+        name = infer_compression(self.path)
+        if name is None:
+            package = "lz4" if self.path.lower().endswith(".lz4") else "zstandard"
+            raise file_error(self.path, None, f"this compression needs a package. Run: pip install {package}")
+        member = {"filename": self._only_member(stored)} if name == "zip" else {}
+        return compr[name](stored, mode="rb", **member)
+
+    def _only_member(self, stored: IO[bytes]) -> str:
+        """fsspec would take an archive's first file, and leave out the others without a word."""
+        names = zipfile.ZipFile(stored).namelist()
+        files = [name for name in names if os.path.basename(name)[:1] not in ("", ".")]
+        if len(files) != 1:
+            problem = f"this archive holds {len(files):,} files, {short_repr(files)}. Unpack it, and name the folder."
+            raise file_error(self.path, None, problem)
+        return files[0]
+
+    @cached_property
+    def _copy(self) -> "_Copy":
+        if self.path in (STANDARD_INPUT, "/dev/stdin"):
+            if not hasattr(sys.stdin, "buffer"):
+                raise file_error(self.path, None, "there is no standard input here. Name a file.")
+            return _copy_of_standard_input(sys.stdin.buffer)
+        with open(self.path, "rb") as pipe:
+            return _Copy(pipe)
+
+
+class _Decompressed(io.RawIOBase):
+    """A decompressor whose errors are ours, whichever library reads from it."""
+
+    def __init__(self, path: str, file: Any) -> None:
+        self._path, self._file = path, file
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return self._file.seekable()
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        with _naming_damage(self._path):
+            return self._file.seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        with _naming_damage(self._path):
+            return self._file.readinto1(buffer)
+
+
+@contextmanager
+def _naming_damage(path: str) -> Iterator[None]:
+    try:
+        yield
+    except SpanEvalError:
+        raise
+    except Exception as error:  # the decompressors share no kind of error
+        raise file_error(path, None, f"the compressed data is cut short, damaged or locked ({error}).") from None
+
+
+class _Copy:
+    """All that came through a pipe, in a temporary file without a name. Telling its format would use a pipe up."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
+        shutil.copyfileobj(pipe, self.file)
+        self.size = self.file.tell()
+
+
+# The standard input may hold both sides, and is then read once for each.
+_copy_of_standard_input = lru_cache(maxsize=1)(_Copy)
+
+
+class _Cursor(io.RawIOBase):
+    """One reader's position in a copy that others read too."""
+
+    def __init__(self, copy: _Copy) -> None:
+        self._copy, self._position = copy, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        origin = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._copy.size}[whence]
+        self._position = self._copy.file.seek(origin + offset)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._copy.file.seek(self._position)
+        size = self._copy.file.readinto(buffer)
+        self._position += size
+        return size
