@@ -270,3 +270,14 @@ def test_columns_in_different_orders_are_pointed_out():
 def test_quotes_show_inclusive_ends_without_the_texts():
     with pytest.warns(SpanEvalWarning, match="predictions.*`inclusive_end`"):
         spaneval.evaluate([Entity("A", 0, 4, "Oslo")], [Entity("A", 0, 3, "Oslo")])
+
+
+def test_documents_keep_the_plain_fields_of_their_records():
+    import datasets
+
+    span = {"start": 0, "end": 3, "label": "PER"}
+    rows = [{"example_id": name, "valid": 1, "entities": [span]} for name in "abc"]
+    assert spaneval.to_documents(rows).columns == {"example_id": ["a", "b", "c"], "valid": [1, 1, 1]}
+    data_set = datasets.Dataset.from_list(rows).select([2, 0])
+    assert spaneval.to_documents(data_set["entities"]).columns == {"example_id": ["c", "a"]}
+    assert spaneval.to_documents([[span]]).columns == {}

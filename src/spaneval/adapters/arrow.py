@@ -9,7 +9,7 @@ from spaneval.adapters.records import SpanRecords
 from spaneval.adapters.tags.column import TagColumn
 from spaneval.core.arrays import Ints, bounds_of
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.field_names import IN_MEMORY, FieldNames
+from spaneval.core.field_names import IN_MEMORY, FieldNames, looks_like_id
 
 
 class ArrowColumn(NamedTuple):
@@ -46,6 +46,20 @@ def as_arrow(column: Any) -> ArrowColumn | None:
             None if "index" in item.names and "entity" in item.names else ArrowColumn(column, labels, holds_tags=False)
         )
     return None if pa.types.is_nested(item) or pa.types.is_null(item) else ArrowColumn(column, labels, holds_tags=True)
+
+
+def ids_beside(column: Any) -> dict[str, list[Any]]:
+    """The columns that are named like identifiers, in the `datasets` data set that a column comes from."""
+    source = column
+    while type(source).__module__.startswith("datasets.") and hasattr(source, "column_name"):
+        source = source.source
+    if source is column or not hasattr(source, "data"):
+        return {}
+    keys = [key for key in source.column_names if looks_like_id(key) and _is_plain(source.data.column(key).type)]
+    arrays = {key: _from_dataset(source[key])[0] for key in keys if source.format["type"] is None}
+    return {
+        key: array.to_numpy().tolist() if not array.null_count else array.to_pylist() for key, array in arrays.items()
+    }
 
 
 def records_from_arrow(column: Any) -> SpanRecords:
@@ -108,6 +122,10 @@ def class_names(feature: Any, names: FieldNames = IN_MEMORY) -> list[str] | None
 
 def _is_list(arrow_type: Any) -> bool:
     return hasattr(arrow_type, "value_field")
+
+
+def _is_plain(arrow_type: Any) -> bool:
+    return str(arrow_type).removeprefix("large_").startswith(("string", "int", "uint"))
 
 
 def _lengths(lists: Any) -> Ints:

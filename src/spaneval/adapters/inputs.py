@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.arrow import as_arrow, records_from_arrow
+from spaneval.adapters.arrow import as_arrow, ids_beside, records_from_arrow
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.mentions.records import check_for_unread_offsets, lack_offsets, mentions_of
 from spaneval.adapters.offsets import OFFSET_UNITS
 from spaneval.adapters.options import AS_GIVEN, CHARACTERS, InputOptions, Offsets, label_names
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.adapters.records import GROUP_KEY, NOT_A_MENTION, NOT_A_SPAN, SpanRecords
-from spaneval.adapters.shapes import ByLabel, as_lists, is_span
+from spaneval.adapters.shapes import ByLabel, as_lists, document_columns, is_span
 from spaneval.adapters.tags.column import TagColumn
 from spaneval.adapters.tags.decoder import LENIENT, Decoding
 from spaneval.adapters.tags.pipeline import from_tagged_tokens, is_tagged_token
@@ -114,12 +114,27 @@ def read_side(
     if isinstance(side, Documents) and kind is None:
         return _again(side, options, offsets)
     arrow = None if type(side) is list else as_arrow(side)
+    rows = side if arrow or names.in_file else _rows(side, many)
     if arrow and not arrow.holds_tags:
         labels = label_names(arrow.labels) or options.label_names
-        return read_span_records(records_from_arrow(arrow.array), labels, options, offsets, kind)
-    rows = side if arrow or names.in_file else _rows(side, many)
-    if arrow or (isinstance(rows, np.ndarray) and rows.dtype != object):
-        return _of_tags(tag_column(rows, options.labels), options, offsets, gold_tokens)
+        raw = read_span_records(records_from_arrow(arrow.array), labels, options, offsets, kind)
+    elif arrow or (isinstance(rows, np.ndarray) and rows.dtype != object):
+        raw = _of_tags(tag_column(rows, options.labels), options, offsets, gold_tokens)
+    else:
+        raw = _of_objects(rows, options, offsets, names, kind, gold_tokens)
+    if not names.in_file and (columns := ids_beside(side) | ({} if arrow else document_columns(rows))):
+        raw.documents = replace(raw.documents, columns=columns)
+    return raw
+
+
+def _of_objects(
+    rows: Any,
+    options: InputOptions,
+    offsets: Offsets,
+    names: FieldNames,
+    kind: str | None,
+    gold_tokens: Tokenized | None,
+) -> RawDocuments:
     documents = as_lists(rows, names)
     first = next((document[0] for document in documents if document), None)
     if kind is None and isinstance(first, str | int | float | np.generic) and not names.in_file:

@@ -75,6 +75,15 @@ def as_lists(documents: Sequence[Any], names: FieldNames = IN_MEMORY) -> Sequenc
     return lists
 
 
+def document_columns(documents: Sequence[Any]) -> dict[str, list[Any]]:
+    """The fields that hold one plain value, where each document is a dict such as {"uid": 7, "entities": [...]}."""
+    first = documents[0] if len(documents) else None
+    if not (isinstance(first, Mapping) and any(key in first for key in (*WRAPPER_KEYS, "start"))):
+        return {}
+    keys = [key for key, value in first.items() if isinstance(key, str) and isinstance(value, str | int | float)]
+    return {key: [own.get(key) if isinstance(own, Mapping) else None for own in documents] for key in keys}
+
+
 def as_record(item: Any, names: FieldNames) -> dict[str, Any] | None:
     """A span or a mention as a dict. None where it is neither."""
     if isinstance(item, Mapping):

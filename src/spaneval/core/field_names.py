@@ -61,6 +61,7 @@ _SIDE_WORDS = {
     GOLD: re.compile("gold|true|truth|reference|expected"),
     PREDICTIONS: re.compile("pred(?!icate)(?:icted|ictions?|s)?|output|response|guess|llm|model|system"),
 }
+_ID_NAME = re.compile(r"(^|[\W_])(?i:(doc|q|s|u|uu|gu)?id|idx|index|key|hash)$|[a-z](I[dD]|Idx|Index|Key)$")
 _WHOLE_NUMBER = re.compile(r"\s*([+-]?\d{1,18})(?:[.,]00?)?\s*")  # 1.000 may be a thousand
 _FRACTION = re.compile(r"\s*[+-]?(?:\d{1,18}[.,]?\d*|\.\d+)(?:[eE][+-]?\d+)?\s*")
 
@@ -134,6 +135,11 @@ def found(names: Iterable[str], present: Iterable[str]) -> list[str]:
 def side_of(name: str) -> str | None:
     """The side that a field is named for: the gold for `y_true`, the predictions for `ner_tags_pred`, or None."""
     return next((side for side, words in _SIDE_WORDS.items() if words.search(folded(name))), None)
+
+
+def looks_like_id(name: str) -> bool:
+    """Whether a field is named like an identifier: `uid`, `example_id`, `docKey` or `idx`, but not `valid`."""
+    return bool(found(FIELD_NAMES["id"], [name]) or _ID_NAME.search(name))
 
 
 def as_offsets(values: list[Any]) -> list[Any]:
