@@ -95,7 +95,11 @@ class Input:
 
 @dataclass(frozen=True)
 class Format:
-    """All that is known of a format. `read` gives batches of the size asked for, or larger ones if it must."""
+    """All that is known of a format. `read` gives batches of the size asked for, or larger ones if it must.
+
+    `detect` says whether an input has this format's own marks. Where a file can have the marks of two formats, as
+    Rasa's JSON is also JSON, the narrower one has the lower `turn`. Two claims in one turn are an error.
+    """
 
     names: tuple[str, ...]  # for the option `format`
     detect: Callable[[Input], bool]
@@ -103,7 +107,7 @@ class Format:
     suffixes: tuple[str, ...] = ()  # what a folder is searched for
     aliases: tuple[str, ...] = ()
     holds_records: bool = False  # which may have any tool's shape
-    turn: int = 3  # formats with lower numbers are asked first
+    turn: int = 3
 
 
 def read_lines(

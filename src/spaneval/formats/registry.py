@@ -4,12 +4,13 @@ import os
 import pkgutil
 from collections.abc import Iterator
 from importlib import import_module
+from itertools import groupby
 from typing import Any
 
 from spaneval import formats
 from spaneval.adapters.raw_documents import RawDocuments
-from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
-from spaneval.formats import data_sets, json_file
+from spaneval.core.exceptions import SpanEvalError, check_choice, file_error, short_repr
+from spaneval.formats import columns, data_sets, json_file
 from spaneval.formats.base import Format, Input
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.records.shapes import SHAPES
@@ -42,10 +43,30 @@ def read_raw(source: Any, options: ReadOptions, batch_size: int | None) -> Itera
 def _format_of(given: Input) -> Format:
     name = given.options.format
     if name is None:
-        return next(format for format in FORMATS if format.detect(given))
+        return _claimant(given, FORMATS) or columns.FORMAT
     if name in SHAPES:
-        return next((format for format in FORMATS if format.holds_records and format.detect(given)), json_file.FORMAT)
+        return _claimant(given, [format for format in FORMATS if format.holds_records]) or json_file.FORMAT
     chosen = [format for format in FORMATS if name in (*format.names, *format.aliases)]
     if not chosen:
         check_choice("format", name, FORMAT_NAMES)
     return chosen[0]
+
+
+def _claimant(given: Input, candidates: list[Format]) -> Format | None:
+    """The one format that finds its marks in an input, if any does."""
+    for _, rivals in groupby(candidates, lambda own: own.turn):
+        claims = [format for format in rivals if _claims(format, given)]
+        if len(claims) > 1:
+            names = [format.names[0] for format in claims]
+            cures = " or ".join(f"`format={name!r}`" for name in names)
+            raise file_error(given.path, None, f"this has the marks of {' and of '.join(names)}. Set {cures}.")
+        if claims:
+            return claims[0]
+    return None
+
+
+def _claims(format: Format, given: Input) -> bool:
+    try:
+        return format.detect(given)
+    except SpanEvalError:  # a file that is no text has no marks of a text format. Reading it will say so.
+        return False
