@@ -25,6 +25,7 @@ from spaneval.corpus import prepare
 from spaneval.corpus.alignment import partners
 from spaneval.corpus.options import Options
 from spaneval.corpus.sides import read_gold, read_predictions
+from spaneval.reports.escaping import for_stream
 from spaneval.reports.leaderboard import leaderboard_table, method_note
 from spaneval.reports.table import FORMATS as TABLE_FORMATS
 from spaneval.reports.table import Table
@@ -154,7 +155,7 @@ class Comparison:
 
     def report(self, *, format: str = "text", file: IO[str] | None = None) -> None:
         """Print what `render` gives."""
-        print(self.render(format), file=file)
+        print(for_stream(self.render(format), file), file=file)
 
     def __repr__(self) -> str:
         return self.render()

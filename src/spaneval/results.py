@@ -214,10 +214,11 @@ class Results(Summary):
 
         Errors are shown under the first of `strategies` that pairs entities, or else strict.
         """
-        from spaneval.reports.html import report_page
+        from spaneval.reports.html import check_is_report, report_page
 
         page = report_page(self.scored, as_strategies(strategies), goals, title, max_documents)
         if path is not None:
+            check_is_report(path)
             with replacing(path) as file:
                 file.write(page)
         return page

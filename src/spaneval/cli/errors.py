@@ -14,18 +14,25 @@ from spaneval.analysis.errors import error_columns
 from spaneval.analysis.mistakes import Mistakes
 from spaneval.analysis.quoting import CONTEXT
 from spaneval.cli.options import ONE_SIDE_HELP, comma_separated, input_options
+from spaneval.cli.output import Stream, check_not_input
 from spaneval.core.arrays import Ints
 from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr, suggestion
 from spaneval.reading import Reading
 from spaneval.reports.errors import frequent_table, kinds_table, listing
-from spaneval.reports.escaping import for_terminal
 from spaneval.reports.table import Table
 from spaneval.results import Results, evaluate
-from spaneval.support.files import replacing
+from spaneval.support.files import check_kind, replacing
 
 FORMAT_VERSION = 1
 FORMAT_BY_SUFFIX = {".txt": "text", ".csv": "csv", ".jsonl": "jsonl"}
 KIND_NAMES = [name for name in (*KINDS, *DETAILS) if name]
+# How each output of this command begins. --output replaces no other file.
+FIRST_LINES = [
+    rb"There are no errors\.|None of the [\d,]+ errors passes|Kind +(Errors|True)  ",
+    rb".*\r?\n  (true       |predicted  )",
+    rb"document,id,kind,detail,|Kind,True,Predicted,Count",
+    rb'{"format_version": \d+, "(document|kind)": ',
+]
 
 
 @click.command("errors", epilog=ONE_SIDE_HELP)
@@ -82,8 +89,9 @@ def command(
         check_choice("--kind", kind, KIND_NAMES)
     if top and limit is not None:
         raise SpanEvalError("--top ranks all the errors, and --limit lists the first few. Give one of them.")
-    if output and Path(output).resolve() in {Path(path).resolve() for path in (gold, pred or gold)}:
-        raise SpanEvalError(f"--output would replace the input {output}. Name another file.")
+    if output:
+        check_not_input("--output", output, (gold, pred))
+        check_kind(output, "a list of errors that spaneval wrote", b"|".join(FIRST_LINES))
 
     results = evaluate(*reading.pair(gold, pred), **options)
     mistakes = Mistakes(results.scored.diagnosis(results.scored.checked(strategy)))
@@ -104,11 +112,10 @@ def command(
 
 
 def _print(lines: Iterator[str]) -> None:
-    """A pipe gets the data whole, and a terminal gets no control characters."""
-    is_terminal = sys.stdout.isatty()
+    if isinstance(sys.stdout, Stream) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")  # as in a file, whatever the locale
     for line in lines:
-        safe = "\n".join(map(for_terminal, line.split("\n"))) if is_terminal else line
-        click.echo(safe.encode(errors="backslashreplace"))  # as bytes, from which click strips nothing
+        click.echo(line)
 
 
 def _format_of(output: str | None) -> str:

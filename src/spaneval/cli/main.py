@@ -1,20 +1,22 @@
 """The command group: it loads subcommands on demand, and turns errors and warnings into lines on stderr."""
 
-import io
 import re
 import sys
+import traceback
 import warnings
+from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 from spaneval._version import __version__
+from spaneval.cli.output import Stream
 from spaneval.core.exceptions import SpanEvalError, SpanEvalWarning
-from spaneval.reports.escaping import for_terminal
+from spaneval.reports.escaping import for_terminal, lines_for_terminal
 
 COMMANDS = ("score", "errors", "compare", "benchmark")
-BAD_INPUT, INTERRUPTED = 2, 130  # 1 is kept for goals that are unmet
+FAILED, INTERRUPTED = 2, 130  # 1 is kept for goals that are unmet
 
 
 class Commands(click.Group):
@@ -26,29 +28,46 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"spaneval.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
+    def main(self, *args: Any, **settings: Any) -> NoReturn:  # type: ignore[override]
+        """Run, and exit. Left to themselves, click and Python exit with 1 after most kinds of failure."""
+        settings["standalone_mode"] = False
+        code: int
+        stdout = Stream(sys.stdout, escapes_for_terminal=True)
+        with redirect_stdout(stdout), redirect_stderr(Stream(sys.stderr)):  # type: ignore[type-var]
+            try:
+                code = super().main(*args, **settings) or 0
+            except click.ClickException as error:
+                error.show(Stream(sys.stderr, escapes_for_terminal=True))  # type: ignore[arg-type]
+                code = FAILED
+            except (KeyboardInterrupt, click.Abort):
+                code = INTERRUPTED
+            if stdout.failure:
+                click.echo(f"error: cannot write the output: {stdout.failure.strerror}.", err=True)
+                code = FAILED
+        sys.exit(code)
+
     def invoke(self, ctx: click.Context) -> Any:
         def say(kind: str, message: object) -> None:
             command = self.get_command(ctx, ctx.invoked_subcommand or "") or self
             click.echo(f"{kind}: {for_terminal(with_flags(str(message), command))}", err=True)
 
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")  # for a console that lacks some characters
         with warnings.catch_warnings():
             warnings.simplefilter("default", SpanEvalWarning)
             warnings.showwarning = lambda message, *_, **__: say("warning", message)
             try:
                 return super().invoke(ctx)
-            except BrokenPipeError:
-                raise  # click ends quietly when the reader, such as `head`, has had enough
+            except (click.ClickException, click.Abort, click.exceptions.Exit):
+                raise
             except OSError as error:
                 say("error", f"{error.filename}: {error.strerror}." if error.filename else error)
             except (SpanEvalError, ModuleNotFoundError) as error:
                 say("error", error)
             except MemoryError:
                 say("error", "there is not enough memory for this input.")
-            except KeyboardInterrupt:
-                ctx.exit(INTERRUPTED)
-        raise click.exceptions.Exit(BAD_INPUT)
+            except (Exception, SystemExit):
+                click.echo(lines_for_terminal(traceback.format_exc()), err=True)
+                say("error", "spaneval failed unexpectedly. Please report this, with the lines above.")
+        raise click.exceptions.Exit(FAILED)
 
 
 def with_flags(message: str, command: click.Command) -> str:
@@ -59,11 +78,14 @@ def with_flags(message: str, command: click.Command) -> str:
     return re.sub(r"`(\w+)`", lambda match: flags.get(match[1], match[0]), message)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+# Without `color`, click would take whatever looks like a colour code out of the data that goes to a pipe.
+@click.group(
+    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110, "color": True}
+)
 @click.version_option(__version__, prog_name="spaneval")
 def main() -> None:
     """Score span extraction: NER, PII redaction and LLM extractors.
 
     Results go to stdout, and warnings and progress to stderr. The exit code is 0, or 1 when goals are unmet, or 2 for
-    bad input.
+    bad input and any other failure.
     """

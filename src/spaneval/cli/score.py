@@ -1,7 +1,6 @@
 """`spaneval score`."""
 
 import json
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +8,9 @@ import click
 
 from spaneval.analysis.scored import Scored
 from spaneval.cli.options import ONE_SIDE_HELP, format_option, input_options, strategy_option
-from spaneval.core.exceptions import SpanEvalError
+from spaneval.cli.output import check_not_input
 from spaneval.reading import Reading
-from spaneval.reports.escaping import for_terminal
+from spaneval.reports.escaping import lines_for_terminal
 from spaneval.reports.scores import data_table, goals_table, overview_table, ratio_text, strategy_table
 from spaneval.reports.table import Table
 from spaneval.results import Results, evaluate
@@ -74,8 +73,11 @@ def command(
     """
     if as_json and format != "text":
         raise click.UsageError("--json and --format both choose the output. Give one of them.")
-    if html and any(_is_same_file(html, given) for given in (gold, pred, goals_file) if given):
-        raise SpanEvalError(f"`html` would overwrite the input {html}. Name another file.")
+    if html:
+        from spaneval.reports.html import check_is_report
+
+        check_not_input("--html", html, (gold, pred, goals_file))
+        check_is_report(html)
     goals = None if goals_file is None else goals_by_type(goals_file)
     is_data = as_json or format == "csv"
     counted = as_strategies(strategies or (None if is_data else OVERVIEW))
@@ -97,12 +99,8 @@ def command(
     if score is not None and score < 1:
         click.echo(f"The goals are not met: the score is {ratio_text(score)}.", err=True)
         if isinstance(scores, Results):
-            click.echo("\n".join(map(for_terminal, scores.feedback(goals).splitlines())), err=True)
+            click.echo(lines_for_terminal(scores.feedback(goals)), err=True)
         raise click.exceptions.Exit(GOALS_UNMET)
-
-
-def _is_same_file(one: str, other: str) -> bool:
-    return os.path.realpath(one) == os.path.realpath(other)
 
 
 def _tables(

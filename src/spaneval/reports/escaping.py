@@ -2,7 +2,9 @@
 
 import html
 import re
+import sys
 import unicodedata
+from typing import IO
 
 # Control characters, line separators, lone surrogates, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -25,6 +27,18 @@ _LATEX = {
 def for_terminal(text: str) -> str:
     """One line that cannot move the cursor or change colours."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def lines_for_terminal(text: str) -> str:
+    """The same for several lines."""
+    return "\n".join(map(for_terminal, text.split("\n")))
+
+
+def for_stream(text: str, stream: IO[str] | None) -> str:
+    """Data whole for a file or a pipe, and without control characters for a terminal. None is the standard output."""
+    if getattr(stream or sys.stdout, "isatty", bool)():
+        return lines_for_terminal(text)
+    return text.encode(errors="backslashreplace").decode()  # no file can hold a lone surrogate
 
 
 def for_markdown(text: str) -> str:

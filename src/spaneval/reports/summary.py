@@ -6,6 +6,7 @@ from typing import IO
 from spaneval.analysis.scored import Scored
 from spaneval.core.counts import Average, Metrics, metrics_of
 from spaneval.core.exceptions import check_choice
+from spaneval.reports.escaping import for_stream
 from spaneval.reports.scores import goals_table, overview_table, strategy_table
 from spaneval.reports.table import Table
 from spaneval.scoring.goals import GoalsLike, as_goals, guards_against_long_predictions
@@ -98,11 +99,11 @@ class Summary:
 
         Percentages have `digits` decimals. `format` is "text", "markdown", "csv", "html" or "latex".
         """
-        print(self._table(strategy, default_strategy, digits).render(format), file=file)
+        print(for_stream(self._table(strategy, default_strategy, digits).render(format), file), file=file)
 
     def report_goals(self, goals: GoalsLike, *, format: str = "text", file: IO[str] | None = None) -> None:
         """Print each goal beside what was achieved, and mark the bottleneck."""
-        print(goals_table(self.scored.goal_results(goals)).render(format), file=file)
+        print(for_stream(goals_table(self.scored.goal_results(goals)).render(format), file), file=file)
 
     def _repr_html_(self) -> str:
         return self._table(None, None).render("html")

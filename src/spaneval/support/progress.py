@@ -13,6 +13,7 @@ def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
         return
     from tqdm import tqdm
 
+    description = "".join(character if character.isprintable() else "?" for character in description)
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(desc=description, total=1, bar_format=layout, delay=1, leave=False) as bar:
         yield lambda share: bar.update(min(share, 1) - bar.n)

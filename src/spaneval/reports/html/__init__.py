@@ -36,9 +36,16 @@ from spaneval.reports.table import Cell, Table
 from spaneval.scoring.goals import ALL_TYPES, Goal, GoalsLike, as_goals, bottleneck, guards_against_long_predictions
 from spaneval.scoring.scorer import Scorer
 from spaneval.strategies import EntityCountStrategy, Strategy, Strict, TextCoverage
+from spaneval.support.files import AnyPath, check_kind
 
+_START_OF_A_REPORT = rb"\s*<!DOCTYPE html>[^\0]{0,300}default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
 MOST_FREQUENT = 8
 COUNTS = ("possible", "actual", "correct", "incorrect", "missed", "spurious")
+
+
+def check_is_report(path: AnyPath) -> None:
+    """Refuse to replace a file that is not an earlier report."""
+    check_kind(path, "a report that spaneval wrote", _START_OF_A_REPORT)
 
 
 def report_page(

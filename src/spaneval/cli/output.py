@@ -1,0 +1,73 @@
+"""Where the commands' output goes: the standard streams, and files that must not be inputs."""
+
+import io
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
+
+from spaneval.core.exceptions import SpanEvalError
+from spaneval.reports.escaping import lines_for_terminal
+
+
+class Stream(io.TextIOBase):
+    """A standard stream whose failure does not stop a command, which may have a file to write or a goal to check.
+
+    `failure` is what went wrong, unless it was only that a reader such as `head` had had enough.
+    """
+
+    def __init__(self, stream: TextIO | None, escapes_for_terminal: bool = False) -> None:
+        self._stream = stream or io.StringIO()  # None where the shell has closed it
+        self._escapes = escapes_for_terminal and self._stream.isatty()
+        self.failure: OSError | None = None
+        self.reconfigure()
+
+    def reconfigure(self, encoding: str | None = None) -> None:
+        """Whatever the encoding lacks is escaped."""
+        if isinstance(self._stream, io.TextIOWrapper):
+            self._stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+    @property
+    def encoding(self) -> str:  # type: ignore[override]
+        return self._stream.encoding
+
+    def isatty(self) -> bool:
+        return self._stream.isatty()
+
+    def fileno(self) -> int:
+        return self._stream.fileno()
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(lines_for_terminal(text) if self._escapes else text)
+            self._stream.flush()
+        except OSError as error:
+            self.failure = None if isinstance(error, BrokenPipeError) else error
+            # Python flushes the stream again as it exits, and would then change the exit code.
+            with suppress(OSError), open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+        return len(text)
+
+
+def check_not_input(flag: str, output: str, inputs: Iterable[str | None]) -> None:
+    """Refuse an output that is an input, or holds one, or that would be read as part of an input folder."""
+    target = Path(os.path.realpath(output))
+    for given in filter(None, inputs):
+        source = Path(os.path.realpath(os.path.expanduser(given)))
+        if not source.exists():
+            continue
+        if source.is_relative_to(target) or (target.exists() and target.samefile(source)):
+            raise SpanEvalError(f"{flag} would overwrite the input {given}. Choose another name.")
+        if target.is_relative_to(source) and _would_be_read(target, source):
+            raise SpanEvalError(f"{flag} lies in the input folder {given}, and would be read. Choose another place.")
+
+
+def _would_be_read(target: Path, folder: Path) -> bool:
+    from spaneval.formats.registry import SUFFIXES
+
+    if target.suffix.lower() != ".txt":
+        return target.suffix.lower() in {*SUFFIXES, ".ann", ""}
+    # A .txt file is the text of the .ann file of its name, or data where there is nothing else.
+    has_other_data = any(file.suffix.lower() in {*SUFFIXES, ".ann"} for file in folder.rglob("*"))
+    return target.with_suffix(".ann").exists() or not has_other_data
