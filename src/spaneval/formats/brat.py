@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, combinations, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,23 +13,28 @@ from spaneval.adapters.documents import Documents, Source
 from spaneval.adapters.offsets import mismatch
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import file_error, short_repr
-from spaneval.core.spans import Spans
+from spaneval.core.spans import Relation, Spans
 from spaneval.formats.base import Format, Input, read_lines
 from spaneval.formats.options import ReadOptions
+from spaneval.formats.standoff import skipped_note
 from spaneval.formats.text_file import BOM, exact_text, open_text
 
+MAX_EQUIVALENT = 300  # spans on one * line, each two of which make a relation
 _TYPE, _OFFSETS = r"\S++(?: \S++){0,8}?", r"\d{1,12} ++\d{1,12}"
 _SPAN_LINE = re.compile(
-    rf"T\S*+\s++(?P<type>{_TYPE}) ++(?P<fragments>{_OFFSETS}(?:; ?{_OFFSETS})*) *+(?:\t(?P<quote>.*))?"
+    rf"(?P<id>T\S*+)\s++(?P<type>{_TYPE}) ++(?P<fragments>{_OFFSETS}(?:; ?{_OFFSETS})*) *+(?:\t(?P<quote>.*))?"
 )
 _OTHER_LINE = re.compile(r"(?:[REAMN#]\w*|\*)\t")  # relations, events, attributes, normalisations, notes
 
 
 class _Span(NamedTuple):
     line: int
+    id: str
     type: str
-    fragments: list[tuple[int, int]]
+    fragments: list[tuple[int, int]]  # in the file's order, which a quote may follow
     quote: str
+    attributes: dict[str, str | bool]
+    links: list[str]
 
 
 def detect(given: Input) -> bool:
@@ -41,15 +46,23 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     (folder, files), options = given.contents, given.options
     options.refuse_unusable(folder or files[0])
     ids = [file.relative_to(folder).with_suffix("").as_posix() for file in files] if folder else None
-    known = Documents(Spans.empty(len(files)), ids=ids, source=Source(list(map(str, files))))
     text_files = [file.with_suffix(".txt") for file in files]
     missing = [file for file in text_files if not file.is_file()]
     if 0 < len(missing) < len(files):
         raise file_error(missing[0], None, "this file is missing. Give every .ann file its text, or none.")
-    documents = []
+    documents, relations, skipped = [], [], Counter[str]()
     for done, file in enumerate(files):
-        documents.append(_spans(file, options))
+        spans, others = _lines(file, options)
+        documents.append(spans)
+        relations.append(_add_structure(spans, others, skipped))
         options.progress(done / len(files))
+    known = Documents(
+        Spans.empty(len(files)),
+        ids=ids,
+        source=Source(list(map(str, files))),
+        notes=skipped_note(skipped),
+        relations=relations if any(relations) else None,
+    )
     if missing and not (folder or documents[0]):
         raise file_error(files[0], 1, "the file is empty. If the document has no spans, put its .txt beside it.")
     with_texts = partial(_with_texts, files, documents, known, options)
@@ -83,31 +96,62 @@ def _with_texts(
 def _record(span: _Span, text: str | None) -> dict[str, Any]:
     """The span by its outer bounds. It keeps its quote where that has yet to be checked, or to be looked for."""
     keeps_quote = len(span.fragments) == 1 if text is None else _misquoted(span, text)
-    start, end = span.fragments[0][0], max(end for _, end in span.fragments)
+    start, end = min(span.fragments)[0], max(end for _, end in span.fragments)
     return {
+        "id": span.id,
         "label": span.type,
         "start": start,
         "end": end,
         "fragments": span.fragments,
         "text": (span.quote or None) if keeps_quote else None,
+        "attributes": span.attributes,
+        "link": span.links,
     }
 
 
-def _spans(path: Path, options: ReadOptions) -> list[_Span]:
-    spans = []
+def _lines(path: Path, options: ReadOptions) -> tuple[list[_Span], list[str]]:
+    """The spans of a file, and its other lines."""
+    spans, others = [], []
     with open_text(str(path), options.encoding) as file:
         for number, line in file:
             if match := _SPAN_LINE.fullmatch(line.rstrip("\r\n")):
                 offsets = list(map(int, re.findall(r"\d+", match["fragments"])))
                 ends = [end + 1 for end in offsets[1::2]] if options.inclusive_end else offsets[1::2]
-                fragments = zip(offsets[::2], ends, strict=True)
-                spans.append(_Span(number, match["type"], sorted(fragments), match["quote"] or ""))
-            elif line.strip() and not _OTHER_LINE.match(line):
+                fragments = list(zip(offsets[::2], ends, strict=True))
+                spans.append(_Span(number, match["id"], match["type"], fragments, match["quote"] or "", {}, []))
+            elif _OTHER_LINE.match(line):
+                others.append(line)
+            elif line.strip():
                 problem = (
                     f"{short_repr(line.rstrip())} is no line of brat's. A span is written 'T1<tab>PER 0 4<tab>Anna'."
                 )
                 raise file.error(number, problem)
-    return spans
+    return spans, others
+
+
+def _add_structure(spans: list[_Span], lines: list[str], skipped: Counter[str]) -> list[Relation]:
+    """Give the spans their attributes and links, and return the relations. A faulty line is only counted."""
+    by_id, relations = {span.id: span for span in spans}, []
+    for line in lines:
+        name, *words = line.split("\t")[1].split() or [""]
+        kind, target = line[0], by_id.get(words[0]) if words else None
+        if kind in "AM" and target:
+            target.attributes[name] = " ".join(words[1:]) or True
+        elif kind == "N" and target:
+            target.links.append(" ".join(words[1:]))
+        elif kind in "R*":
+            # A relation's arguments are written Arg1:T1 Arg2:T2, and a corpus may give the roles other names.
+            is_reversed = bool(words) and words[0].startswith("Arg2:")
+            ends = [word.rpartition(":")[2] for word in (words[::-1] if is_reversed else words)]
+            if any(end.startswith("E") for end in ends):
+                skipped["relations of events"] += 1
+            elif len(ends) == 2 or (kind == "*" and 2 < len(ends) <= MAX_EQUIVALENT):
+                relations += [Relation(name, head, tail, kind == "*") for head, tail in combinations(ends, 2)]
+            else:
+                skipped["relations with too few or too many arguments"] += 1
+        else:
+            skipped[{"E": "events", "#": "notes"}.get(kind, "attributes and links of no span")] += 1
+    return relations
 
 
 def _in_code_points(spans: list[_Span], text: str | None, file: Path, options: ReadOptions) -> list[_Span]:
@@ -158,10 +202,11 @@ def _variants(text: str) -> list[str]:
 
 def _misquoted(span: _Span, text: str) -> str | None:
     """What is wrong with the first fragment that differs from its part of the quote, which joins them by spaces."""
-    covered = " ".join(text[start:end] for start, end in span.fragments)
-    # The quote is on one line, and an editor may have stripped that line's end.
-    if span.quote and re.sub(r"\s", " ", covered).rstrip() == re.sub(r"\s", " ", span.quote).rstrip():
-        return None
+    for fragments in (span.fragments, sorted(span.fragments)):
+        covered = " ".join(text[start:end] for start, end in fragments)
+        # The quote is on one line, and an editor may have stripped that line's end.
+        if span.quote and re.sub(r"\s", " ", covered).rstrip() == re.sub(r"\s", " ", span.quote).rstrip():
+            return None
     rest = span.quote
     for index, (start, end) in enumerate(span.fragments, 1):
         quote, rest = (rest, "") if index == len(span.fragments) else (rest[: end - start], rest[end - start + 1 :])

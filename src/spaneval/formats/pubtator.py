@@ -9,11 +9,15 @@ from spaneval.adapters.documents import Documents, Source
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import file_error, short_repr
 from spaneval.core.field_names import as_offsets
-from spaneval.core.spans import Spans
+from spaneval.core.spans import Relation, Spans
 from spaneval.formats.base import Format, Input, read_lines
+from spaneval.formats.standoff import concept_id, concept_ids
 from spaneval.formats.text_file import TextFile
 
 PASSAGE_LINE = re.compile(r"(?P<id>[^|\t]+)\|(?P<part>[ta])\|(?P<text>.*)")
+# An article's id, a label, two concepts' ids and perhaps a score. A token's number in a column file starts lower.
+_RELATION_LINE = re.compile(r"(PMC)?\d{4,}\t[A-Za-z][\w-]*(\t(?![BIES]-)[^\s\d]*\d\S*){2}(\t[\w.-]*)?\s*")
+LINK_COLUMN = 5
 SCORE_COLUMN = 6  # a system's confidence; in a gold file, the parts of a composite mention
 
 
@@ -25,6 +29,7 @@ class _Article:
     passages: list[str] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
+    relations: list[Relation] = field(default_factory=list)
 
     @property
     def text(self) -> str:
@@ -38,7 +43,10 @@ class _Article:
 
 
 def detect(given: Input) -> bool:
-    return given.suffix == ".pubtator" or any(map(PASSAGE_LINE.match, given.first_lines))
+    if given.suffix == ".pubtator" or any(map(PASSAGE_LINE.match, given.first_lines)):
+        return True
+    lines = [line for line in given.first_lines if line.strip()]
+    return bool(lines) and all(map(_RELATION_LINE.fullmatch, lines))  # a run of a relation task
 
 
 def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
@@ -51,7 +59,8 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
             raise file_error(article.path, article.line, f"no title line has the id {short_repr(article.id)}.")
     source = Source([article.path for article in articles], [article.line for article in articles])
     texts = [article.text for article in articles] if has_texts else None
-    known = Documents(Spans.empty(len(articles)), texts, [article.id for article in articles], source=source)
+    ids, relations = [article.id for article in articles], [article.relations for article in articles]
+    known = Documents(Spans.empty(len(ids)), texts, ids, source=source, relations=relations if any(relations) else None)
     spans = [list(map(_span, article.rows)) for article in articles]
     yield read_lines(spans, known, [article.lines for article in articles], options, options.offsets)
 
@@ -61,7 +70,8 @@ FORMAT = Format(("pubtator",), detect, read, (".pubtator",), turn=5)
 
 def _span(row: list[str]) -> dict[str, Any]:
     confidence = row[SCORE_COLUMN] if len(row) > SCORE_COLUMN else None
-    return {"start": row[1], "end": row[2], "text": row[3], "label": row[4], "confidence": confidence}
+    link = concept_ids(row[LINK_COLUMN]) if len(row) > LINK_COLUMN else None
+    return {"start": row[1], "end": row[2], "text": row[3], "label": row[4], "link": link, "confidence": confidence}
 
 
 def _articles(file: TextFile) -> list[_Article]:
@@ -85,6 +95,8 @@ def _articles(file: TextFile) -> list[_Article]:
         elif is_span:
             latest[name].rows.append(cells)
             latest[name].lines.append(number)
+        else:
+            latest[name].relations.append(Relation(cells[1].strip(), concept_id(cells[2]), concept_id(cells[3])))
     if not articles:
         raise file.error(1, "the file is empty: it has no documents.")
     return articles
