@@ -55,8 +55,8 @@ def test_options_for_other_files_offsets_leave_ours_alone(tmp_path):
 
 @pytest.mark.parametrize("first", ["", '{"spans": [], "spaneval_format": 1}\n'])
 def test_a_newer_version_is_refused(tmp_path, first):
-    with pytest.raises(SpanEvalError, match=r"format version 2.*upgrade"):
-        spaneval.read(saved(tmp_path, "a", first + '{"things": [], "spans": [], "spaneval_format": 2}\n'))
+    with pytest.raises(SpanEvalError, match=r"format version 3.*upgrade"):
+        spaneval.read(saved(tmp_path, "a", first + '{"things": [], "spans": [], "spaneval_format": 3}\n'))
 
 
 @pytest.mark.parametrize(("documents", "name"), [([[("X", 3, 1)]], "a"), ([], "a"), (SPANS, "a.parquet")])

@@ -106,6 +106,14 @@ class Documents(Sequence[list[Entity]]):
             source=self.source and Source(*map(of_chosen, self.source)),
         )
 
+    def to_dataset(self) -> Any:
+        """A `datasets.Dataset` with the fields that `write` saves: `id`, `text`, `spans` and so on."""
+        from datasets import Dataset
+
+        from spaneval.adapters.export import as_table, records_of
+
+        return Dataset(as_table(list(records_of(self))))
+
     def without_gaps(self) -> "Documents":
         """As they are scored: each span from its first start to its last end."""
         return replace(self, spans=replace(self.spans, fragment_table=None)) if self.spans.fragment_table else self

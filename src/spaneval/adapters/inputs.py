@@ -20,9 +20,9 @@ from spaneval.adapters.tags.pipeline import from_tagged_tokens, is_tagged_token
 from spaneval.adapters.tags.reader import as_rows, tag_column
 from spaneval.adapters.tags.tokenized import Tokenized
 from spaneval.core.entity import Entity
-from spaneval.core.exceptions import SpanEvalError, check_choice, located, short_repr
+from spaneval.core.exceptions import SpanEvalError, check_choice, is_huge, located, short_repr, warn
 from spaneval.core.field_names import IN_MEMORY, FieldNames
-from spaneval.core.spans import QUOTE, Spans
+from spaneval.core.spans import QUOTE, REPAIRED, Spans
 
 SPANS, MENTIONS = "spans", "mentions"
 
@@ -199,18 +199,28 @@ def _again(documents: Documents, options: InputOptions, offsets: Offsets) -> Raw
     ):
         mentions = mentions_of(SpanRecords.of(list(documents)), {}, repair_offsets=True, inclusive_end=False)
         return RawDocuments(documents, offsets, mentions)
-    return RawDocuments(documents if options.decoding is LENIENT else _decoded_as(documents, options.decoding), offsets)
+    return RawDocuments(documents if options.decoding is LENIENT else decoded_as(documents, options.decoding), offsets)
 
 
-def _decoded_as(documents: Documents, decoding: Decoding) -> Documents:
+def decoded_as(documents: Documents, decoding: Decoding) -> Documents:
     """Documents that were decoded before, as they are under the decoding that is asked for now."""
     tokenized = documents.tokenized
     if tokenized and tokenized.decoding:
         own = tokenized.decoding
         wanted = replace(decoding if decoding.scheme else own, outside=(*own.outside, *decoding.outside))
         return documents if wanted == own else documents.retokenized(tokenized.decoded_again(wanted, tokenized.kept))
-    if decoding.repair not in ("conlleval", documents.settings.get("repair")) and documents.repairs:
-        raise SpanEvalError("these tags were decoded with another `repair`. Set it where they are read or converted.")
+    if decoding.repair in ("conlleval", documents.settings.get("repair")) or not documents.repairs:
+        return documents
+    if decoding.repair == "error":
+        raise SpanEvalError(f"{documents.repairs:,} runs of tags broke their scheme. Choose another `repair`.")
+    marks = documents.spans.columns.get(REPAIRED)
+    if marks is not None and decoding.scheme == "IOB2" and np.count_nonzero(marks == 1) == documents.repairs:
+        kept = replace(documents, spans=documents.spans.take(marks != 1), tokenized=None)
+        return kept.with_settings(repair="discard", scheme="IOB2")
+    warn(
+        "some runs of tags broke their scheme, and were decoded before. The tags are gone, so `repair` cannot "
+        "discard those entities, and they are scored. Set it where the tags are decoded, and save the result again."
+    )
     return documents
 
 
@@ -221,4 +231,6 @@ def _as_ids(ids: Any, n_docs: int) -> list[str | int]:
     for doc, value in enumerate(listed):
         if type(value) not in (str, int):
             raise SpanEvalError(f"{short_repr(value)} is not a string or an integer.", "ids", doc)
+        if is_huge(value):
+            raise SpanEvalError("this id is a huge number. Give it as a string.", "ids", doc)
     return listed

@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any, NamedTuple, Self
 
 from spaneval.adapters.tags.decoder import LENIENT, Decoding
-from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
+from spaneval.core.exceptions import SpanEvalError, check_choice, is_huge, short_repr
 
 CHARACTERS, TOKENS = "characters", "tokens"
 OCCURRENCES = ("listed", "all")
@@ -35,7 +35,7 @@ class MentionOptions:
 
     def __post_init__(self) -> None:
         check_choice("occurrences", self.occurrences, OCCURRENCES)
-        if self.fuzzy and not (isinstance(self.fuzzy, Real) and 0 < float(self.fuzzy) <= 1):
+        if self.fuzzy and not (isinstance(self.fuzzy, Real) and 0 < self.fuzzy <= 1):
             raise SpanEvalError(f"fuzzy={short_repr(self.fuzzy)} must be True or a similarity in (0, 1]; 90% is 0.9.")
 
     @property
@@ -80,7 +80,7 @@ def label_names(labels: Any) -> dict[int, str]:
     labels = getattr(labels, "names", None) or labels
     if isinstance(labels, Mapping):
         # A config.json holds the ids as strings.
-        if all(str(key).isdecimal() for key in labels) and all(isinstance(name, str) for name in labels.values()):
+        if all(_is_id(key) and isinstance(name, str) for key, name in labels.items()):
             return {int(key): name for key, name in labels.items()}
     elif isinstance(labels, Iterable) and not isinstance(labels, str | set | frozenset):
         names = list(labels)
@@ -89,3 +89,7 @@ def label_names(labels: Any) -> dict[int, str]:
     raise SpanEvalError(
         f"labels={short_repr(labels)} must be a list of names in order of id, an id2label mapping or a ClassLabel."
     )
+
+
+def _is_id(key: Any) -> bool:
+    return not is_huge(key) and str(key).isdecimal() and len(str(key)) < 20

@@ -1,5 +1,6 @@
 """One span as an object, and the rules that every span must meet."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
@@ -9,6 +10,7 @@ from spaneval.core.exceptions import SpanEvalError, short_repr
 from spaneval.core.field_names import IN_MEMORY, first_set
 
 MAX_OFFSET = 10**12
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +80,8 @@ def is_whole_number(value: object) -> bool:
 def checked_type(value: object) -> str:
     """A type name without white space around it."""
     if isinstance(value, str) and value.strip():
+        if not value.isascii() and LONE_SURROGATE.search(value):
+            raise SpanEvalError(f"the type {short_repr(value)} holds half a character (a lone surrogate). Remove it.")
         return str.strip(value)
     if is_whole_number(value):
         raise SpanEvalError(f"the type is the id {short_repr(value)}, which has no name. Pass the names as `labels`.")
@@ -95,7 +99,7 @@ def checked_offset(name: str, value: Any) -> int:
         if not is_whole_number(value):
             raise SpanEvalError(f"{name}={short_repr(value)} is not a whole number. Offsets are integers.")
     if value < 0:
-        raise SpanEvalError(f"{name}={value} is negative. Offsets count from 0 at the start of the text.")
+        raise SpanEvalError(f"{name}={short_repr(value)} is negative. Offsets count from 0 at the start of the text.")
     if value > MAX_OFFSET:
         raise SpanEvalError(f"{name} is past the limit of {MAX_OFFSET:,}. Split the document.")
     return int(value)  # type: ignore[call-overload,no-any-return,unused-ignore]

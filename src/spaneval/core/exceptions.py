@@ -39,7 +39,7 @@ class SpanEvalError(ValueError):
         indices = "".join(f"[{index}]" for index in (self.document, self.entity) if index is not None)
         if self.side or indices:
             parts.append(f"{self.side or 'documents'}{indices}")
-        names = ", ".join(filter(None, [in_file, None if self.id is None else f"id {self.id!r}"]))
+        names = ", ".join(filter(None, [in_file, None if self.id is None else f"id {short_repr(self.id, 200)}"]))
         return ": ".join(filter(None, [*parts, f"({names}) {self.problem}" if names else self.problem]))
 
 
@@ -129,7 +129,7 @@ def closest(name: str, known: Iterable[str]) -> str | None:
 def suggestion(name: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, then the choices."""
     choices = list(known)
-    nearest = closest(str(name), choices)
+    nearest = None if is_huge(name) else closest(str(name), choices)
     listed = ", ".join(map(repr, choices[:20])) + (", ..." if len(choices) > 20 else "")
     return (f"Did you mean {nearest!r}? " if nearest else "") + f"Choose from: {listed or '(none)'}."
 
@@ -138,10 +138,18 @@ def check_choice(option: str, value: object, choices: Iterable[str]) -> None:
     """Refuse an option's value unless it is one of `choices`."""
     known = tuple(choices)
     if value not in known:
-        raise SpanEvalError(f"{option}={value!r} is unknown. {suggestion(value, known)}")
+        raise SpanEvalError(f"{option}={short_repr(value)} is unknown. {suggestion(value, known)}")
+
+
+def is_huge(value: object) -> bool:
+    """Whether a value is an integer with more digits than Python will print."""
+    return isinstance(value, int) and value.bit_length() > 14_000
 
 
 def short_repr(value: object, width: int = 60) -> str:
     """A user's value as a message quotes it: escaped, and cut when long."""
-    text = "a huge number" if isinstance(value, int) and value.bit_length() > 1000 else repr(value)
+    try:
+        text = "a huge number" if isinstance(value, int) and value.bit_length() > 1000 else repr(value)
+    except ValueError:
+        text = f"a {type(value).__name__} with a huge number"
     return text if len(text) <= width else text[: width - 3] + "..."

@@ -10,7 +10,7 @@ from functools import lru_cache
 from numbers import Real
 from typing import Any, TypeAlias
 
-from spaneval.core.exceptions import GOLD, PREDICTIONS
+from spaneval.core.exceptions import GOLD, PREDICTIONS, is_huge, short_repr
 
 Keys: TypeAlias = Mapping[str, Sequence[str]]  # by role
 
@@ -154,6 +154,8 @@ def as_score(value: Any) -> Any:
     """A confidence that was saved as a string, with a decimal point or comma, as a number."""
     if isinstance(value, str) and value in ("NA", "NaN", "nan"):
         return None
+    if is_huge(value):
+        return short_repr(value)
     if type(value) in (str, int) and _FRACTION.fullmatch(str(value)):
         return float(str(value).replace(",", "."))
     return str(value) if type(value) is int else value

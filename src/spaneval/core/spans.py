@@ -14,6 +14,7 @@ from spaneval.core.exceptions import SpanEvalError
 # Named columns that the scorer itself reads. The table carries any other just as well.
 SCORE, QUOTE, REPLACEMENT = "score", "quote", "replacement"
 SPAN_ID, LINK = "span_id", "link"  # a link is a tuple of ids in a knowledge base
+REPAIRED = "repaired"  # 1 for a run of tags that broke IOB2 and was kept
 ATTRIBUTE = "attribute:"  # begins the name of each attribute's column
 POSITION = "position"  # each row's place in the input, once sorting has changed it
 

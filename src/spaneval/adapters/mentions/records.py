@@ -9,7 +9,7 @@ from spaneval.adapters.raw_spans import as_list
 from spaneval.adapters.records import GROUP_KEY, NOT_A_MENTION, SpanRecords, has_gaps
 from spaneval.adapters.shapes import position_key
 from spaneval.core.entity import checked_type
-from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
+from spaneval.core.exceptions import SpanEvalError, is_huge, located, short_repr, warn
 from spaneval.core.field_names import IN_MEMORY, PREFERRED_IN_MEMORY, FieldNames
 
 
@@ -91,7 +91,7 @@ def _mention(
     if not (label_keys and (text_keys or keys["start"])):
         raise SpanEvalError(f"{short_repr(record)} {NOT_A_MENTION}")
     text, label = record[text_keys[0]] if text_keys else None, record[label_keys[0]]
-    if type(text) is int:  # an age or a year, in JSON
+    if type(text) is int and not is_huge(text):  # an age or a year, in JSON
         text = str(text)
     if text is not None and not (isinstance(text, str) and text.strip()):
         raise SpanEvalError(

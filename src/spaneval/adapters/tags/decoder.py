@@ -10,8 +10,8 @@ import numpy as np
 
 from spaneval.adapters.tags.column import SKIPPED, TagColumn
 from spaneval.core.arrays import Ints, Mask
-from spaneval.core.entity import is_whole_number
-from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
+from spaneval.core.entity import checked_type, is_whole_number
+from spaneval.core.exceptions import SpanEvalError, check_choice, is_huge, short_repr
 from spaneval.core.spans import Spans
 
 OUTSIDE, BEGIN, INSIDE, END, SINGLE, BARE, INVALID = range(7)
@@ -78,7 +78,7 @@ class Decoding:
 
 def _outside_names(given: Any) -> tuple[str, ...]:
     names = [] if given is None else list(given) if isinstance(given, list | tuple | set | frozenset) else [given]
-    if not all(isinstance(name, str | int) and str(name).strip() for name in names):
+    if not all(isinstance(name, str | int) and not is_huge(name) and str(name).strip() for name in names):
         raise SpanEvalError(f"outside={short_repr(given)} must be a tag, or a list of tags, such as 'OTHER'.")
     return tuple(sorted({str(name).strip() for name in names}))
 
@@ -128,6 +128,8 @@ def decode(column: TagColumn, decoding: Decoding) -> Decoded:
     spans = Spans(
         len(column.bounds) - 1, doc, at[first] - base, at[last] + 1 - base, type_code[first], vocabulary.types
     )
+    if decoding.repair == "conlleval" and decoding.scheme in (None, "IOB2") and broken.any():
+        spans = spans.with_columns(repaired=broken.astype(float))  # so that they can be discarded without the tags
     return Decoded(spans.take(~broken) if decoding.repair == "discard" else spans, doc[broken])
 
 
@@ -150,7 +152,8 @@ def _split_string(tag: str, suffix: bool) -> tuple[str, str] | None:
         return None
     if re.fullmatch(r"-?\d+(\.0*)?|LABEL_\d+", tag):
         raise SpanEvalError(
-            f"the tag {tag!r} stands for an id. Pass integer ids, with their names as `labels`{_or_outside(tag)}."
+            f"the tag {short_repr(tag)} stands for an id. Pass integer ids, with their names as `labels`"
+            f"{_or_outside(tag)}."
         )
     if tag.startswith("{"):
         raise SpanEvalError(f"{short_repr(tag)} looks like JSON, not like a tag. Parse it first.")
@@ -169,7 +172,7 @@ def _split_string(tag: str, suffix: bool) -> tuple[str, str] | None:
         raise SpanEvalError(
             f"the tag {tag!r} has a blank type. Write O outside entities, and B-PER or the like inside."
         )
-    return match["marker"].upper() if match else "", name
+    return match["marker"].upper() if match else "", checked_type(name)
 
 
 def _or_outside(tag: Any) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 from spaneval.adapters.arrow import class_names
 from spaneval.adapters.documents import Documents, Source
+from spaneval.adapters.export import VERSION_KEY
 from spaneval.adapters.inputs import SPANS, read_side
 from spaneval.adapters.options import TOKENS, Offsets
 from spaneval.adapters.raw_documents import RawDocuments
@@ -26,7 +27,7 @@ from spaneval.formats.options import ReadOptions
 from spaneval.formats.records import stored
 from spaneval.formats.records.annotators import Record, annotations, of_one_annotator
 from spaneval.formats.records.layout import RecordLayout, layout_of
-from spaneval.formats.records.shapes import SHAPES, VERSION_KEY, Shape, shape_of
+from spaneval.formats.records.shapes import SHAPES, Shape, shape_of
 from spaneval.formats.records.span_rows import LINES_KEY, are_span_rows, grouped
 
 SAMPLE_RECORDS = 1000
@@ -119,7 +120,7 @@ class _Reader:
         with located(places):
             raw = self._of_tags(records) if layout.holds_tags else self._of_spans(records)
             ids = _checked_ids(_column(records, layout.id)) if layout.id else None
-        columns = {key: _column(records, key) for key in layout.other_columns}
+        columns = {**raw.documents.columns, **{key: _column(records, key) for key in layout.other_columns}}
         documents = replace(raw.documents, ids=ids, source=source, unread=layout.unread, columns=columns)
         return replace(raw, documents=documents, span_lines=span_lines)
 
@@ -140,8 +141,8 @@ class _Reader:
         layout, options, values = self.layout, self.options, self._annotations(records)
         texts = _checked(_column(records, layout.text), layout.text, str) if layout.text else None
         if VERSION_KEY in self.first:
-            spans = read_side(values, options, names=self.names, kind=SPANS, many=True).documents.spans
-            return RawDocuments(stored.restored(Documents(spans, texts), records, self.first), options.fixed_offsets)
+            documents = stored.restored(records, values, texts, self.first, self.names, options)
+            return RawDocuments(documents, options.fixed_offsets)
         if self.shape.token_spans or (layout.tokens and options.offset_unit == TOKENS):
             return self._of_token_spans(values, records)
         raw = read_side(values, options, options.offsets, self.names, many=True)

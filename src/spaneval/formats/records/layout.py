@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
+from spaneval.adapters.export import OWN_KEYS, VERSION_KEY
 from spaneval.core.exceptions import SpanEvalError, suggestion
 from spaneval.core.field_names import FieldNames, found, side_of
 from spaneval.formats.options import ReadOptions
-from spaneval.formats.records.shapes import VERSION_KEY, Shape
+from spaneval.formats.records.shapes import Shape
 
 SPANS, TAGS = "spans", "tags"
 _JSON_LIST = re.compile(r"""\s*(```\w*\s*)?[\[{]\s*["'\[\]{(]""")
@@ -50,6 +51,7 @@ def layout_of(sample: Sequence[dict[str, Any]], shape: Shape, names: FieldNames,
     kind, keys = _annotations(examples, tokens, shape, names, options)
     id = key_of("id", object)
     read = [*keys, id, text, tokens]
+    read += OWN_KEYS if VERSION_KEY in examples else ()
     others = [key for key, value in examples.items() if key not in read and isinstance(value, str | int | float)]
     return RecordLayout(kind == TAGS, keys, id, text, tokens, _unread(examples, read, names), others)
 

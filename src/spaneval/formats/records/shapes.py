@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from spaneval.core.field_names import Keys
 
-VERSION_KEY, VERSION = "spaneval_format", 1
 VERDICTS = ("accept", "reject", "ignore")
 
 

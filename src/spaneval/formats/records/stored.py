@@ -1,45 +1,72 @@
-"""What our own JSON Lines keep beyond ids, texts and spans, so that documents read back whole."""
+"""Reading what our own JSON Lines and Parquet keep beyond ids, texts and spans, so that documents come back whole."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from spaneval.adapters.documents import Documents
-from spaneval.adapters.options import CHARACTERS, TOKENS
-from spaneval.adapters.tags.decoder import Decoded
+from spaneval.adapters.export import JSON_KEY, PLAIN_VERSION, TAGS_KEY, VERSION, VERSION_KEY, Record, free_fields
+from spaneval.adapters.inputs import SPANS, decoded_as, read_side
+from spaneval.adapters.options import CHARACTERS, TOKENS, InputOptions
+from spaneval.adapters.tags.column import SKIPPED, TagColumn
+from spaneval.adapters.tags.decoder import Decoded, Decoding
 from spaneval.adapters.tags.reader import join_tokens
 from spaneval.adapters.tags.tokenized import Tokenized
 from spaneval.core.arrays import bounds_of
 from spaneval.core.exceptions import SpanEvalError, located, short_repr
-from spaneval.formats.records.shapes import VERSION, VERSION_KEY
+from spaneval.core.field_names import FieldNames
+from spaneval.core.spans import REPAIRED, Relation, with_shared_types
 from spaneval.support.versions import check_version
 
 
-def details(documents: Documents) -> Iterator[dict[str, Any]]:
-    """The further fields of each document. Every line has them all, so that lines can be cut and joined."""
-    shared: dict[str, Any] = {"unit": documents.unit or CHARACTERS}
-    if documents.settings:
-        shared["settings"] = dict(documents.settings)
-    tokenized = documents.tokenized
-    repaired = tokenized.decoded.repaired if tokenized else np.zeros(documents.repairs, dtype=np.int64)
-    repairs = np.bincount(repaired, minlength=len(documents)).tolist()
-    tokens = documents.joined_tokens
-    for doc in range(len(documents)):
-        own = {"tokens": tokens[doc]} if tokens else {}
-        yield own | shared | ({"repairs": repairs[doc]} if len(repaired) else {}) | {VERSION_KEY: VERSION}
-
-
-def check_version_of(record: dict[str, Any], default: int | None = VERSION) -> None:
+def check_version_of(record: Record, default: int | None = VERSION) -> None:
     check_version(record.get(VERSION_KEY, default), VERSION, "this line")
 
 
-def restored(documents: Documents, records: Sequence[dict[str, Any]], first: dict[str, Any]) -> Documents:
-    """The documents with the details that `write` gave their records. `first` is the file's first record."""
+def restored(
+    records: Sequence[Record],
+    values: list[Any],
+    texts: list[str] | None,
+    first: Record,
+    names: FieldNames,
+    options: InputOptions,
+) -> Documents:
+    """The documents of records that `write` gave. `values` are their spans, and `first` is the file's first record."""
     unit, settings = first.get("unit", CHARACTERS), first.get("settings") or {}
+    _check(records, unit, settings)
+    try:
+        _decode_json(records)
+        relations = [_relations(record) for record in records]
+        further = [dict(record.get("columns") or {}) for record in records]
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise SpanEvalError("the relations or columns here or below are not as write() gives them.", None, 0) from None
+    spans = read_side(values, options, names=names, kind=SPANS, many=True).documents.spans
+    repairs = [record.get("repairs") or 0 for record in records]
+    if any(repairs):
+        marks = [isinstance(span, dict) and span.get(REPAIRED) is True for span in chain.from_iterable(values)]
+        spans = spans.with_columns(repaired=np.array(marks, float) if any(marks) and len(marks) == len(spans) else None)
+    documents = Documents(
+        spans,
+        texts,
+        unit=unit,
+        settings=settings,
+        repairs=sum(repairs),
+        columns={name: [own.get(name) for own in further] for name in dict.fromkeys(chain.from_iterable(further))},
+        relations=relations if any(relations) else None,
+        notes={"written by": f"spaneval, in version {first[VERSION_KEY]} of its format"},
+    )
+    tokens = [record.get("tokens") for record in records]
+    documents.tokenized = _of_tags(documents, records, tokens) or _on_tokens(documents, tokens, repairs)
+    return decoded_as(documents, options.decoding)
+
+
+def _check(records: Sequence[Record], unit: Any, settings: Any) -> None:
     for doc, record in enumerate(records):
-        if record.get(VERSION_KEY) != VERSION:
+        if record.get(VERSION_KEY) not in (PLAIN_VERSION, VERSION):
             with located(document=doc):
                 check_version_of(record, default=None)
         if (record.get("unit", CHARACTERS), record.get("settings") or {}) != (unit, settings):
@@ -50,9 +77,42 @@ def restored(documents: Documents, records: Sequence[dict[str, Any]], first: dic
         raise SpanEvalError(
             f"write() never gives the unit {short_repr(unit)} with the settings {short_repr(settings)}.", None, 0
         )
-    repairs = [record.get("repairs") or 0 for record in records]
-    tokenized = _on_tokens(documents, [record.get("tokens") for record in records], repairs)
-    return replace(documents, unit=unit, settings=settings, repairs=sum(repairs), tokenized=tokenized)
+
+
+def _decode_json(records: Sequence[Record]) -> None:
+    for record in records:
+        for name in record.pop(JSON_KEY, None) or ():
+            for holder, key in free_fields([record])[name]:
+                holder[key] = json.loads(holder[key])
+
+
+def _relations(record: Record) -> list[Relation]:
+    listed = record.get("relations") if record[VERSION_KEY] != PLAIN_VERSION else None
+    relations = [Relation(own["label"], own["head"], own["tail"], bool(own.get("symmetric"))) for own in listed or ()]
+    if not all(type(own.label) is str and {type(own.head), type(own.tail)} <= {str, int} for own in relations):
+        raise TypeError
+    return relations
+
+
+def _of_tags(documents: Documents, records: Sequence[Record], tokens: list[Any]) -> Tokenized | None:
+    """The tags that the spans were decoded from; None if they were not kept, or an edit has changed the spans."""
+    if not all(record.get(TAGS_KEY) for record in records):
+        return None
+    settings = documents.settings
+    try:
+        layers = [
+            TagColumn.from_rows([[SKIPPED if tag is None else tag for tag in row] for row in rows])
+            for rows in zip(*(record[TAGS_KEY] for record in records), strict=True)
+        ]
+        texts, offsets = join_tokens(tokens, layers[0].bounds) if documents.texts is not None else (None, None)
+        outside = settings["outside"].split(",") if "outside" in settings else None
+        decoding = Decoding(settings.get("scheme"), settings.get("repair", "conlleval"), outside=outside)
+        tokenized = Tokenized.from_layers(layers, decoding, offsets)
+        decoded = Documents.on_tokens(tokenized, texts)
+    except (IndexError, TypeError, ValueError):
+        return None
+    ours, theirs = (side.identity for side in with_shared_types([documents.spans, decoded.spans]))
+    return tokenized if texts == documents.texts and all(map(np.array_equal, ours, theirs)) else None
 
 
 def _on_tokens(documents: Documents, tokens: list[Any], repairs: list[int]) -> Tokenized | None:

@@ -1,0 +1,157 @@
+"""Documents as plain records and as an Arrow table: our own format, from which every other is written."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from spaneval.adapters.options import CHARACTERS
+from spaneval.core.exceptions import SpanEvalError
+from spaneval.core.spans import LINK, REPAIRED, REPLACEMENT, SCORE, SPAN_ID, Spans
+
+if TYPE_CHECKING:
+    from spaneval.adapters.documents import Documents
+
+Record: TypeAlias = dict[str, Any]
+VERSION_KEY, VERSION = "spaneval_format", 2
+PLAIN_VERSION = 1  # for files without fragments, span ids, attributes, links or relations, which 0.1 reads too
+TAGS_KEY = "tag_layers"
+JSON_KEY = "json_encoded"  # lists the fields of a table that hold JSON, because their values differ in type
+OWN_KEYS = ("unit", "repairs", "columns", VERSION_KEY)  # plain values that are not the user's
+DOCUMENTS_AT_ONCE = 4096
+
+
+def records_of(documents: "Documents") -> Iterator[Record]:
+    """A record for each document. Every one has the unit, settings and version, so that files can be cut and joined."""
+    ids = documents.ids
+    if ids is not None and len(set(map(type, ids))) > 1:
+        ids = list(map(str, ids))  # a column of a data set has one type
+    tags, relations = _tags(documents), documents.relations if any(documents.relations or ()) else None
+    by_document = {
+        "id": ids,
+        "text": documents.texts,
+        "spans": _spans(documents, marks_repairs=tags is None),
+        "relations": relations and ([relation._asdict() for relation in own] for own in relations),
+        "tokens": documents.joined_tokens,
+        TAGS_KEY: tags,
+        "repairs": _repairs(documents),
+        "columns": _columns(documents) if documents.columns else None,
+    }
+    known = {key: values for key, values in by_document.items() if values is not None}
+    shared: Record = {"unit": documents.unit or CHARACTERS}
+    if documents.settings:
+        shared["settings"] = dict(documents.settings)
+    spans = documents.spans
+    has_structure = relations or spans.fragment_table or spans.attributes or spans.columns.keys() & {SPAN_ID, LINK}
+    shared[VERSION_KEY] = VERSION if has_structure else PLAIN_VERSION
+    return (dict(zip(known, row, strict=True)) | shared for row in zip(*known.values(), strict=True))
+
+
+def _spans(documents: "Documents", marks_repairs: bool) -> Iterator[list[Record]]:
+    bounds = documents.spans.doc.searchsorted(np.arange(len(documents) + 1))
+    for first in range(0, len(documents), DOCUMENTS_AT_ONCE):
+        batch = bounds[first : first + DOCUMENTS_AT_ONCE + 1]
+        rows = _rows(documents.spans.take(slice(batch[0], batch[-1])), documents.texts, marks_repairs)
+        yield from (rows[start:stop] for start, stop in pairwise((batch - batch[0]).tolist()))
+
+
+def _rows(spans: Spans, texts: Sequence[str] | None, marks_repairs: bool) -> list[Record]:
+    bounds = zip(*spans.offsets(), spans.type.tolist(), strict=True)
+    rows = [{"start": start, "end": end, "label": spans.types[code]} for start, end, code in bounds]
+
+    def add(key: str, values: Sequence[Any]) -> None:
+        for row, value in zip(rows, values, strict=True):
+            if value is not None and value == value:  # NaN stands for no score
+                row[key] = list(value) if isinstance(value, tuple) else value
+
+    add("text", spans.quotes(texts))
+    for key, name in (("score", SCORE), ("replacement_text", REPLACEMENT), ("id", SPAN_ID), ("link", LINK)):
+        if name in spans.columns:
+            add(key, spans.columns[name].tolist())
+    for name, values in spans.attributes.items():
+        for row, value in zip(rows, values.tolist(), strict=True):
+            if value is not None:
+                row.setdefault("attributes", {})[name] = value
+    if table := spans.fragment_table:
+        parts = np.column_stack([table.start, table.end]).tolist()
+        add("fragments", [parts[a:b] if b - a > 1 else None for a, b in pairwise(table.bounds.tolist())])
+    if not spans.is_plain:
+        add("placed", [None if placed else False for placed in spans.placed.tolist()])
+    if marks_repairs and REPAIRED in spans.columns:
+        add(REPAIRED, [mark == 1 or None for mark in spans.columns[REPAIRED].tolist()])
+    return rows
+
+
+def _repairs(documents: "Documents") -> list[int] | None:
+    tokenized = documents.tokenized
+    repaired = tokenized.decoded.repaired if tokenized else np.zeros(documents.repairs, dtype=np.int64)
+    return np.bincount(repaired, minlength=len(documents)).tolist() if len(repaired) else None
+
+
+def _columns(documents: "Documents") -> Iterator[Record]:
+    for row in zip(*documents.columns.values(), strict=True):
+        plain = (value.item() if isinstance(value, np.generic) else value for value in row)
+        yield {name: None if value != value else value for name, value in zip(documents.columns, plain, strict=True)}
+
+
+def _tags(documents: "Documents") -> list[list[list[str | None]]] | None:
+    """Each document's layers of tags, where another `repair` could give other spans. None is a skipped position."""
+    tokenized = documents.tokenized
+    if not (tokenized and tokenized.layers) or (tokenized.offsets and not tokenized.offsets.joined):
+        return None
+    layers = []
+    for layer in tokenized.layers:
+        tags = np.array(list(map(str, layer.names)), dtype=object)[layer.codes]
+        layers.append((tags if layer.kept is None else np.where(layer.kept, tags, np.array(None))).tolist())
+    is_iob2 = all(tag in (None, "O") or tag.startswith(("B-", "I-")) for layer in layers for tag in set(layer))
+    if is_iob2 and not documents.repairs:
+        return None
+    return [[layer[start:stop] for layer in layers] for start, stop in pairwise(tokenized.bounds.tolist())]
+
+
+def as_table(records: list[Record]) -> Any:
+    """The records as an Arrow table. They are changed on the way."""
+    import pyarrow as pa
+
+    encoded = [name for name, places in free_fields(records).items() if _encode_if_mixed(places)]
+    try:
+        columns = {key: pa.array([record[key] for record in records]) for key in (records[0] if records else ())}
+    except UnicodeEncodeError:
+        raise SpanEvalError("a text or an id holds a lone surrogate, which Arrow cannot store. Remove it.") from None
+    if not any(record["spans"] for record in records):
+        span = pa.struct({"start": pa.int64(), "end": pa.int64(), "label": pa.string()})
+        columns["spans"] = pa.array([[]] * len(records), pa.list_(span))
+    return pa.table(columns | ({JSON_KEY: [encoded] * len(records)} if encoded else {}))
+
+
+def free_fields(records: Sequence[Record]) -> dict[str, list[tuple[Record, str]]]:
+    """The fields whose type is the user's to choose, each with the dicts and keys under which it stands."""
+    spans = [span for record in records for span in record["spans"]]
+    relations = [relation for record in records for relation in record.get("relations") or ()]
+    holders = {"": records, "spans.": spans, "relations.": relations}
+    keys = {"": ("id", "columns"), "spans.": ("id", "attributes"), "relations.": ("head", "tail")}
+    return {
+        prefix + key: [(holder, key) for holder in holders[prefix] if holder.get(key) is not None]
+        for prefix in holders
+        for key in keys[prefix]
+    }
+
+
+def _encode_if_mixed(places: list[tuple[Record, str]]) -> bool:
+    """Put JSON in place of the values, unless Arrow holds them as they are."""
+    types: dict[str, set[type]] = {}
+    for holder, key in places:
+        for name, value in holder[key].items() if isinstance(holder[key], dict) else [(key, holder[key])]:
+            if value is not None:
+                types.setdefault(name, set()).add(object if type(value) is int and abs(value) >= 2**63 else type(value))
+    if all(own in ({str}, {int}, {float}, {bool}) for own in types.values()):
+        return False
+    for holder, key in places:
+        holder[key] = as_json(holder[key])
+    return True
+
+
+# A table's further columns may hold dates and the like.
+as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
