@@ -25,8 +25,8 @@ def test_systems_are_ranked_and_tested_against_the_best():
     table = compare(GOLD, SYSTEMS).to_pandas()
     assert table["recall"].to_dict() == {"strong": 0.95, "close": 0.9, "weak": 0.25}
     assert table.index.tolist() == ["strong", "close", "weak"]
-    # "close" loses two documents, and half of all swaps put both on one side. Holm doubles the smaller p.
-    assert table["p_value"].tolist() == [1, pytest.approx(0.5, abs=0.02), 2 / 10_001]
+    # "close" loses two documents, and half of all swaps put both on one side. Three pairs triple the smaller p.
+    assert table["p_value"].tolist() == [1, pytest.approx(0.5, abs=0.02), 3 / 10_001]
     assert table["significantly_behind"].tolist() == [False, False, True]
 
 
@@ -163,6 +163,13 @@ def test_csv_and_json_hold_the_same_records():
         assert {name: str(value) for name, value in record.items()}.items() <= row.items()
 
 
+def test_a_hopeless_system_is_behind_however_many_there_are():
+    systems = {f"good {number}": GOLD for number in range(11)} | {"none": [[]] * 40}
+    comparison = compare(GOLD, systems, permutations=100)
+    assert comparison.to_pandas()["significantly_behind"].tolist() == [False] * 11 + [True]
+    assert "|permutations:2640|" in comparison.signature()
+
+
 def test_one_system_is_compared_with_nothing():
     assert "best" not in compare(GOLD, {"only": GOLD}).render()
 
@@ -187,7 +194,7 @@ def test_wnut_17_agrees_with_the_paper_and_with_scipy(data):
     settings = {"n_resamples": 3000, "batch": 500, "random_state": 0, "vectorized": True}
     for name, index in zip(WNUT_F1, indices, strict=True):
         expected = stats.bootstrap((index,), lambda i, axis: f1(rows[i]), method="percentile", **settings)
-        assert table.loc[name, ["f1_low", "f1_high"]].tolist() == pytest.approx(expected.confidence_interval, abs=0.003)
+        assert table.loc[name, ["f1_low", "f1_high"]].tolist() == pytest.approx(expected.confidence_interval, abs=0.004)
 
     def gap(ours, theirs, axis):
         return abs(f1(rows[ours]) - f1(rows[theirs]))
@@ -197,5 +204,5 @@ def test_wnut_17_agrees_with_the_paper_and_with_scipy(data):
         for other in others
     ]
     assert raw == sorted(raw, reverse=True)
-    assert table["p_value"].tolist()[1:] == pytest.approx([max(raw[0], 2 * raw[1]), 2 * raw[1], 3 * raw[2]], abs=0.04)
+    assert table["p_value"].tolist()[1:] == pytest.approx([min(3 * raw[1], 1)] * 2 + [6 * raw[2]], abs=0.04)
     assert table["significantly_behind"].tolist() == [False, False, False, True]

@@ -3,16 +3,18 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from dataclasses import replace
 from functools import cached_property
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from spaneval.adapters.documents import Documents
-from spaneval.analysis.ranking import rank
+from spaneval.analysis.groups import as_groups, document_values
+from spaneval.analysis.ranking import rank, with_enough_permutations
 from spaneval.analysis.significance import Resampling
+from spaneval.core.arrays import Ints
 from spaneval.core.exceptions import (
     SpanEvalError,
     about_system,
@@ -26,7 +28,7 @@ from spaneval.corpus.alignment import partners
 from spaneval.corpus.options import Options
 from spaneval.corpus.sides import read_gold, read_predictions
 from spaneval.reports.escaping import for_stream
-from spaneval.reports.leaderboard import leaderboard_table, method_note
+from spaneval.reports.leaderboard import leaderboard_table, method_notes
 from spaneval.reports.table import FORMATS as TABLE_FORMATS
 from spaneval.reports.table import Table
 from spaneval.results import Results
@@ -47,6 +49,7 @@ def compare(
     strategy: StrategyLike | Iterable[StrategyLike] = "strict",
     *,
     label_maps: LabelMaps | None = None,
+    groups: Any = None,
     resamples: int = 1000,
     permutations: int = 10_000,
     confidence: float = 0.95,
@@ -65,8 +68,9 @@ def compare(
         systems: Each system's predictions, or its `Results` on this gold, by name.
         strategy: One strategy or a list. The first orders the systems.
         label_maps: A label map for each system that needs its own, by name. It adds to `label_map`.
+        groups: The documents that are resampled and swapped together, as in `Results.interval`.
         resamples: The number of bootstrap resamples behind an interval.
-        permutations: The number of random swaps behind a p-value.
+        permutations: The number of random swaps behind a p-value. It is raised where many systems need more.
         confidence: The intervals' level. A system is significantly behind where p is at most `1 - confidence`.
         seed: The seed of both.
         texts: Each document's text.
@@ -84,11 +88,14 @@ def compare(
     if true_entities is None:
         if unscored:
             raise SpanEvalError(f"the system {next(iter(unscored))!r} is not a `Results`, so the gold is needed.")
-        return Comparison(dict(systems), strategies, resampling)
+        return Comparison(dict(systems), strategies, resampling, groups)
 
     gold = read_gold(true_entities, texts, shared)
     if shared.common_only:
-        gold, unscored = _common_to_all(gold, unscored, shared)
+        kept, unscored = _common_to_all(gold, unscored, shared)
+        if isinstance(groups, Sized) and not isinstance(groups, str | Mapping) and len(groups) == len(gold):
+            groups = document_values("groups", groups, gold.ids, len(gold)).iloc[kept].to_list()
+        gold = gold.take(kept)
     results = dict(systems)
     for name, given in systems.items():
         with about_system(name):
@@ -96,21 +103,30 @@ def compare(
                 results[name] = Results(prepare(gold, unscored[name], None, own_options[name]))
             elif not _same_documents(gold, given.scored.corpus.true):
                 raise SpanEvalError("these results were made on another gold. Score them on this one.")
-    return Comparison(results, strategies, resampling)
+    return Comparison(results, strategies, resampling, groups)
 
 
 class Comparison:
     """What `compare` gives. `results` holds each system's `Results`, by name."""
 
-    def __init__(self, results: dict[str, Results], strategies: list[Strategy], resampling: Resampling) -> None:
+    def __init__(
+        self, results: dict[str, Results], strategies: list[Strategy], resampling: Resampling, groups: Any = None
+    ) -> None:
         _check_comparable(results)
         for name, scored in results.items():
             with about_system(name):
                 for strategy in strategies:
                     scored.metrics(strategy)  # for its warnings and errors, under the system's name
         scorers = {name: own.scored.scorer for name, own in results.items()}
-        self.results, self._strategies, self._resampling = results, strategies, resampling
-        self._standings = {strategy.name: rank(scorers, strategy, resampling) for strategy in strategies}
+        # The gold is the same for all, but some may have been given it with its ids and fields, and others without.
+        fullest = max(
+            (own.scored for own in results.values()),
+            key=lambda own: (len(own.corpus.true.columns), own.ids is not None),
+        )
+        self.results, self._strategies = results, strategies
+        self._groups = as_groups(groups, fullest.corpus.true, fullest.ids)
+        self._resampling = with_enough_permutations(resampling, len(results))
+        self._standings = {own.name: rank(scorers, own, self._groups, self._resampling) for own in strategies}
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each system, best first, with the first strategy's figures.
@@ -174,7 +190,7 @@ class Comparison:
                         self._data
                     )
                 )
-                notes.append(method_note(len(self.results), self._resampling))
+                notes += method_notes(len(self.results), self._groups, self._resampling)
             table = leaderboard_table(strategy.name, self._standings[strategy.name], self._resampling)
             yield replace(table, notes=notes)
 
@@ -187,7 +203,7 @@ class Comparison:
 
     @property
     def _resampling_signature(self) -> str:
-        return "|".join(f"{name}:{value}" for name, value in asdict(self._resampling).items())
+        return self._resampling.signature(self._groups, with_tests=True)
 
     @cached_property
     def _data(self) -> dict[str, Any]:
@@ -217,8 +233,8 @@ def _options_by_system(names: Iterable[str], label_maps: LabelMaps | None, share
     return own
 
 
-def _common_to_all(gold: Documents, systems: Mapping[str, Any], options: Options) -> tuple[Documents, dict[str, Any]]:
-    """The gold and the systems, cut to the documents that all of them have."""
+def _common_to_all(gold: Documents, systems: Mapping[str, Any], options: Options) -> tuple[Ints, dict[str, Any]]:
+    """The true documents that all systems have, and the systems cut to those."""
     sides, indices, common = {}, {}, np.ones(len(gold), dtype=bool)
     for name, pred in systems.items():
         with about_system(name):
@@ -228,7 +244,7 @@ def _common_to_all(gold: Documents, systems: Mapping[str, Any], options: Options
         common &= indices[name] >= 0
     if not common.any():
         raise SpanEvalError("no document is in the gold and in every system. Turn `common_only` off.")
-    return gold.take(common.nonzero()[0]), {name: side.take(indices[name][common]) for name, side in sides.items()}
+    return common.nonzero()[0], {name: side.take(indices[name][common]) for name, side in sides.items()}
 
 
 def _check_comparable(results: Mapping[str, Results]) -> None:

@@ -164,16 +164,36 @@ class Results(Summary):
         return threshold_frame(curves, with_goals=goals is not None)
 
     def interval(
-        self, strategy: StrategyLike = "strict", *, resamples: int = 1000, confidence: float = 0.95, seed: int = 0
+        self,
+        strategy: StrategyLike = "strict",
+        *,
+        groups: Any = None,
+        resamples: int = 1000,
+        confidence: float = 0.95,
+        seed: int = 0,
     ) -> "pd.DataFrame":
         """Precision, recall and F1, each with its `_low` and `_high` bound: a row for each type, then "Overall".
 
-        The bounds are percentiles of a seeded bootstrap over whole documents.
+        The bounds are those of a seeded bootstrap over whole documents, widened to Clopper-Pearson bounds where
+        mistakes or documents are few. The frame's `attrs["signature"]` names the method.
+
+        Args:
+            strategy: What counts as correct.
+            groups: The documents that are resampled together, such as the sentences of an article: a value for each
+                document, in order or in a dict by id, or the name of a field of the gold. By default they are the
+                articles that a column file marks. False resamples single documents.
+            resamples: The number of bootstrap draws.
+            confidence: The intervals' level.
+            seed: The seed of the draws.
         """
+        from spaneval.analysis.groups import as_groups
         from spaneval.analysis.significance import Resampling, intervals
 
         resampling = Resampling(resamples=resamples, confidence=confidence, seed=seed)
-        return intervals(self.scored.scorer, self.scored.checked(strategy), resampling)
+        resolved, units = self.scored.checked(strategy), as_groups(groups, self._corpus.true, self.scored.ids)
+        frame = intervals(self.scored.scorer, resolved, units, resampling)
+        frame.attrs["signature"] = f"{self.signature(resolved)}|{resampling.signature(units, with_tests=False)}"
+        return frame
 
     def feedback(
         self,

@@ -6,8 +6,10 @@ import pytest
 from scipy import stats
 
 import spaneval
+from benchmarks.coverage import SCENARIOS, coverage, false_alarms
 from spaneval import SpanEvalError
-from spaneval.analysis.significance import Resampling, holm, permutation_test
+from spaneval.analysis.ranking import corrected
+from spaneval.analysis.significance import Resampling, permutation_test
 from spaneval.scoring.names import NAMED
 
 HIT, OTHER = [("A", 0, 4)], [("B", 0, 4)]
@@ -50,7 +52,7 @@ def f1(rows):
 @pytest.mark.parametrize(
     "strategy", ["strict", "partial", "proportional_coverage", "text_coverage", {"B": "any_overlap"}], ids=str
 )
-def test_intervals_agree_with_scipy_over_documents_scored_one_by_one(strategy, entity_type):
+def test_a_large_set_has_the_width_of_scipys_bootstrap(strategy, entity_type):
     true, pred = random_corpus(1)
     rows = rows_one_by_one(true, pred, strategy, entity_type)
 
@@ -58,12 +60,44 @@ def test_intervals_agree_with_scipy_over_documents_scored_one_by_one(strategy, e
         correct, possible, actual = np.moveaxis(rows[index].sum(axis=-2), -1, 0)
         return np.array([correct / actual, correct / possible, f1(rows[index])])
 
+    # 25 copies of each document make a large set, whose interval is a fifth as wide.
+    scored = scores(np.arange(len(rows)), None)
     expected = stats.bootstrap(
         (np.arange(len(rows)),), scores, method="percentile", confidence_level=0.9, random_state=0
     ).confidence_interval
-    ours = spaneval.evaluate(true, pred).interval(strategy, resamples=10_000, confidence=0.9).loc[entity_type]
-    assert ours[["precision_low", "recall_low", "f1_low"]].tolist() == pytest.approx(expected.low, abs=0.008)
-    assert ours[["precision_high", "recall_high", "f1_high"]].tolist() == pytest.approx(expected.high, abs=0.008)
+    ours = spaneval.evaluate(true * 25, pred * 25).interval(strategy, resamples=10_000, confidence=0.9).loc[entity_type]
+    low, high = (ours.filter(like=bound).to_numpy() for bound in ("_low", "_high"))
+    assert ((high - low) * 5).tolist() == pytest.approx(expected.high - expected.low, rel=0.1)
+    assert ((high + low) / 2).tolist() == pytest.approx(scored, abs=0.004)
+
+
+@pytest.mark.parametrize(("found", "total"), [(20, 20), (0, 20), (19, 20), (4, 5), (99, 100), (1000, 1000)])
+def test_one_entity_in_each_document_gives_clopper_and_pearsons_bounds(found, total):
+    overall = spaneval.evaluate([HIT] * total, [HIT] * found + [[]] * (total - found)).interval().loc["Overall"]
+    exact = stats.binomtest(found, total).proportion_ci()
+    assert overall["recall_low"] == pytest.approx(exact.low)
+    assert overall["recall_high"] == pytest.approx(exact.high, abs=0.01)
+
+
+@pytest.mark.filterwarnings("ignore::spaneval.SpanEvalWarning")
+@pytest.mark.parametrize("strategy", sorted(NAMED))
+@pytest.mark.parametrize("pred", [HIT, OTHER, [], [("A", 0, 2)]], ids=["right", "other type", "none", "half"])
+def test_no_interval_is_without_width_though_all_documents_are_alike(strategy, pred):
+    table = spaneval.evaluate([HIT] * 20, [pred] * 20, texts=["Anna"] * 20).interval(strategy)
+    for name in ("precision", "recall", "f1"):
+        assert (table[f"{name}_high"] - table[f"{name}_low"]).min() > 0.08
+        assert table[name].between(table[f"{name}_low"], table[f"{name}_high"]).all()
+
+
+@pytest.mark.filterwarnings("ignore::spaneval.SpanEvalWarning")
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.name)
+def test_intervals_hold_the_truth(scenario):
+    assert min(coverage(scenario, size, rate, 150) for size, rate in [(5, 0.8), (20, 0.95), (100, 0.99)]) >= 0.93
+
+
+@pytest.mark.parametrize(("scenario", "n_systems", "trials"), [(0, 2, 200), (0, 5, 100), (0, 20, 30), (6, 5, 40)])
+def test_equal_systems_are_seldom_called_behind(scenario, n_systems, trials):
+    assert false_alarms(SCENARIOS[scenario], n_systems, 250 if scenario else 100, trials) <= 0.07
 
 
 @pytest.mark.parametrize("strategy", sorted(NAMED.keys() - {"fully_covered"}))
@@ -94,10 +128,10 @@ def test_documents_without_entities_are_drawn_too():
     assert table[["f1_low", "f1_high"]].to_numpy().tolist() == [[0, 1], [0, 1]]
 
 
-def test_a_corpus_without_entities_scores_zero():
+def test_a_corpus_without_entities_scores_zero_and_rules_nothing_out():
     table = spaneval.evaluate([[], []], [[], []]).interval()
     assert table.index.tolist() == ["Overall"]
-    assert not table.to_numpy().any()
+    assert table.loc["Overall"].tolist() == [0, 0, 1] * 3
 
 
 def test_a_types_interval_does_not_depend_on_the_other_types():
@@ -143,8 +177,8 @@ def test_p_is_never_zero():
 
 
 @pytest.mark.parametrize(
-    ("raw", "corrected"),
-    [([], []), ([0.04, 0.01, 0.03], [0.06, 0.03, 0.06]), ([0.6, 0.7], [1, 1]), ([0.02, 0.02], [0.04, 0.04])],
+    ("raw", "expected"),
+    [([], []), ([0.04], [0.04]), ([0.04, 0.01, 0.03], [0.09, 0.06, 0.09]), ([0.6, 0.7], [1, 1])],
 )
-def test_holm(raw, corrected):
-    assert holm(raw) == pytest.approx(corrected)
+def test_p_values_are_corrected_for_the_pairs_of_systems_that_remain(raw, expected):
+    assert corrected(raw) == pytest.approx(expected)

@@ -1,18 +1,21 @@
-"""Bootstrap intervals and permutation tests, from counts that were made once.
+"""Intervals and permutation tests, from counts that were made once.
 
 A score depends on a document only through its row of counts (correct, possible, actual), and most documents share
 their row with many others. So a resample is drawn as a number of copies of each distinct row. That has exactly the
 distribution of drawing the documents one by one, at a small part of the cost, and in any order of the documents.
+Where documents come in groups, a row is the sum of a group.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from spaneval.analysis.beta_bounds import beta_bounds
+from spaneval.analysis.groups import Groups
 from spaneval.core.arrays import Floats, Ints, first_of_each
 from spaneval.core.counts import ACTUAL, CORRECT, POSSIBLE, Entry, precision_recall_f1
 from spaneval.core.exceptions import SpanEvalError, short_repr
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 
 SCORED_COLUMNS = [CORRECT, POSSIBLE, ACTUAL]
 ESTIMATES = tuple(score + bound for score in ("precision", "recall", "f1") for bound in ("", "_low", "_high"))
+INTERVAL_METHOD = "bootstrap+beta"
 MAX_DRAWS = 1_000_000
 CELLS_AT_ONCE = 2**21
 DECIMALS = 9  # fractional credit differs past this with the order in which it was summed
@@ -53,40 +57,50 @@ class Resampling:
     def alpha(self) -> float:
         return round(1 - self.confidence, DECIMALS)
 
+    def signature(self, groups: Groups, with_tests: bool) -> str:
+        """The settings and the methods, to follow a score's signature."""
+        parts = asdict(self) | {"interval": INTERVAL_METHOD, "correction": "all_pairs"} | groups.settings
+        if not with_tests:
+            del parts["permutations"], parts["correction"]
+        return "|".join(f"{name}:{value}" for name, value in parts.items())
 
-def intervals(scorer: Scorer, strategy: Strategy, resampling: Resampling) -> "pd.DataFrame":
+
+def intervals(scorer: Scorer, strategy: Strategy, groups: Groups, resampling: Resampling) -> "pd.DataFrame":
     """The `ESTIMATES` of each type, and then of all types together."""
     import pandas as pd
 
-    n_docs, items, counts = scorer.pairs.true.n_docs, scorer.item_counts(strategy), scorer.counts(strategy)
-    samples = [*_rows_by_type(items.rows, len(scorer.types)), document_rows(items.overall, n_docs)]
+    items, counts = scorer.item_counts(strategy), scorer.counts(strategy)
+    samples = [*_rows_by_type(items.rows, len(scorer.types), groups), group_rows(items.overall, groups)]
     estimates = [
-        bootstrap(total, rows, n_docs, resampling)
+        estimate(total, rows, groups.size, resampling)
         for total, rows in zip([*counts.by_type, counts.overall], samples, strict=True)
     ]
     return pd.DataFrame(estimates, pd.Index([*scorer.types, "Overall"], name="entity_type"))
 
 
-def document_rows(entries: list[Entry], n_docs: int) -> Floats:
-    """Each document's correct, possible and actual counts."""
-    rows = np.zeros((len(SCORED_COLUMNS), n_docs))
+def group_rows(entries: list[Entry], groups: Groups) -> Floats:
+    """Each group's correct, possible and actual counts."""
+    rows = np.zeros((len(SCORED_COLUMNS), groups.size))
     for entry in entries:
         if entry.column in SCORED_COLUMNS:
-            rows[SCORED_COLUMNS.index(entry.column)] += np.bincount(entry.doc, entry.amount, n_docs)
+            group = groups.of_document[entry.doc]
+            rows[SCORED_COLUMNS.index(entry.column)] += np.bincount(group, entry.amount, groups.size)
     return rows.T
 
 
-def bootstrap(total: Floats, rows: Floats, n_docs: int, resampling: Resampling) -> dict[str, float]:
-    """The scores of `total` with percentile bounds. Documents that count nothing may be left out of `rows`."""
-    check_enough_documents(n_docs)
+def estimate(total: Floats, rows: Floats, n_groups: int, resampling: Resampling) -> dict[str, float]:
+    """The scores of `total` with their bounds. Groups that count nothing may be left out of `rows`.
+
+    A bootstrap follows any skew in the data, but it cannot draw a mistake that it has not seen. The beta bounds allow
+    for one. Each bound is the wider of the two, and on a large set they nearly agree.
+    """
     distinct, copies = _distinct(rows)
-    # The last share of a multinomial is whatever the others leave: here, the documents that count nothing.
-    shares = np.append(copies, n_docs - copies.sum()) / n_docs
-    rng = np.random.default_rng(resampling.seed)
-    totals = _totals(lambda size: rng.multinomial(n_docs, shares, size)[:, :-1], distinct, resampling.resamples)
-    tails = [resampling.alpha / 2, 1 - resampling.alpha / 2]
-    low, high = np.quantile(precision_recall_f1(*totals.T), tails, axis=1)
-    figures = np.column_stack([precision_recall_f1(*total[SCORED_COLUMNS]), low, high])
+    low, high = _percentile_bounds(distinct, copies, n_groups, resampling)
+    correct, possible, actual = distinct.T
+    sizes = actual, possible, (possible + actual) / 2  # what precision, recall and F1 are each a share of
+    beta_low, beta_high = np.transpose([beta_bounds(correct, size, copies, resampling.alpha / 2) for size in sizes])
+    scores = precision_recall_f1(*total[SCORED_COLUMNS])
+    figures = np.column_stack([scores, np.minimum(low, beta_low), np.maximum(high, beta_high)])
     return dict(zip(ESTIMATES, figures.ravel().tolist(), strict=True))
 
 
@@ -105,38 +119,26 @@ def permutation_test(ours: Floats, theirs: Floats, resampling: Resampling) -> fl
     return (1 + int(as_wide)) / (1 + resampling.permutations)
 
 
-def holm(p_values: list[float]) -> list[float]:
-    """Holm's correction, which bounds the chance of any false finding among several tests.
-
-    >>> holm([0.25, 0.125, 0.5])
-    [0.5, 0.375, 0.5]
-    """
-    order = np.argsort(p_values)
-    corrected = np.empty(len(order))
-    corrected[order] = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
-    return corrected.clip(max=1).tolist()
+def _percentile_bounds(distinct: Floats, copies: Ints, n_groups: int, resampling: Resampling) -> Floats:
+    # The last share of a multinomial is whatever the others leave: here, the groups that count nothing.
+    shares = np.append(copies, n_groups - copies.sum()) / n_groups
+    rng = np.random.default_rng(resampling.seed)
+    totals = _totals(lambda size: rng.multinomial(n_groups, shares, size)[:, :-1], distinct, resampling.resamples)
+    return np.quantile(precision_recall_f1(*totals.T), [resampling.alpha / 2, 1 - resampling.alpha / 2], axis=1)
 
 
-def check_enough_documents(n_docs: int) -> None:
-    """One document resamples to itself, and its interval of no width would claim certainty."""
-    if n_docs < 2:
-        raise SpanEvalError(
-            f"intervals and tests resample whole documents, so they need at least 2, not {n_docs}. "
-            "Split a long text into paragraphs or sentences."
-        )
-
-
-def _rows_by_type(entries: list[Entry], n_types: int) -> Iterator[Floats]:
-    """For each type, the rows of only those documents that have it, so that many rare types cost little."""
+def _rows_by_type(entries: list[Entry], n_types: int, groups: Groups) -> Iterator[Floats]:
+    """For each type, the rows of only those groups that have it, so that many rare types cost little."""
     scored, width = [entry for entry in entries if entry.column in SCORED_COLUMNS], len(SCORED_COLUMNS)
     doc, row, amount = (np.concatenate(arrays) for arrays in zip(*(entry[1:] for entry in scored), strict=True))
     column = np.repeat([SCORED_COLUMNS.index(entry.column) for entry in scored], [len(entry.doc) for entry in scored])
+    group = groups.of_document[doc]
     # Each entry is in order of document already, and small integers sort in linear time.
-    order = doc.argsort(kind="stable")
+    order = group.argsort(kind="stable")
     order = order[row[order].astype(np.min_scalar_type(n_types)).argsort(kind="stable")]
     for start, stop in pairwise([0, *np.bincount(row, minlength=n_types).cumsum().tolist()]):
         own = order[start:stop]
-        rank = first_of_each(doc[own]).cumsum() - 1
+        rank = first_of_each(group[own]).cumsum() - 1
         cells = np.bincount(rank * width + column[own], amount[own], (rank.max(initial=-1) + 1) * width)
         yield cells.astype(np.float64).reshape(-1, width)
 

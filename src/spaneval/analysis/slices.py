@@ -1,6 +1,6 @@
 """Scores on parts of a corpus: some of its documents, or some of its entities."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spaneval.adapters.documents import Documents
+from spaneval.analysis.groups import document_values, factorized
 from spaneval.core.arrays import Floats, Ints
 from spaneval.core.counts import ACTUAL, CORRECT, COUNT_NAMES, POSSIBLE, precision_recall_f1, sum_entries
 from spaneval.core.exceptions import SpanEvalError, short_repr, suggestion
@@ -35,7 +36,7 @@ def slice_frame(
     if bins is not None and name not in DEFAULT_BINS:
         raise SpanEvalError("`bins` is for by='length' and by='words'. Leave it out.")
     if name is None:
-        return _by_document(scorer, strategy, _document_values(by, ids, scorer.pairs.true.n_docs))
+        return _by_document(scorer, strategy, document_values("by", by, ids, scorer.pairs.true.n_docs))
 
     sides, texts = (scorer.pairs.true, scorer.pairs.pred), scorer.pairs.texts
     if name == "seen":
@@ -60,43 +61,11 @@ def _entity_counts(scorer: Scorer, strategy: Strategy, true_row: Ints, pred_row:
 
 
 def _by_document(scorer: Scorer, strategy: Strategy, values: "pd.Series") -> "pd.DataFrame":
-    try:
-        row, labels = values.factorize(sort=True, use_na_sentinel=False)
-    except TypeError as error:
-        raise SpanEvalError(f"`by` must give each document one plain value, such as a string ({error}).") from None
+    row, labels = factorized("by", values)
     entries = scorer.item_counts(strategy).overall
     frame = _frame(sum_entries(entries, [row[entry.doc] for entry in entries], len(labels)), labels, values.name)
     frame.insert(0, "documents", np.bincount(row, minlength=len(labels)))
     return frame
-
-
-def _document_values(by: Any, ids: Sequence[str | int] | None, n_docs: int) -> "pd.Series":
-    import pandas as pd
-
-    keys = [str(key) for key in ids or ()]  # 7 in JSON is the "7" of a CSV file
-    if isinstance(by, Mapping):
-        if ids is None:
-            raise SpanEvalError("`by` is a mapping, but the documents have no ids. Pass a list with a value for each.")
-        value_of = {str(key): value for key, value in by.items()}
-        if absent := [key for key in keys if key not in value_of]:
-            raise SpanEvalError(f"`by` has no value for the id {short_repr(absent[0])}. Give every document one.")
-        return pd.Series([value_of[key] for key in keys])
-    if not isinstance(by, Iterable) or isinstance(by, set | frozenset | pd.DataFrame):
-        raise SpanEvalError(f"`by` must be one of {ENTITY_SLICES} or a value for each document; got {short_repr(by)}.")
-    if isinstance(by, pd.Series) and not isinstance(by.index, pd.RangeIndex):
-        index = [str(key) for key in by.index]
-        if index != keys and sorted(index) == sorted(keys):
-            raise SpanEvalError(
-                "the index of `by` holds the documents' ids in another order. Pass by.to_dict() to look values up by "
-                "id, or by.to_list() to take them in order."
-            )
-    values = by if isinstance(by, pd.Series) else pd.Series(by.to_pylist() if hasattr(by, "to_pylist") else list(by))
-    if len(values) != n_docs:
-        raise SpanEvalError(
-            f"{n_docs:,} documents were scored and `by` has {len(values):,} values. Give one for each, in the gold's "
-            "order, or a dict by id."
-        )
-    return values
 
 
 def _training_mentions(train: Any) -> set[tuple[str, ...]]:

@@ -4,6 +4,7 @@ import os
 import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -48,12 +49,23 @@ def leaderboard_options(command: Callable[..., Comparison]) -> Command:
         options: dict[str, Any], strategies: Any, format: str, as_json: bool, card: str | None, **given: Any
     ) -> None:
         own = {name: given.pop(name) for name in ("label_maps", "resamples", "permutations", "confidence", "seed")}
+        groups, no_groups = given.pop("groups"), given.pop("no_groups")
+        if groups is not None and no_groups:
+            raise click.UsageError("--groups and --no-groups contradict each other. Give one of them.")
+        own["groups"] = False if no_groups else groups
         if card:
             check_card_name(card)
         comparison = command(**given, options=options | own | {"strategy": strategies or "strict"})
-        click.echo(comparison.render("json" if as_json else format))
-        if card:
-            update_dataset_card(comparison, card, command=click.get_current_context().meta["spaneval.command"])
+        table = comparison.render("json" if as_json else format)
+        # The card comes first, since printing fails where the reader has closed the pipe. A refused card still prints.
+        try:
+            if card:
+                update_dataset_card(comparison, card, command=click.get_current_context().meta["spaneval.command"])
+        except (SpanEvalError, OSError):
+            with suppress(BrokenPipeError):
+                click.echo(table)
+            raise
+        click.echo(table)
 
     for flag in reversed(_FLAGS):
         reporting = flag(reporting)
@@ -76,6 +88,12 @@ _FLAGS = [
         metavar="NAME OLD=NEW,...",
         help="Rename the predicted types of one system. Repeatable.",
     ),
+    click.option(
+        "--groups",
+        metavar="FIELD",
+        help="Resample together the documents that share this field of the gold. [default: a column file's articles]",
+    ),
+    click.option("--no-groups", is_flag=True, help="Resample single documents, though the gold marks its articles."),
     click.option("--resamples", default=Resampling.resamples, show_default=True, help="Draws for an interval."),
     click.option("--permutations", default=Resampling.permutations, show_default=True, help="Draws for a p-value."),
     click.option("--confidence", default=Resampling.confidence, show_default=True, help="Of intervals and tests."),

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from spaneval.analysis.ranking import Standing
+from spaneval.analysis.groups import Groups
+from spaneval.analysis.ranking import Standing, can_tell_apart
 from spaneval.analysis.significance import Resampling
 from spaneval.reports.scores import SCORE_HEADINGS
 from spaneval.reports.table import Cell, Table
@@ -27,9 +28,14 @@ def leaderboard_table(strategy_name: str, standings: Sequence[Standing], resampl
     return Table(headings[:width], [row[:width] for row in rows], f"Strategy: {strategy_name}")
 
 
-def method_note(n_systems: int, resampling: Resampling) -> str:
+def method_notes(n_systems: int, groups: Groups, resampling: Resampling) -> list[str]:
     """What the intervals and p-values are."""
-    note = "Intervals: bootstrap of F1 over documents."
+    units = f"{groups.size:,} groups of documents" if groups.name else "documents"
+    notes = [f"Intervals: bootstrap of F1 over {units}, widened to Clopper-Pearson bounds."]
     if n_systems > 1:
-        note += f" p: paired permutation test, Holm-corrected; behind means p <= {resampling.alpha:g}."
-    return note
+        notes.append(
+            f"p: paired permutation test, corrected for all pairs of systems; behind means p <= {resampling.alpha:g}."
+        )
+    if not can_tell_apart(n_systems, groups.size, resampling):
+        notes.append(f"No gap can be significant with so few {'groups' if groups.name else 'documents'}.")
+    return notes
