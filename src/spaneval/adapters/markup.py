@@ -21,6 +21,7 @@ _ATTRIBUTE = re.compile(r"""\s++([\w:-]++)\s*+=\s*+(?:"([^"<>]*+)"|'([^'<>]*+)'|
 _TAG = re.compile(
     rf"<START:(?P<opennlp>{_NAME})>|<(?P<closes>/?)(?P<name>{_NAME})(?P<attributes>(?:{_ATTRIBUTE.pattern})*+)\s*+>"
 )
+_ADDRESS = re.compile(r'[/#?"=]|^www\.|^\d+$|\.(com|org|net|edu|gov|io|md|rst|html?|pdf|txt|png|jpe?g|gif|svg|py)$')
 _URL_SCHEMES = {"http", "https", "ftp", "file", "mailto", "tel", "doi", "javascript"}
 # HTML's elements, except those that are also usual types, such as time, address and title.
 _HTML = re.compile(
@@ -117,7 +118,7 @@ def _links(marked: str) -> Iterator[_Mark]:
 
 def _is_web_link(match: re.Match[str]) -> bool:
     target = match["type"] or ""
-    return target.lower() in _URL_SCHEMES or bool(re.search(r'[/#?"=]|^www\.|\.[a-z]{2,3}$|\.html$|^\d+$', target))
+    return target.lower() in _URL_SCHEMES or bool(_ADDRESS.search(target))
 
 
 def _link_types(match: re.Match[str]) -> list[tuple[str, dict[str, Any]]]:

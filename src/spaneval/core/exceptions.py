@@ -35,7 +35,8 @@ class SpanEvalError(ValueError):
         in_file = self.file if self.line is None else f"{self.file}:{self.line}"
         if self.file and (self.item or self.document is None):
             item = None if self.item == "line" or self.entity is None else f"{self.item} {self.entity + 1}"
-            return ": ".join(filter(None, [*parts, in_file, item, self.problem]))
+            name = f"id {self.id!r}" if self.line is None and self.id is not None else None
+            return ": ".join(filter(None, [*parts, in_file, name, item, self.problem]))
         indices = "".join(f"[{index}]" for index in (self.document, self.entity) if index is not None)
         if self.side or indices:
             parts.append(f"{self.side or 'documents'}{indices}")
