@@ -70,6 +70,20 @@ def test_bootstrapping_keeps_only_good_enough_demonstrations(threshold, kept):
     assert [demo.text for demo in program.demos] == [EXAMPLES[index].text for index in kept]
 
 
+@pytest.mark.parametrize(("threshold", "kept"), [(1.0, [0, 2]), (0.6, [0, 1, 2])])
+def test_finetuning_keeps_only_good_enough_examples(threshold, kept):
+    class Finetuning(dspy.BootstrapFinetune):
+        @staticmethod
+        def finetune_lms(jobs):
+            trained_on.extend(str(row) for job in jobs.values() for row in job["train_data"])
+            return {key: job["lm"] for key, job in jobs.items()}
+
+    trained_on, program = [], dspy.Predict(Extract)
+    program.set_lm(DummyLM(ANSWERS))
+    Finetuning(metric=dspy_metric(threshold=threshold).passes, num_threads=1).compile(program, trainset=EXAMPLES)
+    assert [index for index, row in enumerate(EXAMPLES) if row.text in "".join(trained_on)] == kept
+
+
 def test_gepa_reflects_on_our_feedback_and_keeps_the_better_prompt():
     better = "List people and places too."
     weak, strong = DummyLM(ANSWERS), DummyLM({row.text: {"entities": row.entities} for row in EXAMPLES})

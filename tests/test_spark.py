@@ -38,7 +38,8 @@ def spark(tmp_path_factory):
             (scratch / name).symlink_to(Path(pyspark.__file__).parent / name)
         (scratch / "RELEASE").touch()
         settings = {"SPARK_HOME": scratch, "SPARK_SCALA_VERSION": "2.13", "SPARK_LOCAL_IP": "127.0.0.1"}
-        for name, value in (settings | {"PYSPARK_PYTHON": sys.executable, "PYTHONPATH": ROOT}).items():
+        settings |= {"PYSPARK_PYTHON": sys.executable, "PYTHONPATH": f"{ROOT / 'src'}{os.pathsep}{ROOT}"}
+        for name, value in settings.items():
             patch.setenv(name, str(value))
         session = (
             SparkSession.builder.master("local-cluster[2,1,1024]")
@@ -119,3 +120,20 @@ def test_tags_and_an_empty_frame(spark):
     options = {"text_column": None, "strategies": "strict", "labels": ["O", "B-A"]}
     assert score(frame, **options).metrics().precision == 0.5
     assert score(frame.limit(0), **options).n_documents == 0
+
+
+def test_large_arrow_types(spark, frame):
+    spark.conf.set("spark.sql.execution.arrow.useLargeVarTypes", "true")
+    try:
+        total = sum(score(frame, by="source").values())
+    finally:
+        spark.conf.unset("spark.sql.execution.arrow.useLargeVarTypes")
+    assert total.to_dict(per_type=True, counts=True) == in_one_process(range(len(TEXTS)))
+
+
+def test_an_outside_tag_under_another_name(spark):
+    rows = [(["PERSON", "OTHER", "LOCATION", "OTHER"], ["LOCATION", "OTHER", "LOCATION", "OTHER"])]
+    frame = spark.createDataFrame(rows, "gold array<string>, `model.v2` array<string>")
+    tally = score(frame, text_column=None, strategies="strict", outside="OTHER")
+    assert (tally.metrics().f1, tally.entity_types) == (0.5, ["LOCATION", "PERSON"])
+    assert "outside:OTHER" in tally.signature()

@@ -95,6 +95,10 @@ class SpanScore:
 
         return dspy.Prediction(score=score, feedback=feedback)
 
+    def passes(self, gold: Any, pred: Any, trace: Any = None) -> bool:
+        """Whether the score reaches `threshold`. `BootstrapFinetune` needs this, since it keeps any score above 0."""
+        return self._score_and_feedback(gold, pred, explained=False)[0] >= self.threshold
+
     def _score_and_feedback(self, example: Any, prediction: Any, explained: bool) -> tuple[float, str]:
         text = _field(example, "text_field", self.text_field)
         true = read_gold([_field(example, "true_field", self.true_field)], [text], self.options, many=True, quiet=True)

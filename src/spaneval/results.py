@@ -13,6 +13,7 @@ from spaneval.corpus import Corpus, prepare
 from spaneval.corpus.options import Options
 from spaneval.corpus.warnings import warn_of_mistyped
 from spaneval.reports.summary import Summary
+from spaneval.scoring.goals import Goal as Goal  # programs written for PyPI's spaneval import it from here
 from spaneval.scoring.goals import GoalsLike, as_goals
 from spaneval.scoring.names import NAMED, StrategyLike, as_strategies, as_strategy
 from spaneval.scoring.scorer import TOUCHING

@@ -55,7 +55,9 @@ def evaluate(
     rows = rows if by else rows.withColumn("group", lit(0))
 
     schema = StructType().add("group", rows.schema["group"].dataType).add("tally", BinaryType())
-    partial_sums = rows.mapInArrow(partial(_count_partition, empty), schema)
+    has_large_types = frame.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes").lower() == "true"
+    binary = pa.large_binary() if has_large_types else pa.binary()
+    partial_sums = rows.mapInArrow(partial(_count_partition, empty, binary), schema)
     try:
         totals = partial_sums.groupBy("group").applyInArrow(_add_up, schema).collect()
     except PythonException as error:
@@ -66,7 +68,7 @@ def evaluate(
     return tallies if by else tallies.get(0, empty)
 
 
-def _count_partition(empty: Tally, batches: Iterable[Any]) -> Iterator[Any]:
+def _count_partition(empty: Tally, binary: Any, batches: Iterable[Any]) -> Iterator[Any]:
     """Nothing leaves a task until it has read its whole partition, so a task that is retried counts once."""
     groups: dict[Any, tuple[Any, Tally]] = {}
     for batch in batches:
@@ -74,7 +76,7 @@ def _count_partition(empty: Tally, batches: Iterable[Any]) -> Iterator[Any]:
             key = rows["group"].take([0])
             _update(groups.setdefault(key[0], (key, copy(empty)))[1], rows)
     for key, tally in groups.values():
-        yield pa.record_batch({"group": key, "tally": [cloudpickle.dumps(tally)]})
+        yield pa.record_batch({"group": key, "tally": pa.array([cloudpickle.dumps(tally)], binary)})
 
 
 def _by_group(batch: Any) -> Iterator[Any]:
@@ -98,4 +100,4 @@ def _update(tally: Tally, rows: Any) -> None:
 
 def _add_up(table: Any) -> Any:
     total = sum(map(pickle.loads, table["tally"].to_pylist()))
-    return pa.table({"group": table["group"][:1], "tally": [cloudpickle.dumps(total)]})
+    return pa.table({"group": table["group"][:1], "tally": pa.array([cloudpickle.dumps(total)], table["tally"].type)})

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -52,6 +53,28 @@ def test_a_failing_model_writes_no_card():
     assert done.stderr.splitlines()[-1].startswith("error: system 'empty': ")
     assert len(list(Path("spaneval-predictions").iterdir())) == 1
     assert not Path("README.md").exists()
+
+
+def test_a_second_data_set_is_not_dropped_silently():
+    done = run("benchmark --model tagger --dataset other.conll --dataset gold.conll")
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert "once for each data set" in done.stderr
+
+
+def test_the_card_is_written_though_nobody_reads_the_table():
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    line = "benchmark --predictions gold.conll --dataset gold.conll --card README.md"
+    subprocess.run([sys.executable, "-m", "spaneval.cli", *line.split()], stdout=write_end)
+    os.close(write_end)
+    assert "100.00" in DatasetCard.load("README.md").text
+
+
+def test_an_input_is_never_taken_for_the_card():
+    Path("gold.md").write_text(GOLD)
+    for line in ("--dataset gold.md --model tagger", "--dataset gold.conll --predictions rules=./gold.md"):
+        done = run(f"benchmark {line} --card gold.md")
+        assert (done.exit_code, Path("gold.md").read_text()) == (2, GOLD)
 
 
 @pytest.mark.slow

@@ -63,6 +63,12 @@ def test_the_table(capsys):
     assert capsys.readouterr().out == "Processing VectorStore: right\nProcessing VectorStore: half\n"
 
 
+def test_the_store_may_choose_its_own_batch_size():
+    store = Store("AB")
+    assert Evaluation(truths("AA"), ["accuracy"], batch_size=None).evaluate([store], ["s"])["accuracy"]["s"] == 0.5
+    assert store.calls[0][-1] is None
+
+
 def test_random_labels_score_as_in_scikit_learn():
     rng = random.Random(0)
     for _ in range(40):

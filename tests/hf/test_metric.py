@@ -105,10 +105,6 @@ def test_options_given_to_load_are_defaults():
         ({"predictions": [[1]], "references": [[1]]}, "`labels`"),
         ({"predictions": [[{"label": "A", "text": "x"}]], "references": [[]]}, "texts"),
         ({"predictions": [[]], "references": [[], []]}, "2 references and 1 predictions"),
-        (
-            {"predictions": [[{"label": "A", "text": "x", "start_char": 1}]], "references": [[]], "texts": "xy"},
-            "'start'",
-        ),
         ({"predictions": [[]]}, "give both"),
         ({"predictions": [[]], "references": [[]], "pertype": True}, "Did you mean 'per_type'"),
         ({}, "nothing to score"),

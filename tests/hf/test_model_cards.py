@@ -121,3 +121,13 @@ def test_the_hub_reads_merged_eval_results(tmp_path):
         ("org/news", "test_strict_f1", 1),
     ]
     assert entries[-1].notes.endswith(PERFECT.signature())
+
+
+def test_a_task_id_is_written_exactly(tmp_path):
+    for results in (HALF, PERFECT):
+        path = write_eval_results(results, tmp_path, dataset="org/news", task_id="conll_test")
+    (entry,) = yaml.safe_load(path.read_text())
+    assert (entry["dataset"], entry["value"]) == ({"id": "org/news", "task_id": "conll_test"}, 1)
+    for more in ({"task": "test"}, {"strategies": ["strict", "partial"]}):
+        with pytest.raises(SpanEvalError, match="`task_id` is the whole id"):
+            write_eval_results(HALF, tmp_path, dataset="org/news", task_id="conll_test", **more)

@@ -22,10 +22,22 @@ Examples:
 """
 
 
+def _only_one(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> str:
+    """Left to itself, click would keep the last of several."""
+    if len(values) > 1:
+        raise click.BadParameter(f"it is given {len(values)} times. Run the command once for each data set.")
+    return values[0]
+
+
 @click.command("benchmark", cls=RecordedCommand, epilog=f"{ONE_SIDE_HELP}\n\n{EXAMPLES}")
 @click.option("--model", "models", metavar="[NAME=]MODEL", multiple=True, help="A Hub name or a folder. Repeatable.")
 @click.option(
-    "--dataset", metavar="PATH", required=True, help="The gold: a file, a folder, or a Hub name with --split."
+    "--dataset",
+    metavar="PATH",
+    required=True,
+    multiple=True,
+    callback=_only_one,
+    help="The gold: a file, a folder, or a Hub name with --split.",
 )
 @click.option("--predictions", metavar="[NAME=]FILE", multiple=True, help="Another system's output. Repeatable.")
 @click.option("--output-dir", metavar="DIR", default=OUTPUT_DIR, show_default=True, help="Where predictions are saved.")

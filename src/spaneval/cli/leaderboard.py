@@ -13,9 +13,10 @@ import click
 
 from spaneval.analysis.significance import Resampling
 from spaneval.cli.options import Command, input_options, pairs, strategy_option
+from spaneval.cli.output import check_not_input
 from spaneval.comparison import FORMATS, Comparison
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.hf.cards import check_card_name, update_dataset_card
+from spaneval.hf.cards import check_card, update_dataset_card
 
 
 class RecordedCommand(click.Command):
@@ -54,7 +55,8 @@ def leaderboard_options(command: Callable[..., Comparison]) -> Command:
             raise click.UsageError("--groups and --no-groups contradict each other. Give one of them.")
         own["groups"] = False if no_groups else groups
         if card:
-            check_card_name(card)
+            check_card(card)
+            check_not_input("--card", card, _paths_among(given))
         comparison = command(**given, options=options | own | {"strategy": strategies or "strict"})
         table = comparison.render("json" if as_json else format)
         # The card comes first, since printing fails where the reader has closed the pipe. A refused card still prints.
@@ -70,6 +72,12 @@ def leaderboard_options(command: Callable[..., Comparison]) -> Command:
     for flag in reversed(_FLAGS):
         reporting = flag(reporting)
     return strategy_option(input_options(reporting))
+
+
+def _paths_among(given: dict[str, Any]) -> list[str]:
+    """Whatever could be a path among a command's own arguments, with and without a `NAME=` before it."""
+    values = [own for value in given.values() for own in (value if isinstance(value, tuple) else [value])]
+    return [path for value in values if isinstance(value, str) for path in (value, value.split("=", 1)[-1])]
 
 
 def _label_maps(

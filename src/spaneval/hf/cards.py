@@ -3,18 +3,21 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from spaneval.comparison import Comparison
 from spaneval.core.exceptions import SpanEvalError, file_error, located, short_repr
-from spaneval.support.files import replacing
+from spaneval.support.files import check_writable, replacing
 from spaneval.support.versions import check_version
 
 FORMAT_VERSION = 1
 START, END = f"<!-- spaneval:start format={FORMAT_VERSION} -->", "<!-- spaneval:end -->"
+LOCK_SECONDS = 60  # a writer holds the lock for milliseconds
 NEW_CARD = "---\ntask_categories:\n- token-classification\n---\n"
 FRONT_MATTER = re.compile(r"\ufeff?\s*---[ \t]*\r?\n(?P<yaml>.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 
+_DATA = re.compile(r'\0|\A\ufeff?\s*(\[\s*)*\{\s*"')  # a binary file, or JSON records
 _LINE = re.compile(r"[^\r\n\ufeff]+")
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _MARKER = re.compile(r"<!--\s*spaneval:(?:start(?: format=(?P<version>\d{1,9}))?|(?P<end>end))\s*-->")
@@ -34,22 +37,44 @@ def update_dataset_card(comparison: Comparison, path: str | os.PathLike[str], *,
     """
     if not isinstance(comparison, Comparison):
         raise SpanEvalError(f"{short_repr(comparison)} is no comparison. Pass what `compare` or `benchmark` gave.")
-    check_card_name(path)
-    card = read_card(path) or NEW_CARD
     block = "\n\n".join([START, comparison.render("markdown"), *_reproduction(command), END])
-    if place := _find_block(card, path):
-        before, after = card[: place.start], card[place.stop :]
-    else:
-        gap = "" if card.endswith(("\n\n", "\n\r\n")) else "\n" if card.endswith("\n") else "\n\n"
-        before, block, after = card, f"{gap}## Leaderboard\n\n{block}\n", ""
-    with replacing(path) as file:
-        file.write(before + with_line_ends_of(card, block) + after)
+    check_card(path)
+    with locked(path):
+        card = read_card(path) or NEW_CARD
+        if place := _find_block(card, path):
+            before, after = card[: place.start], card[place.stop :]
+        else:
+            gap = "" if card.endswith(("\n\n", "\n\r\n")) else "\n" if card.endswith("\n") else "\n\n"
+            before, block, after = card, f"{gap}## Leaderboard\n\n{block}\n", ""
+        with replacing(path) as file:
+            file.write(before + with_line_ends_of(card, block) + after)
 
 
-def check_card_name(path: str | os.PathLike[str]) -> None:
+def check_card(path: str | os.PathLike[str]) -> None:
     """Refuse a data file or a Hub name, which a slip would otherwise damage or turn into a file."""
-    if Path(path).suffix.lower() not in (".md", ".markdown"):
+    suffixes = {Path(name).suffix.lower() for name in (path, os.path.realpath(path))}
+    if not suffixes <= {".md", ".markdown"} or _DATA.search(read_card(path)):
         raise SpanEvalError(f"{path} is not a card. Name a Markdown file on this machine, such as README.md.")
+    check_writable(path)
+
+
+@contextmanager
+def locked(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Keep other writers away from a file while it is read, changed and replaced."""
+    from filelock import SoftFileLock, Timeout
+
+    target = Path(os.path.realpath(path))
+    lock = target.with_name(f".{target.name}.lock")
+    with ExitStack() as held:
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            # This kind of lock is deleted on release, so it is never uploaded, and it works on a shared disk.
+            held.enter_context(SoftFileLock(lock, timeout=LOCK_SECONDS))
+        except Timeout:
+            raise SpanEvalError(f"another process is writing {path}. If none is running, delete {lock}.") from None
+        except OSError as error:
+            raise SpanEvalError(f"cannot write {path}: {error.strerror or error}.") from None
+        yield
 
 
 def read_card(path: str | os.PathLike[str]) -> str:

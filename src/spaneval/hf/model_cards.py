@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from spaneval.core.counts import SCORE_NAMES
 from spaneval.core.exceptions import SpanEvalError, short_repr
-from spaneval.hf.cards import FRONT_MATTER, check_card_name, read_card, with_line_ends_of
+from spaneval.hf.cards import FRONT_MATTER, check_card, locked, read_card, with_line_ends_of
 from spaneval.reports.summary import Summary
 from spaneval.scoring.names import StrategyLike, as_strategies
 from spaneval.support.files import replacing
@@ -21,6 +21,14 @@ FORMAT_VERSION = 1
 VERSION_KEY = "spaneval_format"  # it also tells our metrics from other people's
 TASK = "token-classification"
 INDEX = "model-index"
+
+
+class Figures(NamedTuple):
+    """Some metrics of one model on one data set."""
+
+    model_name: str | None
+    data: dict[str, str]
+    metrics: list[dict[str, Any]]
 
 
 def update_model_card(
@@ -58,22 +66,21 @@ def update_model_card(
         for strategy in as_strategies(strategies)
         for score in SCORE_NAMES
     ]
-    check_card_name(path)
-    card = read_card(path)
-    if not FRONT_MATTER.match(card):
-        if card.lstrip("\ufeff").startswith("---"):
-            raise SpanEvalError(f"{path}: the metadata at the top is never closed. End it with a line of ---.")
-        card = with_line_ends_of(card, "---\n---\n") + card
-    start, stop = FRONT_MATTER.match(card).span("yaml")  # type: ignore[union-attr]
-    with _understanding(path, "metadata with a model-index"):
-        metadata = yaml.safe_load(card[start:stop]) or {}
-        index = metadata[INDEX] = metadata.get(INDEX) or []
-        _merge(_model_entry(index, model_name, Path(path)), data, metrics, path)
-        edited = _with_index(card[start:stop], with_line_ends_of(card, _dump({INDEX: index})))
-        if _dump(yaml.safe_load(edited)) != _dump(metadata):
-            raise SpanEvalError(f"{path}: the {INDEX} cannot be edited apart from the rest. Write it as plain YAML.")
-    with replacing(path) as file:
-        file.write(card[:start] + edited + card[stop:])
+    check_card(path)
+    with locked(path):
+        _add_figures(path, [Figures(model_name, data, metrics)])
+
+
+@contextmanager
+def keeping_our_figures(path: Path) -> Iterator[bool]:
+    """Put our figures back into a card that the block writes anew. It gives whether the card has any."""
+    with locked(path):
+        ours = list(_our_figures(path))
+        try:
+            yield bool(ours)
+        finally:
+            if ours:
+                _add_figures(path, ours)
 
 
 def write_eval_results(
@@ -84,23 +91,30 @@ def write_eval_results(
     task: str | None = None,
     revision: str | None = None,
     strategies: StrategyLike | Iterable[StrategyLike] = "strict",
+    task_id: str | None = None,
 ) -> Path:
     """Merge F1 into the data set's file under `.eval_results/` in a model's folder, and give that file's path.
 
     An entry of this format holds one value and no metric name, so each strategy is a task of its own: `strict_f1`, or
-    `test_strict_f1` with `task="test"`. Its notes hold the signature. Entries for other tasks stay.
+    `test_strict_f1` with `task="test"`. For one strategy, `task_id` gives the whole id, as the data set's `eval.yaml`
+    lists it. An entry's notes hold the signature. Entries for other tasks stay.
     """
-    data = _given(id=dataset, revision=revision)
+    data, chosen = _given(id=dataset, revision=revision), as_strategies(strategies)
+    if task_id is not None and (task or len(chosen) > 1):
+        raise SpanEvalError(
+            "`task_id` is the whole id of one figure. Leave `task` out, and call once for each strategy."
+        )
+    prefix = f"{task}_" if task else ""
     entries = [
         {
-            "dataset": data | {"task_id": f"{task}_{strategy.name}_f1" if task else f"{strategy.name}_f1"},
+            "dataset": data | {"task_id": f"{prefix}{strategy.name}_f1"} | _given(task_id=task_id),
             "value": float(results.metrics(strategy).f1),
             "notes": f"{VERSION_KEY}:{FORMAT_VERSION}|{results.signature(strategy)}",
         }
-        for strategy in as_strategies(strategies)
+        for strategy in chosen
     ]
     path = Path(folder, ".eval_results", re.sub(r"[^\w-]+", "_", dataset) + ".yaml")
-    with _understanding(path, "a list of evaluation results"):
+    with locked(path), _understanding(path, "a list of evaluation results"):
         kept = []
         for entry in yaml.safe_load(read_card(path)) or []:
             ours = re.match(rf"{VERSION_KEY}:(\d+)\|", str(entry.get("notes")))
@@ -108,9 +122,49 @@ def write_eval_results(
                 check_version(int(ours[1]), FORMAT_VERSION, f"an entry in {path}", "delete it")
             else:
                 kept.append(entry)
-    with replacing(path) as file:
-        file.write(_dump(kept + entries))
+        with replacing(path) as file:
+            file.write(_dump(kept + entries))
     return path
+
+
+def _add_figures(path: str | os.PathLike[str], additions: Iterable[Figures]) -> None:
+    card = read_card(path)
+    if not FRONT_MATTER.match(card):
+        if card.lstrip("\ufeff").startswith("---"):
+            raise SpanEvalError(f"{path}: the metadata at the top is never closed. End it with a line of ---.")
+        card = with_line_ends_of(card, "---\n---\n") + card
+    start, stop = FRONT_MATTER.match(card).span("yaml")  # type: ignore[union-attr]
+    with _understanding(path, "metadata with a model-index"):
+        metadata = yaml.safe_load(card[start:stop]) or {}
+        index = metadata[INDEX] = metadata.get(INDEX) or []
+        for model_name, data, metrics in additions:
+            _merge(_model_entry(index, model_name, Path(path)), data, metrics, path)
+        edited = _with_index(card[start:stop], with_line_ends_of(card, _dump({INDEX: index})))
+        if _dump(yaml.safe_load(edited)) != _dump(metadata):
+            raise SpanEvalError(f"{path}: the {INDEX} cannot be edited apart from the rest. Write it as plain YAML.")
+    with replacing(path) as file:
+        file.write(card[:start] + edited + card[stop:])
+
+
+def _our_figures(path: Path) -> Iterator[Figures]:
+    metadata = FRONT_MATTER.match(read_card(path))
+    if not metadata or VERSION_KEY not in metadata["yaml"]:
+        return
+    with _understanding(path, "metadata with a model-index"):
+        index = yaml.safe_load(metadata["yaml"]).get(INDEX) or []
+        for model in index:
+            for result in model.get("results") or []:
+                if metrics := list(filter(_version_of, result.get("metrics") or [])):
+                    yield Figures(model["name"] if len(index) > 1 else None, _data_of(result), metrics)
+
+
+def _version_of(metric: dict[str, Any]) -> Any:
+    """The format version of a metric that spaneval wrote, and None for any other."""
+    return metric["args"].get(VERSION_KEY) if isinstance(metric.get("args"), dict) else None
+
+
+def _data_of(result: dict[str, Any]) -> dict[str, str]:
+    return {key: value for key, value in result["dataset"].items() if key != "name" and value is not None}
 
 
 def _model_entry(index: list[dict[str, Any]], name: str | None, path: Path) -> dict[str, Any]:
@@ -130,16 +184,15 @@ def _merge(
 ) -> None:
     model["results"] = model.get("results") or []
     for result in model["results"]:
-        its_data = {key: value for key, value in result["dataset"].items() if key != "name" and value is not None}
         # A result with a source is that source's claim, and not ours to add to.
-        if result["task"]["type"] == TASK and its_data == data and not result.get("source"):
+        if result["task"]["type"] == TASK and _data_of(result) == data and not result.get("source"):
             break
     else:
         result = {"task": {"type": TASK}, "dataset": {"name": data["type"], **data}}
         model["results"].append(result)
     kept = []
     for metric in result.get("metrics") or []:
-        version = isinstance(metric.get("args"), dict) and metric["args"].get(VERSION_KEY)
+        version = _version_of(metric)
         if version and any(metric.get("config") == new["config"] for new in metrics):
             check_version(version, FORMAT_VERSION, f"an entry in {path}", "delete it")
         else:

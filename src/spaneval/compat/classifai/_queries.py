@@ -15,7 +15,7 @@ INPUT_CLASS = "VectorStoreSearchInput"
 HIT_COLUMNS = ("query_id", "doc_label", "doc_text", "rank", "score")
 
 
-def top_hits(store: Any, ground_truths: pd.DataFrame, batch_size: int) -> pd.DataFrame:
+def top_hits(store: Any, ground_truths: pd.DataFrame, batch_size: int | None) -> pd.DataFrame:
     """A row for every query, in order, with its true label and its top hit, which is null where it has none."""
     # Row positions, since neither the index nor `qid` need be unique.
     ids, texts = list(map(str, range(len(ground_truths)))), ground_truths["text"].tolist()

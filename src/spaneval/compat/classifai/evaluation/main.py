@@ -67,12 +67,12 @@ class Evaluation:
     Args:
         ground_truths: A frame, or a `datasets.Dataset`, with `text`, `label` and, if you like, `qid`.
         metrics: Some of "accuracy", "macro_precision", "macro_recall" and "macro_f1".
-        batch_size: Passed on to each store's `search`.
+        batch_size: Passed on to each store's `search`. None leaves the size to the store.
         save_output: Whether `evaluate` writes evaluation_results.csv when it is given no `output_file`.
     """
 
     def __init__(
-        self, ground_truths: Any, metrics: Iterable[str], batch_size: int = 8, save_output: bool = False
+        self, ground_truths: Any, metrics: Iterable[str], batch_size: int | None = 8, save_output: bool = False
     ) -> None:
         self.ground_truths = _checked_ground_truths(ground_truths)
         self.batch_size, self.save_output = batch_size, save_output
@@ -109,8 +109,8 @@ class Evaluation:
         stores = _by_name(vectorstores, vectorstore_names)
         if not len(self.ground_truths):
             raise EvaluationError("`ground_truths` has no rows, so there is nothing to search for.")
-        if not isinstance(self.batch_size, int | np.integer) or self.batch_size < 1:
-            raise EvaluationError(f"batch_size={short_repr(self.batch_size)} must be a whole number, 1 or more.")
+        if self.batch_size is not None and (not isinstance(self.batch_size, int | np.integer) or self.batch_size < 1):
+            raise EvaluationError(f"batch_size={short_repr(self.batch_size)} must be None or a whole number from 1.")
         path = output_file or (DEFAULT_OUTPUT_FILE if self.save_output else None)
         with _output(path, overwrite) if path else nullcontext() as file:
             self.query_results = {}
