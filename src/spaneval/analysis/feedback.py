@@ -8,7 +8,7 @@ from spaneval.analysis.diagnosis import DETAILS, KINDS
 from spaneval.analysis.mistakes import Mistake, Mistakes, check_count, first_few
 from spaneval.core.arrays import Ints
 from spaneval.core.counts import Metrics
-from spaneval.scoring.goals import ALL_TYPES, GoalResult, bottleneck
+from spaneval.scoring.goals import ALL_TYPES, OTHER_TYPES, GoalResult, bottleneck
 from spaneval.strategies import EntityCountStrategy, Strategy, Strict
 
 # By kind and detail, or else by kind alone. {true} and {pred} are types.
@@ -26,6 +26,7 @@ PHRASES = {
     "spurious not_in_text": "{pred} was given with words that are not in the text",
     "other": "{true} was found but did not get full credit",
 }
+SUBJECTS = {ALL_TYPES: "all types together", OTHER_TYPES: "the types without a precision goal"}
 HARMLESS_TO = {"recall": ["spurious"], "precision": ["missed"]}
 MAX_COMPARED = 2000  # instances of one mistake that are read to find its commonest examples
 
@@ -65,7 +66,7 @@ def _goal_sentence(results: Sequence[GoalResult]) -> str | None:
     if worst is None:
         return None
     ratio, result, measure = worst
-    subject = "all types together" if result.entity_type == ALL_TYPES else result.entity_type
+    subject = SUBJECTS.get(result.entity_type, result.entity_type)
     met = "Every goal" if all(own.metrics for own in results) else "Every goal whose type occurs"
     opening = "The bottleneck is" if ratio < 1 else f"{met} is met. The closest is"
     achieved, target = getattr(result.metrics, measure), getattr(result.goal, measure)
@@ -107,7 +108,7 @@ def _ranked_patterns(mistakes: Mistakes, results: Sequence[GoalResult]) -> list[
     if worst := bottleneck(results):
         _, result, measure = worst
         matters = ~mistakes.of_kinds(HARMLESS_TO[measure])
-        if result.entity_type != ALL_TYPES:
+        if result.entity_type not in SUBJECTS:
             matters &= mistakes.of_types([result.entity_type])
     return sorted(patterns, key=lambda members: (not matters[members].any(), -len(members)))
 

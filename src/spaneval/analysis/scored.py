@@ -12,6 +12,7 @@ from spaneval.corpus import Corpus
 from spaneval.corpus.options import Options
 from spaneval.corpus.statistics import CorpusStats
 from spaneval.corpus.warnings import corpus_warnings, long_predictions_warning, warn_of_mistyped
+from spaneval.scoring.backstop import Backstop
 from spaneval.scoring.goals import (
     ALL_TYPES,
     GoalResult,
@@ -76,6 +77,8 @@ class Scored(ABC):
             results.append(GoalResult(entity_type, goal, None if row is None else metrics_of(row.tolist())))
             if row is not None and not guarded:
                 self._check_for_long_predictions(goal.strategy, row)
+        if any(result.metrics for result in results) and (backstop := Backstop.of(resolved)):
+            results += backstop.missed(self.raw_counts(backstop.strategy))
         return results
 
     def goal_score(self, goals: GoalsLike, require_all_types: bool) -> float:

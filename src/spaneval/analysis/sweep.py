@@ -30,37 +30,39 @@ class Steps(NamedTuple):
     """The levels at which one row of counts changes, and its counts from each on. Level 0 is the highest cut-off."""
 
     level: Ints
-    correct: Floats
+    counted: Floats
     actual: Floats
 
     def at(self, level: Ints) -> tuple[Floats, Floats]:
-        """`correct` and `actual` at any levels."""
+        """`counted` and `actual` at any levels."""
         passed = self.level.searchsorted(level, "right")
-        return np.append(0, self.correct)[passed], np.append(0, self.actual)[passed]
+        return np.append(0, self.counted)[passed], np.append(0, self.actual)[passed]
 
 
 class _Changes(NamedTuple):
     """What is added to the counts at each key, which is a row and a level."""
 
     key: Ints
-    correct: Floats
+    counted: Floats
     actual: Floats
 
 
-def sweep(scorer: Scorer, strategy: Strategy, level: Ints, n_levels: int) -> list[Steps]:
+def sweep(scorer: Scorer, strategy: Strategy, level: Ints, n_levels: int, column: int = CORRECT) -> list[Steps]:
     """The steps of each type and then of the overall row.
 
-    A prediction is kept from its `level` on, and never if that is `n_levels`.
+    A prediction is kept from its `level` on, and never if that is `n_levels`. `column` is what is counted
+    beside the actual predictions.
     """
     # Under strict, one to one, only identical spans can change each other's credit, however many others overlap them.
-    is_strict = type(strategy) is Strict and scorer.matching in (None, "one_to_one")
+    is_strict = type(strategy) is Strict and scorer.matching in (None, "one_to_one") and column == CORRECT
     clusters = (_identical if is_strict else overlap_chains)(scorer.pairs.true, scorer.pairs.pred)
     states, n_types = _States(scorer.pairs, clusters, level, n_levels), len(scorer.types)
     found = []
     for chosen, pairs in states.batches():
         items = Scorer(pairs, scorer.matching).item_counts(strategy)
         overall = [entry._replace(row=np.full(len(entry.row), n_types)) for entry in items.overall]
-        found.append(_summed(_changes([*items.rows, *overall], states.level[chosen], states.until[chosen], n_levels)))
+        entries = [entry for entry in (*items.rows, *overall) if entry.column in (column, ACTUAL)]
+        found.append(_summed(_changes(entries, states.level[chosen], states.until[chosen], n_levels)))
     return list(_steps(_summed(found), n_types + 1, n_levels))
 
 
@@ -117,26 +119,25 @@ def _copies(spans: Spans, index: Ints, sizes: Ints) -> Spans:
 def _changes(entries: list[Entry], level: Ints, until: Ints, n_levels: int) -> Iterator[_Changes]:
     """Each amount is added at the level of its state, and taken away again where the next state begins."""
     for entry in entries:
-        if entry.column in (CORRECT, ACTUAL):
-            for when, sign in ((level[entry.doc], 1.0), (until[entry.doc], -1.0)):
-                counts = (entry.amount != 0) & (when < n_levels)
-                amount = sign * entry.amount[counts]
-                key = entry.row[counts] * n_levels + when[counts]
-                nothing = np.zeros(len(key))
-                yield _Changes(key, amount, nothing) if entry.column == CORRECT else _Changes(key, nothing, amount)
+        for when, sign in ((level[entry.doc], 1.0), (until[entry.doc], -1.0)):
+            counts = (entry.amount != 0) & (when < n_levels)
+            amount = sign * entry.amount[counts]
+            key = entry.row[counts] * n_levels + when[counts]
+            nothing = np.zeros(len(key))
+            yield _Changes(key, nothing, amount) if entry.column == ACTUAL else _Changes(key, amount, nothing)
 
 
 def _summed(parts: Iterable[_Changes]) -> _Changes:
     nothing = _Changes(np.zeros(0, dtype=np.int64), np.zeros(0), np.zeros(0))
-    keys, correct, actual = map(np.concatenate, zip(nothing, *parts, strict=True))
+    keys, counted, actual = map(np.concatenate, zip(nothing, *parts, strict=True))
     key, index = np.unique(keys, return_inverse=True)
-    correct, actual = (np.bincount(index, amount, len(key)).astype(float) for amount in (correct, actual))
-    real = (abs(correct) > NOISE) | (abs(actual) > NOISE)
-    return _Changes(key[real], correct[real], actual[real])
+    counted, actual = (np.bincount(index, amount, len(key)).astype(float) for amount in (counted, actual))
+    real = (abs(counted) > NOISE) | (abs(actual) > NOISE)
+    return _Changes(key[real], counted[real], actual[real])
 
 
 def _steps(changes: _Changes, n_rows: int, n_levels: int) -> Iterator[Steps]:
     bounds = changes.key.searchsorted(np.arange(n_rows + 1) * n_levels)
     for row, (first, stop) in enumerate(pairwise(bounds.tolist())):
         own = slice(first, stop)
-        yield Steps(changes.key[own] - row * n_levels, changes.correct[own].cumsum(), changes.actual[own].cumsum())
+        yield Steps(changes.key[own] - row * n_levels, changes.counted[own].cumsum(), changes.actual[own].cumsum())

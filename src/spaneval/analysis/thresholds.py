@@ -9,8 +9,9 @@ import numpy as np
 from spaneval.analysis.slices import whole_where_possible
 from spaneval.analysis.sweep import sweep
 from spaneval.core.arrays import Floats, Ints
-from spaneval.core.counts import POSSIBLE, precision_recall_f1
+from spaneval.core.counts import POSSIBLE, SPURIOUS, precision_recall_f1, ratio
 from spaneval.core.exceptions import SpanEvalError, short_repr
+from spaneval.scoring.backstop import Backstop
 from spaneval.scoring.goals import ALL_TYPES, Goal
 from spaneval.scoring.matchings import MATCHINGS
 from spaneval.scoring.scorer import Scorer
@@ -96,6 +97,7 @@ class _Rows:
             level[np.lexsort((level, pred.type))], np.bincount(pred.type, minlength=self.overall).cumsum()
         )
         self.has_gold = np.append(np.bincount(true.type, minlength=self.overall) > 0, True)
+        self.backstop = _backstop_scores(scorer, Backstop.of(goals), level, n_levels)
 
     def counts(self, strategy: int, row: int, levels: Ints) -> tuple[Floats, Floats, Floats]:
         """Correct, possible and actual."""
@@ -105,7 +107,10 @@ class _Rows:
     def turning_points(self, row: int) -> Ints:
         """The levels of a type's own predictions, and those at which others change its scores."""
         strategies = {0, *(strategy for own, strategy, _ in self.goals if own == row)}
-        return np.unique(np.concatenate([self.own_levels[row], *(self.steps[s][row].level for s in strategies)]))
+        levels = [self.own_levels[row], *(self.steps[strategy][row].level for strategy in strategies)]
+        if any(own == row for own, _, _ in self.goals):
+            levels.append(np.flatnonzero(np.diff(np.nan_to_num(self.backstop, nan=1), prepend=1)))
+        return np.unique(np.concatenate(levels))
 
     def goal_score(self, row: int, levels: Ints) -> Floats:
         """The smallest ratio over a type's goals, or over every goal for the overall row."""
@@ -118,7 +123,20 @@ class _Rows:
                 for achieved, target in ((precision, goal.precision), (recall, goal.recall)):
                     if target:
                         score = np.fmin(score, np.where(present, achieved / target, np.nan))
+        score = np.where(np.isnan(score), score, np.fmin(score, self.backstop[levels]))
         return np.nan_to_num(score, nan=1.0) if row == self.overall else score
+
+
+def _backstop_scores(scorer: Scorer, backstop: Backstop | None, level: Ints, n_levels: int) -> Floats:
+    """Achieved over target at each level where the backstop is missed, and NaN elsewhere."""
+    if backstop is None or not any(map(backstop.answers_for, scorer.types)):
+        return np.full(n_levels, np.nan)
+    *by_type, overall = sweep(scorer, backstop.strategy, level, n_levels, SPURIOUS)
+    levels = np.arange(n_levels)
+    rows = (steps.at(levels) for name, steps in zip(scorer.types, by_type, strict=True) if backstop.answers_for(name))
+    deserved, spurious = backstop.charge(overall.at(levels), rows)
+    score = ratio(deserved, deserved + spurious) / backstop.target
+    return np.where((spurious > 0) & (score.round(TIE_DECIMALS) < 1), score, np.nan)
 
 
 def _confidences(scorer: Scorer) -> Floats:

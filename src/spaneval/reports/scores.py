@@ -6,7 +6,7 @@ from typing import Any
 from spaneval.analysis.scored import Scored
 from spaneval.core.counts import COUNT_NAMES, SCORE_NAMES, Counts, Metrics, metrics_of
 from spaneval.reports.table import Cell, Table
-from spaneval.scoring.goals import MEASURES, GoalResult, bottleneck
+from spaneval.scoring.goals import MEASURES, OTHER_TYPES, GoalResult, bottleneck
 from spaneval.scoring.names import NAMED, PerType
 from spaneval.scoring.scorer import TOUCHING
 from spaneval.strategies import Strategy, TextCoverage
@@ -16,6 +16,9 @@ SCORE_COLUMNS = {"Precision (%)": "precision", "Recall (%)": "recall", "F1 (%)":
 SCORE_HEADINGS = tuple(SCORE_COLUMNS)
 COUNT_COLUMNS = {"Number": "possible", "Missed": "missed", "Spurious": "spurious"}
 CHARACTER_NOTE = "The counts are of characters, or of tokens for bare tags."
+OTHER_TYPES_NOTE = (
+    f"{OTHER_TYPES}: types without a precision goal mark too much. To allow it, give them or '*' a goal of their own."
+)
 MARK = " ←"
 
 
@@ -71,15 +74,17 @@ def goals_table(results: Sequence[GoalResult]) -> Table:
         for measure in MEASURES:
             ratio = result.ratios.get(measure)
             mark = MARK if worst and ratio == worst[0] else ""
-            achieved = "absent" if result.metrics is None else getattr(result.metrics, measure)
             row += [
-                achieved,
+                _achieved(result, measure),
                 _target(getattr(result.goal, measure)),
                 None if ratio is None else ratio_text(ratio) + mark,
             ]
         rows.append(row)
     headings = ["Entity Type", "Strategy", "Recall", "R-Target", "R-Score", "Precision", "P-Target", "P-Score"]
-    return Table(headings, rows, notes=["Each score is achieved / target, and ← marks the lowest."], text_columns=2)
+    notes = ["Each score is achieved / target, and ← marks the lowest."]
+    if any(result.entity_type == OTHER_TYPES for result in results):
+        notes.append(OTHER_TYPES_NOTE)
+    return Table(headings, rows, notes=notes, text_columns=2)
 
 
 def percent(share: float, digits: int = 1) -> str:
@@ -90,9 +95,19 @@ def _range(one: Any, other: Any, digits: int) -> str:
     return f"{percent((one + other) / 2, digits)} ± {percent(abs(one - other) / 2, digits)}"
 
 
-def ratio_text(ratio: float) -> str:
+def ratio_text(ratio: float, digits: int = 2) -> str:
     # A goal that is just missed must not be rounded up to one that is met.
-    return f"{min(ratio, 0.99) if ratio < 1 else ratio:.2f}"
+    return f"{min(ratio, 1 - 10**-digits) if ratio < 1 else ratio:.{digits}f}"
+
+
+def _achieved(result: GoalResult, measure: str) -> Cell:
+    if result.metrics is None:
+        return "absent"
+    achieved = getattr(result.metrics, measure)
+    if measure not in result.ratios:
+        return None if result.entity_type == OTHER_TYPES else achieved
+    digits = result.digits(measure, at_least=2)
+    return achieved if digits == 2 else f"{achieved:.{digits}f}"
 
 
 def _target(target: float | None) -> Cell:

@@ -13,7 +13,9 @@ from spaneval.scoring.names import as_single_strategy
 from spaneval.strategies import Strategy, TextCoverage
 
 ALL_TYPES = "*"
+OTHER_TYPES = "(other types)"  # the row of a `Backstop`
 MEASURES = ("recall", "precision")
+MAX_DIGITS = 15
 
 
 @dataclass(frozen=True, init=False)
@@ -57,6 +59,15 @@ class GoalResult(NamedTuple):
         ratios = {measure: getattr(self.metrics, measure) / target for measure, target in targets.items() if target}
         # Fractional credit is summed with rounding, which must not fail a goal that is met exactly.
         return {measure: 1.0 if isclose(ratio, 1, rel_tol=1e-12) else ratio for measure, ratio in ratios.items()}
+
+    def digits(self, measure: str, at_least: int) -> int:
+        """The decimals that a figure needs, for its rounding not to cross the target."""
+        achieved, target, is_met = (
+            getattr(self.metrics, measure),
+            getattr(self.goal, measure),
+            self.ratios[measure] >= 1,
+        )
+        return next((n for n in range(at_least, MAX_DIGITS) if (round(achieved, n) >= target) == is_met), MAX_DIGITS)
 
 
 def bottleneck(results: Sequence[GoalResult]) -> tuple[float, GoalResult, str] | None:

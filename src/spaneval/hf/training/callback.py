@@ -10,6 +10,7 @@ from spaneval.hf.training.data_columns import MANIFEST
 from spaneval.hf.training.history import History, Record
 from spaneval.hf.training.scorer import TrainerScorer
 from spaneval.hf.training.span_metrics import SpanMetrics
+from spaneval.reports.scores import percent, ratio_text
 from spaneval.reports.table import Cell, Table
 from spaneval.results import Results
 from spaneval.scoring.goals import ALL_TYPES, bottleneck
@@ -146,14 +147,16 @@ def _goal_notes(scorer: TrainerScorer, results: Results, records: Sequence[Recor
     worst = scorer.goals and bottleneck(results.scored.goal_results(scorer.goals))
     if not worst:
         return []
-    score, (entity_type, goal, achieved), measure = worst
+    score, result, measure = worst
+    entity_type, goal, achieved = result
     change, best, step = _trend(records, "score")
     since = "" if change is None else f"{change:+.3f}; "
     name = "all types" if entity_type == ALL_TYPES else entity_type
     return [
-        f"Goal score {score:.3f}, {'met' if score >= 1 else 'not met'} ({since}best {best:.3f} at step {step}).",
-        f"Bottleneck: {name}, {goal.strategy.name} {measure} {100 * getattr(achieved, measure):.1f} "
-        f"against a target of {100 * getattr(goal, measure):g}.",
+        f"Goal score {ratio_text(score, 3)}, {'met' if score >= 1 else 'not met'} "
+        f"({since}best {ratio_text(best, 3)} at step {step}).",
+        f"Bottleneck: {name}, {goal.strategy.name} {measure} {percent(getattr(achieved, measure), result.digits(measure, 3) - 2)} "
+        f"against a target of {100 * getattr(goal, measure):.12g}.",
     ]
 
 
