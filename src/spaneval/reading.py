@@ -43,6 +43,7 @@ def read(
     fuzzy: bool = False,
     repair_offsets: bool = False,
     outside: Any = None,
+    shift: int | tuple[int, int] = 0,
 ) -> Documents:
     """The documents in a file, a folder or a data set on the Hub, with their texts and ids where it has them.
 
@@ -61,7 +62,7 @@ def read(
         labels: The names of integer ids, where the file has no `ClassLabel` of its own.
         scheme: The scheme that `repair` holds tags to, IOB2 unless named.
         repair: What becomes of runs of tags that break the scheme: "conlleval", "discard" or "error".
-        offset_unit: What the file's offsets count: "characters", "utf-16", "bytes" or "tokens".
+        offset_unit: What the file's offsets count: "tokens", or a unit of `to_documents`.
         inclusive_end: Whether an end offset is that of the span's last position.
         trim: Take white space off the edges of spans.
         texts: For a file without texts: a list of them, or the gold documents, whose texts are used where needed.
@@ -71,6 +72,7 @@ def read(
         fuzzy: The same.
         repair_offsets: The same.
         outside: The tag, or tags, that stand for no entity, where that is not O.
+        shift: A number to add to every offset, or one for starts and one for ends.
     """
     options = ReadOptions(**{name: value for name, value in locals().items() if name in READ_OPTIONS})
     return read_whole(path, options, texts, Options(pair_by=pair_by, common_only=common_only))

@@ -10,7 +10,7 @@ from spaneval.adapters.arrow import as_arrow, ids_beside, records_from_arrow
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.mentions.records import check_for_unread_offsets, lack_offsets, mentions_of
 from spaneval.adapters.offsets import OFFSET_UNITS
-from spaneval.adapters.options import AS_GIVEN, CHARACTERS, InputOptions, Offsets, label_names
+from spaneval.adapters.options import AS_GIVEN, CHARACTERS, InputOptions, Offsets, checked_shift, label_names
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.adapters.records import GROUP_KEY, NOT_A_MENTION, NOT_A_SPAN, SpanRecords
 from spaneval.adapters.shapes import ByLabel, as_lists, document_columns, is_span
@@ -45,15 +45,18 @@ def to_documents(
     offset_unit: str = "characters",
     inclusive_end: bool = False,
     trim: bool = False,
+    shift: int | tuple[int, int] = 0,
 ) -> Documents:
     """Check a list of documents, each a list of spans in any form that `evaluate` takes, and hold it as columns.
 
-    `offset_unit` ("utf-16" or "bytes") and `inclusive_end` say how the given offsets count; the result is always in
-    code points, end exclusive. `trim` takes white space off the edges of spans. All but `inclusive_end` need `texts`.
+    `offset_unit` and `inclusive_end` say how the given offsets count; the result is always in code points, end
+    exclusive. The units are "utf-16", "bytes", "words" (between white space), and "lf" or "crlf" (characters of a copy
+    of the text with such line ends). `shift` is added to every offset, or is a pair for starts and for ends. `trim`
+    takes white space off the edges of spans. `offset_unit` and `trim` need `texts`.
     """
     check_choice("offset_unit", offset_unit, OFFSET_UNITS)
     options = InputOptions(labels=labels)
-    raw = read_side(documents, options, Offsets(offset_unit, inclusive_end, trim), many=True)
+    raw = read_side(documents, options, Offsets(offset_unit, inclusive_end, trim, checked_shift(shift)), many=True)
     if ids is not None:
         raw = replace(raw, documents=replace(raw.documents, ids=_as_ids(ids, len(raw))))
     return raw.with_texts(texts).finished(options)

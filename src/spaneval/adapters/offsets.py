@@ -1,9 +1,9 @@
 """Offsets against their texts: checking them, converting other units, and trimming white space."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from spaneval.core.arrays import bounds_of, first_of_each
 from spaneval.core.exceptions import short_repr, warn
 from spaneval.core.spans import QUOTE, Fragments, Spans
 
-OFFSET_UNITS = {"characters": None, "utf-16": "utf-16-le", "bytes": "utf-8"}
+OFFSET_UNITS = ("characters", "utf-16", "bytes", "words", "lf", "crlf")
+NO_PLACE = -1
 
 
 def check_against_texts(spans: Spans, texts: Sequence[str]) -> None:
@@ -47,12 +48,12 @@ def mismatch(text: str, start: int, end: int, quote: str | None) -> str:
         (text[start : end + 1], f"The ends look inclusive: set `inclusive_end` {cure}."),
         (_cut(text, start, end, "utf-16-le"), f"These look like UTF-16 offsets: set `offset_unit` to 'utf-16' {cure}."),
         (_cut(text, start, end, "utf-8"), f"These look like byte offsets: set `offset_unit` to 'bytes' {cure}."),
-        (text.replace("\r\n", "\n")[start:end], "The offsets count a CRLF as one character: give the text LF ends."),
-        (text.replace("\n", "\r\n")[start:end], "The offsets count a line end as two: give the text CRLF line ends."),
+        (text.replace("\r\n", "\n")[start:end], "The offsets count a CRLF as one character: set `offset_unit='lf'`."),
+        (text.replace("\n", "\r\n")[start:end], "The offsets count a line end as a CRLF: set `offset_unit='crlf'`."),
         (text.removeprefix("\ufeff")[start:end], "The offsets do not count the text's byte-order mark: remove it."),
         (
             text[max(start - 1, 0) : end - 1],
-            "The offsets count from 1, or count a byte-order mark that the text lacks.",
+            "The offsets count from 1, or count a byte-order mark that the text lacks: set `shift=-1`.",
         ),
         (text[start:end].strip(), f"The spans have white space at their edges: set `trim` {cure}."),
     ]
@@ -62,30 +63,66 @@ def mismatch(text: str, start: int, end: int, quote: str | None) -> str:
     return f"{found} {next((cause for reading, cause in readings if reading == quote), unknown)}"
 
 
+@lru_cache(maxsize=8)
 def character_edges(text: str, unit: str) -> Sequence[int]:
     """The offset in `unit` at which each character begins, and then the one at which the text ends."""
-    encoding = OFFSET_UNITS[unit]
-    if encoding is None or text.isascii():
+    is_same = "\n" not in text if unit in ("lf", "crlf") else text.isascii()
+    if is_same or unit == "characters":
         return range(len(text) + 1)
-    size = len(" ".encode(encoding))
-    return [0, *accumulate(len(character.encode(encoding, "surrogatepass")) // size for character in text)]
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    opens_crlf = np.append((codes[:-1] == ord("\r")) & (codes[1:] == ord("\n")), False)
+    if unit == "lf":
+        widths = 1 - opens_crlf
+    elif unit == "crlf":
+        widths = 1 - opens_crlf + (codes == ord("\n"))
+    else:
+        widths = 1 + np.searchsorted([0x80, 0x800, 0x10000] if unit == "bytes" else [0x10000], codes, "right")
+    return bounds_of(widths).tolist()
+
+
+@lru_cache(maxsize=8)
+def words_of(text: str) -> list[tuple[int, int]]:
+    return [word.span() for word in re.finditer(r"\S+", text)]
+
+
+def in_code_points(text: str, start: int, end: int, unit: str) -> tuple[int, int]:
+    """Offsets in `unit`, converted. One that is past the text or inside a character becomes `NO_PLACE`."""
+    if unit == "words":
+        words = words_of(text)
+        return (words[start][0], words[end - 1][1]) if 0 <= start < end <= len(words) else (NO_PLACE, NO_PLACE)
+    edges = character_edges(text, unit)
+    if isinstance(edges, range):
+        return start, end
+    first, last = bisect_left(edges, start), bisect_left(edges, end)
+    return (first if start in edges[first : first + 1] else NO_PLACE), (
+        last if end in edges[last : last + 1] else NO_PLACE
+    )
 
 
 def to_code_points(spans: Spans, texts: Sequence[str], unit: str) -> Spans:
-    """Convert UTF-16 or byte offsets. An offset in the middle of a character, or past the text, is an error."""
-    if OFFSET_UNITS[unit] is None:
+    """Convert offsets from another unit. An offset in the middle of a character, or past the text, is an error."""
+    if unit == "characters":
         return spans
-    table, edges_of = spans.fragments, lru_cache(1)(lambda doc: character_edges(texts[doc], unit))
-    starts, ends, docs = table.start.tolist(), table.end.tolist(), spans.doc.tolist()
+    table, docs = spans.fragments, spans.doc.tolist()
+    starts, ends = table.start.tolist(), table.end.tolist()
     for index, row in enumerate(table.row.tolist()):
-        edges = edges_of(docs[row])
-        for offsets in () if texts[docs[row]].isascii() else (starts, ends):
-            converted = bisect_left(edges, offsets[index])
-            if converted == len(edges) or edges[converted] != offsets[index]:
-                where = "past the end of the text" if converted == len(edges) else "inside a character"
-                raise spans.error_at(row, f"as {unit}, the offset {offsets[index]} is {where}. Check `offset_unit`.")
-            offsets[index] = converted
+        text, given = texts[docs[row]], (starts[index], ends[index])
+        starts[index], ends[index] = converted = in_code_points(text, *given, unit)
+        if NO_PLACE in converted:
+            offset = given[1] if unit == "words" else given[converted.index(NO_PLACE)]
+            is_past = unit == "words" or offset > character_edges(text, unit)[-1]
+            where = "past the end of the text" if is_past else "inside a character"
+            raise spans.error_at(row, f"as {unit}, the offset {offset} is {where}. Check `offset_unit`.")
     return spans.with_fragments(Fragments(table.bounds, np.array(starts, np.int64), np.array(ends, np.int64)))
+
+
+def shifted(spans: Spans, shift: tuple[int, int]) -> Spans:
+    """With a number added to each start and one to each end. A start at 0 stays there."""
+    table = spans.fragments
+    start, end = np.maximum(table.start + shift[0], 0), table.end + shift[1]
+    if (end <= start).any():
+        raise spans.error_at(int(table.row[(end <= start).argmax()]), "`shift` leaves nothing of this span.")
+    return spans.with_fragments(Fragments(table.bounds, start, end))
 
 
 def joined_across_spaces(spans: Spans, texts: Sequence[str] | None) -> Spans:

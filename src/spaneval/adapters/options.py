@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any, NamedTuple, Self
 
 from spaneval.adapters.tags.decoder import LENIENT, Decoding
+from spaneval.core.entity import MAX_OFFSET
 from spaneval.core.exceptions import SpanEvalError, check_choice, is_huge, short_repr
 
 CHARACTERS, TOKENS = "characters", "tokens"
@@ -20,9 +21,18 @@ class Offsets(NamedTuple):
     unit: str = CHARACTERS
     inclusive_end: bool = False
     trim: bool = False
+    shift: tuple[int, int] = (0, 0)  # added to each start and to each end
 
 
 AS_GIVEN = Offsets()
+
+
+def checked_shift(shift: Any) -> tuple[int, int]:
+    """What is to be added to starts and to ends, from one number for both or from a pair."""
+    pair = tuple(shift) if isinstance(shift, list | tuple) else (shift, shift)
+    if len(pair) != 2 or not all(type(number) is int and abs(number) <= MAX_OFFSET for number in pair):
+        raise SpanEvalError(f"shift={short_repr(shift)} must be a whole number, or one for starts and one for ends.")
+    return pair[0], pair[1]
 
 
 @dataclass(kw_only=True)

@@ -1,6 +1,5 @@
 """Documents as they were given, and the last steps of reading them, which need their texts."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,9 +10,11 @@ from spaneval.adapters.documents import Documents
 from spaneval.adapters.mentions import as_spans, place
 from spaneval.adapters.mentions.records import Mention
 from spaneval.adapters.offsets import (
-    character_edges,
+    NO_PLACE,
     check_against_texts,
+    in_code_points,
     joined_across_spaces,
+    shifted,
     to_code_points,
     trimmed,
 )
@@ -100,8 +101,9 @@ class RawDocuments:
     def _placed(self, mentions: Sequence[list[Mention]], options: MentionOptions, quiet: bool) -> Documents:
         texts = self.documents.texts
         if texts is not None:
-            if self.offsets.unit != CHARACTERS:
-                mentions = [_in_code_points(*both, self.offsets.unit) for both in zip(mentions, texts, strict=True)]
+            if self.offsets.unit != CHARACTERS or any(self.offsets.shift):
+                rows = zip(mentions, texts, strict=True)
+                mentions = [[_in_code_points(own, text, self.offsets) for own in row] for row, text in rows]
             return replace(
                 self.documents, spans=place(mentions, texts, options, quiet), settings=options.mention_settings
             )
@@ -113,7 +115,10 @@ class RawDocuments:
         )
 
     def _converted(self, documents: Documents) -> Documents:
-        unit, _, trim = self.offsets
+        unit, trim, shift = self.offsets.unit, self.offsets.trim, self.offsets.shift
+        if any(shift) and not self.mentions:
+            documents = replace(documents, spans=shifted(documents.spans, shift), tokenized=None)
+            documents = documents.with_settings(shift=",".join(map(str, shift)))
         if documents.texts is None:
             if unit != CHARACTERS or trim:
                 raise self._lacks_texts("`offset_unit` and `trim` need", "Pass `texts`")
@@ -146,11 +151,10 @@ def as_texts(texts: Any, cure: str = "Give one text for each document.") -> list
     return listed
 
 
-def _in_code_points(mentions: list[Mention], text: str, unit: str) -> list[Mention]:
-    edges = character_edges(text, unit)
-    return [
-        own._replace(start=bisect_left(edges, own.start), end=bisect_left(edges, own.end))
-        if type(own.start) is type(own.end) is int
-        else own
-        for own in mentions
-    ]
+def _in_code_points(mention: Mention, text: str, offsets: Offsets) -> Mention:
+    """Offsets that have no place in the text stay as they are, for placing to repair or to refuse."""
+    if not type(mention.start) is type(mention.end) is int:
+        return mention
+    start, end = max(mention.start + offsets.shift[0], 0), mention.end + offsets.shift[1]
+    start, end = in_code_points(text, start, end, offsets.unit)
+    return mention if NO_PLACE in (start, end) else mention._replace(start=start, end=end)

@@ -1,6 +1,5 @@
 """The command group: it loads subcommands on demand, and turns errors and warnings into lines on stderr."""
 
-import re
 import sys
 import traceback
 import warnings
@@ -11,6 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from spaneval._version import __version__
+from spaneval.cli.messages import with_flags
 from spaneval.cli.output import Stream
 from spaneval.core.exceptions import SpanEvalError, SpanEvalWarning
 from spaneval.reports.escaping import for_terminal, lines_for_terminal
@@ -68,14 +68,6 @@ class Commands(click.Group):
                 click.echo(lines_for_terminal(traceback.format_exc()), err=True)
                 say("error", "spaneval failed unexpectedly. Please report this, with the lines above.")
         raise click.exceptions.Exit(FAILED)
-
-
-def with_flags(message: str, command: click.Command) -> str:
-    """A library message with each Python option in backticks replaced by the command's flag for it."""
-    flags = {option.name: option.opts[0] for option in command.params if isinstance(option, click.Option)}
-    # `format` is read()'s option in messages, since click itself checks the format of the output.
-    flags["format"] = flags.get("input_format", "`format`")
-    return re.sub(r"`(\w+)`", lambda match: flags.get(match[1], match[0]), message)
 
 
 # Without `color`, click would take whatever looks like a colour code out of the data that goes to a pipe.

@@ -8,7 +8,7 @@ import click
 
 from spaneval.adapters.options import OCCURRENCES
 from spaneval.adapters.tags.decoder import REPAIRS
-from spaneval.core.exceptions import GOLD, PREDICTIONS
+from spaneval.cli.messages import SIDE_PREFIXES
 from spaneval.corpus.alignment import PAIR_BY
 from spaneval.corpus.options import Options
 from spaneval.formats.options import ROLES, UNITS
@@ -20,7 +20,6 @@ from spaneval.scoring.names import as_strategies
 from spaneval.strategies import Strategy
 
 Command: TypeAlias = Callable[..., Any]
-SIDE_PREFIXES = {GOLD: "gold", PREDICTIONS: "pred"}
 ONE_SIDE_HELP = (
     "The flags from --input-format to --trim apply to both sides. For one side, put gold- or pred- before the name: "
     "--gold-format, --gold-annotator, --pred-field, --pred-inclusive-end."
@@ -52,6 +51,11 @@ def _fields(_context: click.Context, _option: click.Parameter, values: Sequence[
             raise click.BadParameter(f"write {value!r} as ROLE=NAME, such as text=body or tags=3.")
         fields.setdefault(role.strip(), []).extend(names.split(","))
     return fields or None
+
+
+def _shift(_context: click.Context, _option: click.Parameter, value: str | None) -> Any:
+    numbers = [click.INT(part) for part in value.split(",")] if value else [None]
+    return numbers[0] if len(numbers) == 1 else numbers
 
 
 def _strategies(_context: click.Context, _option: click.Parameter, values: Sequence[str]) -> list[Strategy] | None:
@@ -117,6 +121,9 @@ READING_FLAGS = {
     "labels": _flag("--labels", "The names of integer ids, in order.", metavar="NAME,...", **_LIST),
     "offset_unit": _flag("--offset-unit", "What offsets count. [default: characters]", type=click.Choice(UNITS)),
     "inclusive_end": _flag("--inclusive-end", "An end offset is that of the span's last character.", is_flag=True),
+    "shift": _flag(
+        "--shift", "Add N to all offsets, or one number to starts and one to ends.", metavar="N[,N]", callback=_shift
+    ),
     "trim": _flag("--trim", "Take white space off the edges of spans.", is_flag=True),
 }
 ONE_SIDE_FLAGS = READING_FLAGS | {"occurrences": SCORING_FLAGS["occurrences"]}

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import Any, Protocol
 
 GOLD, PREDICTIONS = "gold", "predictions"
+WHERE_SIDES_ARE_READ = " (in read or to_documents)"
 _system: ContextVar[str | None] = ContextVar("system", default=None)
 
 
@@ -110,6 +111,12 @@ def warn(message: str) -> None:
         frame, level = frame.f_back, level + 1
     system = _system.get()
     warnings.warn(message if system is None else f"system {system!r}: {message}", SpanEvalWarning, stacklevel=level)
+
+
+def for_side(side: str, **options: object) -> str:
+    """A cure that is for one side alone, as a message names it. The commands show it as that side's flags."""
+    named = " and ".join(f"`{name}={value!r}`" for name, value in options.items())
+    return f"{named} for the {side}{WHERE_SIDES_ARE_READ}"
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:

@@ -16,6 +16,7 @@ SCORE, QUOTE, REPLACEMENT = "score", "quote", "replacement"
 SPAN_ID, LINK = "span_id", "link"  # a link is a tuple of ids in a knowledge base
 REPAIRED = "repaired"  # 1 for a run of tags that broke IOB2 and was kept
 ATTRIBUTE = "attribute:"  # begins the name of each attribute's column
+PIECE = "piece"  # 1 for a prediction that begins with a later piece of a word
 POSITION = "position"  # each row's place in the input, once sorting has changed it
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from spaneval.adapters.offsets import OFFSET_UNITS
-from spaneval.adapters.options import CHARACTERS, TOKENS, InputOptions, Offsets
+from spaneval.adapters.options import CHARACTERS, TOKENS, InputOptions, Offsets, checked_shift
 from spaneval.core.exceptions import SpanEvalError, check_choice, file_error, short_repr
 from spaneval.core.field_names import FIELD_NAMES, STRUCTURE_ROLES, FieldNames
 
@@ -26,6 +26,7 @@ class ReadOptions(InputOptions):
     config: str | None = None
     offset_unit: str | None = None
     inclusive_end: bool = False
+    shift: Any = 0
     trim: bool = False
     progress: Callable[[float], None] = field(default=lambda share: None)
 
@@ -40,7 +41,7 @@ class ReadOptions(InputOptions):
             raise SpanEvalError(f"{short_repr(self.encoding)} is no `encoding`. Try utf-8, utf-16 or cp1252.") from None
         self.named = _named_fields(self.fields or {})
         self.names = FieldNames({**FIELD_NAMES, **self.named}, in_file=True)
-        self.offsets = Offsets(self.offset_unit or CHARACTERS, self.inclusive_end, self.trim)
+        self.offsets = Offsets(self.offset_unit or CHARACTERS, self.inclusive_end, self.trim, checked_shift(self.shift))
         self.fixed_offsets = Offsets(trim=self.trim)  # where the format itself says how offsets count
 
     def refuse_unusable(

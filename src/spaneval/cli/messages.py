@@ -1,0 +1,48 @@
+"""The library's messages in the commands' own terms: each Python option becomes the flag that does the same."""
+
+import ast
+import re
+import shlex
+from typing import Any
+
+import click
+
+from spaneval.core.exceptions import GOLD, PREDICTIONS, WHERE_SIDES_ARE_READ
+
+SIDE_PREFIXES = {GOLD: "gold", PREDICTIONS: "pred"}
+_OPTION = r"`(\w+)(?:=([^`]+))?`"
+_FOR_ONE_SIDE = f" for the (?P<side>{GOLD}|{PREDICTIONS})(?:{re.escape(WHERE_SIDES_ARE_READ)})?"
+_OPTIONS = re.compile(f"(?P<options>{_OPTION}(?: and {_OPTION})*)(?P<for_side>{_FOR_ONE_SIDE})?")
+
+
+def with_flags(message: str, command: click.Command) -> str:
+    """For example, "`trim=True` for the gold" becomes "--gold-trim". An option that has no flag stays as it is."""
+    flags = {option.name: option.opts[0] for option in command.params if isinstance(option, click.Option)}
+    # `format` is read()'s option in messages, since click itself checks the format of the output.
+    flags["format"] = flags.get("input_format", "`format`")
+
+    def replaced(match: re.Match[str]) -> str:
+        prefix = f"{SIDE_PREFIXES[match['side']]}_" if match["side"] else ""
+        is_one_sided = all(prefix + name in flags for name, _ in re.findall(_OPTION, match["options"]))
+        prefix, rest = (prefix, "") if is_one_sided else ("", match["for_side"] or "")
+        return re.sub(_OPTION, lambda option: _as_flag(option, flags.get(prefix + option[1])), match["options"]) + rest
+
+    return _OPTIONS.sub(replaced, message)
+
+
+def _as_flag(option: re.Match[str], flag: str | None) -> str:
+    if flag is None or option[2] is None:
+        return flag or option[0]
+    try:
+        value = ast.literal_eval(option[2])
+    except (SyntaxError, ValueError):
+        return f"{flag} {option[2]}"
+    if value is True:
+        return flag
+    if isinstance(value, dict):
+        return " ".join(f"{flag} {shlex.quote(f'{key}={_listed(own)}')}" for key, own in value.items())
+    return f"{flag} {shlex.quote(_listed(value))}"
+
+
+def _listed(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else "" if value is None else str(value)
