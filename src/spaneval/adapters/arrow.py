@@ -1,5 +1,6 @@
 """From Arrow, `datasets` and Arrow-backed pandas columns to records or tags, with no Python object for each span."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from spaneval.adapters.raw_spans import Coded
 from spaneval.adapters.records import SpanRecords
 from spaneval.adapters.tags.column import TagColumn
+from spaneval.adapters.tags.tokenized import TokenOffsets
 from spaneval.core.arrays import Ints, bounds_of
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.field_names import IN_MEMORY, FieldNames, looks_like_id
@@ -57,19 +59,17 @@ def ids_beside(column: Any) -> dict[str, list[Any]]:
         return {}
     keys = [key for key in source.column_names if looks_like_id(key) and _is_plain(source.data.column(key).type)]
     arrays = {key: _from_dataset(source[key])[0] for key in keys if source.format["type"] is None}
-    return {
-        key: array.to_numpy().tolist() if not array.null_count else array.to_pylist() for key, array in arrays.items()
-    }
+    return {key: plain_values(array) for key, array in arrays.items()}
 
 
-def records_from_arrow(column: Any) -> SpanRecords:
+def records_from_arrow(column: Any, names: FieldNames = IN_MEMORY) -> SpanRecords:
     """The spans in a column of lists of structs, or of structs of lists."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
     if pa.types.is_struct(column.type):
         lists = {own.name: pc.struct_field(column, own.name) for own in column.type if _is_list(own.type)}
-        start = IN_MEMORY.keys(lists)["start"][0]
+        start = names.keys(lists)["start"][0]
         counts = _lengths(lists[start])
         for name, values in lists.items():
             if (uneven := _lengths(values) != counts).any():
@@ -78,7 +78,46 @@ def records_from_arrow(column: Any) -> SpanRecords:
     else:
         counts, spans = _lengths(column), pc.list_flatten(column)
         fields = dict(zip(spans.type.names, spans.flatten(), strict=True))
-    return SpanRecords(counts, fields, lambda key: _values(fields[key]))
+    if names.in_file:  # where a field that is always null is one that these records lack
+        fields = {key: values for key, values in fields.items() if values.null_count < len(values)}
+    return SpanRecords(counts, fields, cache(lambda key: _values(fields[key])), names)
+
+
+def holds_plain_spans(column: Any, names: FieldNames) -> bool:
+    """Whether `records_from_arrow` reads a file's column just as its Python objects would be read."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if pa.types.is_struct(column.type):
+        fields, keys = column.type, names.keys(column.type.names)
+        is_plain = all(_is_list(own.type) for own in fields) and all(keys[role] for role in ("start", "end", "label"))
+    elif _is_list(column.type) and pa.types.is_struct(column.type.value_type):
+        fields, is_plain = column.type.value_type, not pc.list_flatten(column).null_count
+    else:
+        return False
+    return is_plain and not {"entity", "index"} <= set(fields.names)
+
+
+def joined_tokens(column: Any) -> tuple[list[str], TokenOffsets, Ints] | None:
+    """Tokens joined by spaces, their offsets there, and where each document's begin. None if any is no string."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if not (_is_list(column.type) and str(column.type.value_type) in ("string", "large_string")):
+        return None
+    bounds, tokens = bounds_of(_lengths(column)), pc.list_flatten(column)
+    if tokens.null_count:
+        return None
+    texts = plain_values(pc.binary_join(column, pa.scalar(" ", tokens.type)))
+    # Counting bytes is far quicker than counting characters.
+    count = pc.binary_length if all(map(str.isascii, texts)) else pc.utf8_length
+    return texts, TokenOffsets.when_joined(count(tokens).to_numpy().astype(np.int64), bounds), bounds
+
+
+def plain_values(column: Any) -> list[Any]:
+    """Like `to_pylist`, but quicker for strings and integers."""
+    is_quick = _is_plain(column.type) and not column.null_count
+    return column.to_numpy().tolist() if is_quick else column.to_pylist()
 
 
 def tags_from_arrow(column: Any) -> TagColumn:

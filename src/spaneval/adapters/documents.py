@@ -50,6 +50,7 @@ class Documents(Sequence[list[Entity]]):
     absent: int = 0  # true documents that were not among these when the sides were paired
     other_tokens: Sequence[tuple[str, str]] = ()  # true and own, where they differed when the sides were lined up
     unread: frozenset[str] = frozenset()  # the fields or columns that their file has besides
+    unused_text: str | None = None  # the field of their own texts, where the joined tokens stand in for those
     columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # further values for each document, by name
     notes: Mapping[str, str] = field(default_factory=dict)  # how their file was read, for `spaneval inspect`
     relations: Sequence[Sequence[Relation]] | None = None  # by document. They are kept for `convert`, and not scored.

@@ -13,7 +13,7 @@ from spaneval.adapters.offsets import OFFSET_UNITS
 from spaneval.adapters.options import AS_GIVEN, CHARACTERS, InputOptions, Offsets, checked_shift, label_names
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.adapters.records import GROUP_KEY, NOT_A_MENTION, NOT_A_SPAN, SpanRecords
-from spaneval.adapters.shapes import ByLabel, as_lists, document_columns, is_span
+from spaneval.adapters.shapes import ByLabel, as_lists, document_columns, is_pair, is_span
 from spaneval.adapters.tags.column import TagColumn
 from spaneval.adapters.tags.decoder import LENIENT, Decoding
 from spaneval.adapters.tags.pipeline import from_tagged_tokens, is_tagged_token
@@ -92,7 +92,9 @@ def from_mentions(
     if texts is None:
         raise SpanEvalError("mentions have no offsets, so they need their texts. Pass `texts`.")
     lists_documents = (
-        isinstance(mentions, list) and mentions and not (isinstance(mentions[0], str) or is_span(mentions[0]))
+        isinstance(mentions, list)
+        and mentions
+        and not (isinstance(mentions[0], str) or is_span(mentions[0]) or is_pair(mentions[0]))
     )
     documents = [mentions] if isinstance(texts, str) and not lists_documents else mentions
     with located(side="mentions"):
@@ -170,7 +172,7 @@ def read_span_records(
     records: SpanRecords, labels: Mapping[int, str], options: InputOptions, offsets: Offsets, kind: str | None = None
 ) -> RawDocuments:
     """The spans or mentions in some records. `labels` names integer types."""
-    records = records.with_one_label_each()
+    records = records.with_offsets_from_bounds().with_one_label_each()
     records.warn_of_conflicts()
     if kind is None and lack_offsets(records):
         check_for_unread_offsets(records)

@@ -11,6 +11,7 @@ from spaneval.core.entity import MAX_OFFSET
 from spaneval.core.exceptions import SpanEvalError, check_choice, is_huge, short_repr
 
 CHARACTERS, TOKENS = "characters", "tokens"
+AS_QUOTED = "as quoted"  # for offsets whose unit only their quotes show
 OCCURRENCES = ("listed", "all")
 DEFAULT_SIMILARITY = 0.85
 

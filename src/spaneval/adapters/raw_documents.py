@@ -18,7 +18,8 @@ from spaneval.adapters.offsets import (
     to_code_points,
     trimmed,
 )
-from spaneval.adapters.options import AS_GIVEN, CHARACTERS, TOKENS, MentionOptions, Offsets
+from spaneval.adapters.options import AS_GIVEN, AS_QUOTED, CHARACTERS, TOKENS, MentionOptions, Offsets
+from spaneval.adapters.quotes import in_quoted_unit, without_respaced_quotes
 from spaneval.adapters.tags.reader import as_rows
 from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
 
@@ -33,6 +34,7 @@ class RawDocuments:
     span_lines: Sequence[Sequence[int]] | None = None  # by document, where each span has a line of its own
     # For a format that lacks texts, but reads better with them: reads it again, given those that are known.
     read_with_texts: Callable[[Sequence[str | None]], "RawDocuments"] | None = None
+    loose_quotes: bool = False  # whether a quote may differ from the text in its white space
 
     def __len__(self) -> int:
         return len(self.documents)
@@ -55,7 +57,8 @@ class RawDocuments:
             return self.read_with_texts([None] * len(self)).take(chosen)
         mentions = self.mentions and [self.mentions[doc] for doc in chosen]
         lines = self.span_lines and [self.span_lines[doc] for doc in chosen]
-        return RawDocuments(self.documents.take(np.array(chosen, dtype=np.int64)), self.offsets, mentions, lines)
+        documents = self.documents.take(np.array(chosen, dtype=np.int64))
+        return replace(self, documents=documents, mentions=mentions, span_lines=lines)
 
     def with_texts(self, texts: Any) -> "RawDocuments":
         """With a text for each document. None changes nothing."""
@@ -74,12 +77,22 @@ class RawDocuments:
 
     def finished(self, options: MentionOptions, quiet: bool = False) -> Documents:
         """Checked documents, in code points. `quiet` is as in `place`."""
+        if self.offsets.unit == AS_QUOTED:
+            documents = self.documents
+            if documents.texts is not None:
+                documents = replace(documents, spans=in_quoted_unit(documents.spans, documents.texts))
+            in_characters = replace(self, documents=documents, offsets=self.offsets._replace(unit=CHARACTERS))
+            return in_characters.finished(options, quiet)
         with located(self):
             if self.offsets.unit == TOKENS:
                 raise self._error("there are no tokens for the offsets to count. Set another `offset_unit`.")
             documents = self.documents if self.mentions is None else self._placed(self.mentions, options, quiet)
             if self.offsets != AS_GIVEN and documents.unit != TOKENS:
                 documents = self._converted(documents)
+            if self.loose_quotes and documents.texts is not None:
+                spans, count = without_respaced_quotes(documents.spans, documents.texts)
+                notes = {"repaired": f"quotes that differ from the text in white space: {count:,}"} if count else {}
+                documents = replace(documents, spans=spans).with_notes(**notes)
             if documents.texts is not None:
                 check_against_texts(documents.spans, documents.texts)
         return documents

@@ -38,7 +38,8 @@ class RawSpans:
     columns: Mapping[str, Any] = field(default_factory=dict)  # some of `NAMED_COLUMNS`
     placed: Sequence[Any] | None = None  # False for a mention that is not in its text
     fragments: list[Any] | None = None
-    attributes: Any = None
+    attributes: Any = None  # a dict for each span
+    others: Mapping[str, Any] = field(default_factory=dict)  # a column for each further attribute
 
     def checked(self, labels: Mapping[int, str], inclusive_end: bool = False) -> Spans:
         """Valid spans, or an error that names the first bad one."""
@@ -60,8 +61,8 @@ class RawSpans:
             if QUOTE not in spans.columns or not spans.columns[QUOTE][index]:
                 raise spans.error_at(index, "a mention without offsets needs its `text`.")
             spans.end[index] = 0
-        if self.attributes is not None:
-            spans = spans.with_columns(**_attributes(self.attributes))
+        if self.attributes is not None or self.others:
+            spans = spans.with_columns(**_attributes(self.attributes or [], self.others))
         return spans if self.fragments is None else _with_fragments(spans, self.fragments)
 
 
@@ -138,7 +139,7 @@ def _strings(values: Any, spans: Spans) -> Any:
 
 
 def _ids(values: Any, spans: Spans) -> Any:
-    return _objects([value if type(value) in (str, int) else None for value in as_list(values)])
+    return _mapped(values, lambda value: value if type(value) in (str, int) else None)
 
 
 def _links(values: Any, spans: Spans) -> Any:
@@ -148,18 +149,35 @@ def _links(values: Any, spans: Spans) -> Any:
         parts = value if isinstance(value, list | tuple) else str(value).split("|") if type(value) in (str, int) else ()
         return tuple(sorted({str(part).strip().removeprefix("MESH:") for part in parts} - {"", "-1"})) or None
 
-    return _objects(list(map(link, as_list(values))))
+    return _mapped(values, link)
 
 
-def _attributes(values: Any) -> dict[str, Any]:
-    """A column for each key of the spans' dicts of attributes."""
+def _attributes(values: Any, others: Mapping[str, Any]) -> dict[str, Any]:
+    """A column for each key of the spans' dicts of attributes, and for each of their other fields."""
     dicts = [value if isinstance(value, dict) else {} for value in as_list(values)]
-    names = dict.fromkeys(chain.from_iterable(dicts))
+    names = dict.fromkeys(chain.from_iterable(dicts), True)
+    names |= {name: False for name in others if name not in names}
     if len(names) > MAX_ATTRIBUTES:
         warn(
             f"the spans have over {MAX_ATTRIBUTES} different attributes, and only the first {MAX_ATTRIBUTES} are kept."
         )
-    return {f"{ATTRIBUTE}{name}": _objects([own.get(name) for own in dicts]) for name in islice(names, MAX_ATTRIBUTES)}
+    return {
+        f"{ATTRIBUTE}{name}": _mapped([own.get(name) for own in dicts] if is_nested else others[name], _unless_empty)
+        for name, is_nested in islice(names.items(), MAX_ATTRIBUTES)
+    }
+
+
+def _unless_empty(value: Any) -> Any:
+    return None if isinstance(value, list | dict) and not value else value
+
+
+def _mapped(values: Any, convert: Callable[[Any], Any]) -> Any:
+    """An array of objects, or None if all are None. Each distinct value from Arrow is converted once."""
+    if isinstance(values, np.ndarray):
+        distinct, codes = np.unique(values, return_inverse=True)
+        values = Coded(codes, distinct.tolist())
+    objects = _objects(list(map(convert, values.values if isinstance(values, Coded) else values)))
+    return objects[values.codes] if isinstance(values, Coded) and objects is not None else objects
 
 
 def _objects(values: list[Any]) -> Any:

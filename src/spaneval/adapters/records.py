@@ -3,6 +3,7 @@
 Python objects, Arrow data and the spans in files all become `SpanRecords` first.
 """
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, repeat
@@ -12,15 +13,28 @@ from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.raw_spans import NAMED_COLUMNS, Coded, RawSpans, as_list, outer_bounds
-from spaneval.adapters.shapes import MENTION_SHAPES, as_record
+from spaneval.adapters.raw_spans import MAX_ATTRIBUTES, NAMED_COLUMNS, Coded, RawSpans, as_list, outer_bounds
+from spaneval.adapters.shapes import MENTION_SHAPES, as_mention, as_record
 from spaneval.core.arrays import Ints
 from spaneval.core.entity import Entity
 from spaneval.core.exceptions import SpanEvalError, short_repr, warn
-from spaneval.core.field_names import IN_MEMORY, FieldNames, Keys, as_offsets, first_set, found
+from spaneval.core.field_names import (
+    FIELD_NAMES,
+    IN_MEMORY,
+    PART_IDS,
+    FieldNames,
+    Keys,
+    as_offsets,
+    first_set,
+    folded,
+    found,
+)
 from spaneval.core.spans import SCORE
 
 GROUP_KEY = "entity_group"  # a pipeline's name for the type. There, O is the text between entities.
+_BOOKKEEPING = re.compile(
+    "^$|^(token|word|char)|^(start|begin|end)|offset|hash$|^(index|length|answer|source|repaired|createdat|updatedat)$"
+)
 NOT_A_SPAN = (
     "is not a span. Give a dict with 'start', 'end' and 'label', an Entity, "
     "or a tuple (type, start, end) or (start, end, type) whose type is a name."
@@ -88,13 +102,35 @@ class SpanRecords:
             rows = zip(as_list(start), as_list(end), fragments, strict=True)
             bounds = [outer_bounds(own) or (a, b) if a is b is None else (a, b) for a, b, own in rows]
             start, end = [a for a, _ in bounds], [b for _, b in bounds]
-        return RawSpans(self.counts, self.values("label"), start, end, columns, placed, fragments, attributes)
+        return RawSpans(
+            self.counts, self.values("label"), start, end, columns, placed, fragments, attributes, self._others()
+        )
+
+    def with_offsets_from_bounds(self) -> "SpanRecords":
+        """Spans without a start may have both offsets under one key, as in "span": [0, 7] or "offsets": [[0, 7]]."""
+        for key in () if self.keys["start"] or self.keys["fragments"] else self.keys["bounds"]:
+            given = as_list(self.column(key))
+            bounds = [outer_bounds(own) or (own if _is_pair(own) else (None, None)) for own in given]
+            if any(start is not None for start, _ in bounds):
+                new = {self.names.first(role): [own[at] for own in bounds] for at, role in enumerate(("start", "end"))}
+                columns = {own: self.column(own) for own in self.present if own != key} | new
+                columns |= {"fragments": given} if any(map(outer_bounds, given)) else {}
+                return SpanRecords(self.counts, columns, columns.__getitem__, self.names)
+        return self
+
+    def _others(self) -> dict[str, Any]:
+        """In a file, a span's other fields are its attributes, except those that only say where it is or came from."""
+        if not self.names.in_file:
+            return {}
+        known = {*chain.from_iterable(self.keys.values()), *found(chain(*FIELD_NAMES.values(), PART_IDS), self.present)}
+        keys = sorted(key for key in self.present if key not in known and not _BOOKKEEPING.search(folded(str(key))))
+        return {key: self.column(key) for key in keys[: MAX_ATTRIBUTES + 1]}
 
     def with_one_label_each(self) -> "SpanRecords":
         """Label Studio lets a region have several labels. Each makes a span of its own."""
         keys = self.keys["label"]
         may_be_lists = any(self.names.in_file or self.names.is_synonym("label", key) for key in keys)
-        if not may_be_lists or list not in set(map(type, self.listed("label"))):
+        if not may_be_lists or list not in kinds_in(self.values("label")):
             return self
         rows = zip(*(as_list(self.column(key)) for key in self.present), strict=True)
         regions = (dict(zip(self.present, row, strict=True)) for row in rows)
@@ -125,11 +161,17 @@ class SpanRecords:
     def _read(self, role: str, key: str) -> Any:
         """The values under one key, with any numbers that a file spells as strings parsed."""
         values = self.column(key)
+        if isinstance(values, np.ndarray):
+            return values
         if role in ("start", "end") and self.names.in_file:
             return as_offsets(as_list(values))
         if role == SCORE and (self.names.in_file or key != "score") and set(map(type, as_list(values))) != {float}:
             return [self.names.confidence(key, value) for value in as_list(values)]
         return values
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, list | tuple | np.ndarray) and len(value) == 2 and isinstance(value[0], Real)
 
 
 def _spans_of_region(region: dict[str, Any], keys: Sequence[str]) -> list[dict[str, Any]]:
@@ -145,8 +187,13 @@ def _spans_of_region(region: dict[str, Any], keys: Sequence[str]) -> list[dict[s
 
 def has_gaps(column: Any) -> bool:
     """Whether some value of a column is None."""
+    return type(None) in kinds_in(column)
+
+
+def kinds_in(column: Any) -> set[type]:
+    """The types of a column's values, unless they are numbers in an array."""
     values = column.values if isinstance(column, Coded) else column
-    return not isinstance(values, np.ndarray) and type(None) in set(map(type, values))
+    return set() if isinstance(values, np.ndarray) else set(map(type, values))
 
 
 def _entity_columns(entities: list[Entity]) -> dict[str, list[Any]]:
@@ -155,7 +202,7 @@ def _entity_columns(entities: list[Entity]) -> dict[str, list[Any]]:
 
 
 def _record(span: Any, names: FieldNames, problem: str, doc: int, entity: int) -> dict[str, Any]:
-    record = as_record(span, names)
+    record = as_mention(span, names) or as_record(span, names)
     if record is None:
         raise SpanEvalError(f"{short_repr(span)} {problem}", None, doc, entity)
     return record

@@ -25,10 +25,11 @@ WRAPPER_KEYS = ("entities", "extractions", "spans")  # as in {"entities": [...]}
 # spaCy's `start` counts tokens and its `label` is a hash, so the attributes that it means for people come first.
 _OFFSET_ATTRIBUTES = [("start_char", "end_char"), ("start_position", "end_position"), ("start", "end")]
 _OFFSET_ATTRIBUTES += [("char_start", "char_end"), ("start_offset", "end_offset"), ("start_pos", "end_pos")]
-_OFFSET_ATTRIBUTES += [("begin", "end"), ("begin_offset", "end_offset")]
+_OFFSET_ATTRIBUTES += [("begin", "end"), ("begin_offset", "end_offset"), ("char_start_index", "char_end_index")]
 _OTHER_ROLES = ("label", "quote", "mention", "score", "replacement", "placed")
 _OTHER_ATTRIBUTES = ("char_interval", *(name for role in _OTHER_ROLES for name in FIELD_NAMES[role]))
 _POSITION = re.compile("start|begin|offset|from|pos|span|loc")
+_TAG = re.compile(r"O|[BIESLU]-.+")
 MENTION_SHAPES = "Give a list of {'text': ..., 'label': ...} dicts, or {label: [strings]}"
 
 
@@ -101,9 +102,34 @@ def as_record(item: Any, names: FieldNames) -> dict[str, Any] | None:
     return None
 
 
+def is_pair(item: Any) -> bool:
+    """Whether something is a string and its type, as ("Ada", "PER") is. A token and its tag are not."""
+    if type(item) not in (tuple, list) or [type(part) for part in item] != [str, str]:
+        return False
+    return not _TAG.fullmatch(item[1])
+
+
+def as_mention(item: Any, names: FieldNames) -> dict[str, Any] | None:
+    return {names.first("quote"): item[0], names.first("label"): item[1]} if is_pair(item) else None
+
+
+def _of_spacy(doc: Any) -> Sequence[Any]:
+    """A Doc's entities or, where nothing has set those, its group of spans, such as a span categorizer gives."""
+    groups = getattr(doc, "spans", None)
+    if doc.ents or not isinstance(groups, Mapping) or not any(groups.values()) or doc.has_annotation("ENT_IOB"):
+        return list(doc.ents)
+    if len(groups) > 1 and "sc" not in groups:
+        raise SpanEvalError(f"this Doc has no ents, and the groups of spans {list(groups)}. Give one: doc.spans[key].")
+    group = groups["sc"] if "sc" in groups else next(iter(groups.values()))
+    scores = group.attrs.get("scores", ())
+    if len(scores) != len(group):
+        return list(group)
+    return [_attributes(span) | {"score": float(score)} for span, score in zip(group, scores, strict=True)]
+
+
 def _as_list(document: Any, names: FieldNames) -> Sequence[Any]:
     if hasattr(document, "ents") and not hasattr(document, "start_char"):
-        return list(document.ents)
+        return _of_spacy(document)
     if hasattr(document, "to_pylist"):
         return document.to_pylist()
     if hasattr(document, "columns"):

@@ -1,5 +1,6 @@
 """The flags that the commands share, and what they become in Python."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, TypeAlias
@@ -49,7 +50,7 @@ def _fields(_context: click.Context, _option: click.Parameter, values: Sequence[
         role, _, names = value.partition("=")
         if not names:
             raise click.BadParameter(f"write {value!r} as ROLE=NAME, such as text=body or tags=3.")
-        fields.setdefault(role.strip(), []).extend(names.split(","))
+        fields.setdefault(role.strip(), []).extend([names] if re.search(r"[\[({]", names) else names.split(","))
     return fields or None
 
 

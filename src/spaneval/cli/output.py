@@ -58,7 +58,7 @@ def check_not_input(flag: str, output: str, inputs: Iterable[str | None]) -> Non
         if not source.exists():
             continue
         if source.is_relative_to(target) or (target.exists() and target.samefile(source)):
-            raise SpanEvalError(f"{flag} would overwrite the input {given}. Choose another name.")
+            raise SpanEvalError(f"{flag} would replace the input {given}. Choose another name.")
         if target.is_relative_to(source) and _would_be_read(target, source):
             raise SpanEvalError(f"{flag} lies in the input folder {given}, and would be read. Choose another place.")
 

@@ -16,7 +16,8 @@ Keys: TypeAlias = Mapping[str, Sequence[str]]  # by role
 
 
 def _offset_names(edge: str, *others: str) -> tuple[str, ...]:
-    return f"{edge}_char", f"char_{edge}", edge, f"{edge}_offset", f"{edge}_position", f"{edge}_pos", *others
+    indices = (f"{stem}_{index}" for stem in (f"char_{edge}", f"{edge}_char") for index in ("index", "idx"))
+    return f"{edge}_char", f"char_{edge}", edge, f"{edge}_offset", f"{edge}_position", f"{edge}_pos", *others, *indices
 
 
 _LABELS = ("entity_type", "label", "entity_group")
@@ -29,11 +30,12 @@ FIELD_NAMES: Keys = {
     "tags": ("ner_tags", "tags", "ner", "labels", "label", "ner_tag", "ne_tag", "tag", "conll:ner", "bio", "iob"),
     "start": _offset_names("start", "begin", "begin_offset"),
     "end": _offset_names("end", "stop"),
+    "bounds": ("char_span", "span", "offsets", "offset", "position", "range", "pos"),  # [start, end], in their place
     "label": (*_LABELS, "labels", "type", "category", "class", "tag", "entity", "extraction_class"),
     "quote": ("original_text", "entity_value", "quote", "mention", "span_text", "entity_text", "span", "text"),
     "score": ("score", "confidence", "probability"),
     "annotator": ("annotator", "annotator_id"),
-    "mention": ("extraction_text", "value"),  # these quote the text only where a span has no offsets
+    "mention": ("extraction_text", "value", "word"),  # these quote the text only where a span has no offsets
     "replacement": ("replacement_text",),
     "placed": ("placed",),
     "fragments": ("fragments",),

@@ -9,7 +9,8 @@ from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import file_error, suggestion
 from spaneval.formats.base import Format, Input
 from spaneval.formats.folders import names_a_split, suffix_of
-from spaneval.formats.records import ROWS_AT_ONCE, read_records, table_records
+from spaneval.formats.records import read_chunks
+from spaneval.formats.records.arrow_rows import ROWS_AT_ONCE, chunks_of
 
 SAVED_MARKS = ("state.json", "dataset_dict.json")
 
@@ -40,7 +41,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
             raise file_error(name, None, f"there is no `split` {options.split!r}. {suggestion(options.split, dataset)}")
         dataset = dataset[options.split or next(iter(dataset))]
     tables = dataset.with_format("arrow").iter(ROWS_AT_ONCE)
-    return read_records(name, table_records(name, tables, dataset.features or {}, options), options, batch_size)
+    return read_chunks(name, chunks_of(name, tables, dataset.features or {}, options.names), options, batch_size)
 
 
 FORMAT = Format(("datasets",), detect, read, aliases=("hub",), holds_records=True, turn=0)

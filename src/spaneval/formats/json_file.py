@@ -3,18 +3,24 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 from spaneval.adapters.raw_documents import RawDocuments
-from spaneval.core.exceptions import SpanEvalError, short_repr
-from spaneval.core.field_names import FIELD_NAMES, found
+from spaneval.core.exceptions import SpanEvalError, located, short_repr
+from spaneval.core.field_names import FIELD_NAMES, found, side_of
 from spaneval.formats.base import Format, Input
-from spaneval.formats.records import read_records
+from spaneval.formats.options import ReadOptions
+from spaneval.formats.records import read_chunks, read_records
 from spaneval.formats.records.annotators import Record
+from spaneval.formats.records.expressions import search
+from spaneval.formats.records.json_lines import JsonLines, chunks_of
+from spaneval.formats.records.shapes import shape_of
 from spaneval.formats.text_file import TextFile
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
+MASK = "MASK"  # the type of a span that is given as just [start, end]
 # A bracket alone may be a column file's first token, so JSON is told by what follows it.
 _START = re.compile(r"""\s*+[\[{]\s*+( [\[{]\s*+["\[{\d\]] | ("[^"\n]*"|\d+)\s*+[:,\]] | [\]}]\s*$ )""", re.X | re.M)
 _SPACE = re.compile(r"\s*")
@@ -26,19 +32,45 @@ def detect(given: Input) -> bool:
 
 
 def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
-    records = chain.from_iterable(map(_records, given.text_files()))
-    return read_records(given.first_file.path, records, given.options, batch_size)
+    path, options = given.first_file.path, given.options
+    chooser = options.named.get("records", [None])[0]
+    options = replace(options, fields={role: own for role, own in options.named.items() if role != "records"})
+    if chooser is None and _is_lines(given.first_file) and (len(given.paths) == 1 or given.suffix != ".json"):
+        return read_chunks(path, chain.from_iterable(map(_chunks, given.text_files())), options, batch_size)
+    records = (_records(file, chooser, options) for file in given.text_files())
+    return read_records(path, chain.from_iterable(records), options, batch_size)
 
 
 FORMAT = Format(("json",), detect, read, SUFFIXES, aliases=("jsonl",), holds_records=True, turn=4)
 
 
-def _records(file: TextFile) -> Iterator[Record]:
+def _chunks(file: TextFile) -> Iterator[JsonLines]:
+    return chunks_of(file, lambda line, text: _as_record(_value_of_line(text, file, line), file, line))
+
+
+def _records(file: TextFile, chooser: str | None, options: ReadOptions) -> Iterator[Record]:
     """The lines of a JSON Lines file, the items of an array, or objects that follow one another."""
+    values: Iterator[tuple[int, Any]]
+    if _is_lines(file):
+        values = ((line, _value_of_line(text.strip(), file, line)) for line, text in file if text.strip())
+    else:
+        values = _values(file, options, whole=chooser is not None)
+    for line, value in values:
+        chosen = [value] if chooser is None else _chosen(value, chooser, file, line)
+        yield from ((file.path, line, _as_record(own, file, line)) for own in chosen)
+
+
+def _chosen(value: Any, expression: str, file: TextFile, line: int) -> list[Any]:
+    with located(file=file.path, line=line):
+        chosen = search(expression, value)
+    if not isinstance(chosen, list | dict):
+        raise file.error(line, f"`fields` gives {expression!r} for the records, which finds {short_repr(chosen)} here.")
+    return chosen if isinstance(chosen, list) else _by_id(chosen) or [chosen]
+
+
+def _is_lines(file: TextFile) -> bool:
     filled = [line for _, line in file.head(200) if line.strip()]
-    is_lines = len(filled) > 1 and _is_json(filled[0])
-    for line, value in _lines(file) if is_lines else _values(file):
-        yield file.path, line, value if type(value) is dict else _as_record(value, file, line)
+    return len(filled) > 1 and _is_json(filled[0])
 
 
 def _is_json(line: str) -> bool:
@@ -49,30 +81,30 @@ def _is_json(line: str) -> bool:
     return True
 
 
-def _lines(file: TextFile) -> Iterator[tuple[int, Any]]:
-    for number, line in file:
-        if text := line.strip():
-            try:
-                value, end = _decode(text)
-                if end < len(text):
-                    raise json.JSONDecodeError("Extra data", text, end)
-            except (ValueError, RecursionError) as error:
-                raise _invalid(file, number, error) from None
-            yield number, value
+def _value_of_line(text: str, file: TextFile, line: int) -> Any:
+    try:
+        value, end = _decode(text)
+        if end < len(text):
+            raise json.JSONDecodeError("Extra data", text, end)
+    except (ValueError, RecursionError) as error:
+        raise _invalid(file, line, error) from None
+    return value
 
 
-def _values(file: TextFile) -> Iterator[tuple[int, Any]]:
+def _values(file: TextFile, options: ReadOptions, whole: bool) -> Iterator[tuple[int, Any]]:
+    """Each document's value with its line or, if `whole`, each outermost value."""
     text = "\n".join(line.rstrip("\r\n") for _, line in file)
     position, line, counted = _skip(text, 0), 1, 0
     # An array is read item by item, to know each one's line. One that opens with a string is spaCy's pair.
-    in_array = text.startswith("[", position) and not text.startswith('"', _skip(text, position + 1))
+    in_array = not whole and text.startswith("[", position) and not text.startswith('"', _skip(text, position + 1))
     if in_array:
         position = _skip(text, position + 1)
     try:
         while not (text.startswith("]", position) if in_array else position == len(text)):
             line, counted = line + text.count("\n", counted, position), position
             value, position = _decode(text, position)
-            yield from ((line, item) for item in ([value] if in_array else _unwrapped(value)))
+            items = [value] if in_array or whole else _unwrapped(value, options)
+            yield from zip(_lines_of(items, value, text, counted, line), items, strict=False)
             position = _skip(text, position)
             if in_array and not text.startswith("]", position):
                 if not text.startswith(",", position):
@@ -88,13 +120,49 @@ def _skip(text: str, position: int) -> int:
     return _SPACE.match(text, position).end()  # type: ignore[union-attr]
 
 
-def _unwrapped(value: Any) -> list[Any]:
-    """The documents in an object such as {"documents": [...]}, or else the value itself."""
-    if isinstance(value, dict) and not found((*FIELD_NAMES["text"], *FIELD_NAMES["tokens"], *FIELD_NAMES["id"]), value):
-        lists = [items for items in value.values() if isinstance(items, list) and items and _is_document(items[0])]
-        if len(lists) == 1:
-            return lists[0]
-    return [value]
+def _lines_of(items: list[Any], value: Any, text: str, position: int, line: int) -> Iterator[int]:
+    """The line of each item of a value: that of its id where the value lists them by id, or else the value's own."""
+    for item in items:
+        if item is not value and isinstance(item, dict) and isinstance(item.get("id"), str) and item["id"] in value:
+            at = max(text.find(f'"{item["id"]}"', position), position) if item["id"].isascii() else position
+            line, position = line + text.count("\n", position, at), at
+        yield line
+
+
+def _unwrapped(value: Any, options: ReadOptions) -> list[Any]:
+    """The documents in an object such as {"documents": [...]} or {"doc-1": [spans]}, or else the value itself."""
+    if not isinstance(value, dict) or found((*FIELD_NAMES["text"], *FIELD_NAMES["tokens"], *FIELD_NAMES["id"]), value):
+        return [value]
+    if shape_of([value]).name in ("azure", "comprehend"):  # which list their failures beside the documents
+        return [value]
+    lists = [items for items in value.values() if isinstance(items, list) and items and _is_document(items[0])]
+    if len(lists) == 1:
+        return lists[0]
+    return (_are_ids(list(value), options) and _by_id(value)) or [value]
+
+
+def _are_ids(keys: list[str], options: ReadOptions) -> bool:
+    """Whether an object's keys may be the ids of documents, and not the fields of one."""
+    if found((*options.names["spans"], *options.names["tags"]), keys):
+        return False
+    words = [key for key in keys if not re.search(r"\d", key)]
+    return not words or (len(keys) > 1 and not any(map(side_of, words)))
+
+
+def _by_id(value: dict[str, Any]) -> list[Any]:
+    """The documents of {id: [spans]} or {id: document}; none if it is neither. A bare [start, end] is a mask."""
+    if all(isinstance(own, dict) and _is_document(own) for own in value.values()):
+        return [{"id": name} | own for name, own in value.items()]
+    if not all(isinstance(own, list) and all(isinstance(span, dict | list) for span in own) for own in value.values()):
+        return []
+    return [
+        {"id": name, "spans": [[*span, MASK] if _is_bare(span) else span for span in spans]}
+        for name, spans in value.items()
+    ]
+
+
+def _is_bare(span: Any) -> bool:
+    return isinstance(span, list) and len(span) == 2 and not any(isinstance(offset, str) for offset in span)
 
 
 def _is_document(value: Any) -> bool:
@@ -110,6 +178,8 @@ def _is_pair(value: Any) -> bool:
 
 
 def _as_record(value: Any, file: TextFile, line: int) -> dict[str, Any]:
+    if type(value) is dict:
+        return value
     if _is_pair(value):
         return {**value[1], "text": value[0]}
     if not isinstance(value, list):

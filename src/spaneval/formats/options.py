@@ -10,7 +10,8 @@ from spaneval.adapters.options import CHARACTERS, TOKENS, InputOptions, Offsets,
 from spaneval.core.exceptions import SpanEvalError, check_choice, file_error, short_repr
 from spaneval.core.field_names import FIELD_NAMES, STRUCTURE_ROLES, FieldNames
 
-ROLES = tuple(role for role in FIELD_NAMES if role not in ("mention", "replacement", "placed", *STRUCTURE_ROLES))
+_FIXED_ROLES = ("mention", "replacement", "placed", "bounds", *STRUCTURE_ROLES)
+ROLES = ("records", *(role for role in FIELD_NAMES if role not in _FIXED_ROLES))
 UNITS = (*OFFSET_UNITS, TOKENS)
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import file_error
 from spaneval.formats.base import Format, Input
-from spaneval.formats.records import ROWS_AT_ONCE, read_records, table_records
-from spaneval.formats.records.annotators import Record
+from spaneval.formats.records import read_chunks
+from spaneval.formats.records.arrow_rows import ROWS_AT_ONCE, ArrowRows, chunks_of
 
 
 def detect(given: Input) -> bool:
@@ -26,21 +26,19 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     paths, options = given.paths, given.options
     path = paths[0]  # the one that is being read
 
-    def records() -> Iterator[Record]:
+    def chunks() -> Iterator[ArrowRows]:
         nonlocal path
         for done, path in enumerate(paths):
             with pq.ParquetFile(path) as file:
                 metadata = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
                 features = metadata.get("info", {}).get("features", {})
-                for record in table_records(
-                    path, file.iter_batches(ROWS_AT_ONCE, use_threads=False), features, options
-                ):
-                    if record[1] % ROWS_AT_ONCE == 1:
-                        options.progress((done + record[1] / file.metadata.num_rows) / len(paths))
-                    yield record
+                tables = (pa.Table.from_batches([own]) for own in file.iter_batches(ROWS_AT_ONCE, use_threads=False))
+                for chunk in chunks_of(path, tables, features, options.names):
+                    options.progress((done + chunk.lines[-1] / file.metadata.num_rows) / len(paths))
+                    yield chunk
 
     try:
-        yield from read_records(path, records(), options, batch_size)
+        yield from read_chunks(path, chunks(), options, batch_size)
     except (pa.ArrowException, OSError, UnicodeError, json.JSONDecodeError, OverflowError) as error:
         raise file_error(path, None, f"this is no Parquet file, or it is cut short or damaged ({error}).") from None
 

@@ -36,11 +36,14 @@ def place(mentions: Sequence[list[Mention]], texts: Sequence[str], options: Ment
 def as_spans(documents: Sequence[Sequence[tuple[Mention, Place | None]]]) -> Spans:
     rows = [row for document in documents for row in document]
     quotes = [None if place else mention.text for mention, place in rows]
+    roles = rows[0][0].details or () if rows else ()
+    details = {role: [mention.details and mention.details[role] for mention, _ in rows] for role in roles}
     return RawSpans(
+        attributes=details.pop("attributes", None),
         counts=list(map(len, documents)),
         type=[mention.label for mention, _ in rows],
         start=[place and place[0] for _, place in rows],
         end=[place and place[1] for _, place in rows],
-        columns={SCORE: [mention.score for mention, _ in rows], QUOTE: quotes},
+        columns={SCORE: [mention.score for mention, _ in rows], QUOTE: quotes} | details,
         placed=[place is not None for _, place in rows],
     ).checked({})

@@ -11,6 +11,7 @@ from spaneval.adapters.shapes import position_key
 from spaneval.core.entity import checked_type
 from spaneval.core.exceptions import SpanEvalError, is_huge, located, short_repr, warn
 from spaneval.core.field_names import IN_MEMORY, PREFERRED_IN_MEMORY, FieldNames
+from spaneval.core.spans import LINK, SPAN_ID
 
 
 class Mention(NamedTuple):
@@ -22,6 +23,7 @@ class Mention(NamedTuple):
     start: Any = None
     end: Any = None
     approximate: bool = False  # the offsets only say roughly where to look, as langextract's do
+    details: Mapping[str, Any] | None = None  # its id, link and attributes, by role
 
 
 def lack_offsets(records: SpanRecords) -> bool:
@@ -55,6 +57,7 @@ def mentions_of(
     """Each document's mentions, in the order in which they are listed."""
     columns = {key: as_list(records.column(key)) for key in records.present}
     values = zip(*map(records.listed, ("score", "start", "end")), strict=True)
+    details = {role: records.listed(role) for role in (SPAN_ID, LINK, "attributes") if records.keys[role]}
     documents: list[list[Mention]] = [[] for _ in records.counts]
     places = ((doc, entity) for doc, count in enumerate(as_list(records.counts)) for entity in range(count))
     for row, ((doc, entity), (score, start, end)) in enumerate(zip(places, values, strict=True)):
@@ -70,7 +73,8 @@ def mentions_of(
             start, end = ends.get("start_pos"), ends.get("end_pos")
         approximate = bool(interval) or not (records.names.in_file or "start" in record)
         if not (mention[1] == "O" and GROUP_KEY in record):
-            documents[doc].append(Mention(*mention, score, start, end, approximate))
+            own = {role: column[row] for role, column in details.items()}
+            documents[doc].append(Mention(*mention, score, start, end, approximate, own))
     return documents
 
 
@@ -81,6 +85,8 @@ def _mention(
     keys = names.keys(record)
     text_keys = [key for key in keys["mention"] if uses_any_string or not names.is_synonym("mention", key)]
     text_keys = [key for key in text_keys if isinstance(record[key], str) or key in PREFERRED_IN_MEMORY["mention"]]
+    if keys["start"]:  # a pipeline's `word` is decoded from tokens, and may differ from the text at its offsets
+        text_keys = [key for key in text_keys if key != "word"]
     # In {"entity": "Oslo", "type": "LOC"}, `entity` is the string and not, as in a pipeline's output, the tag.
     other_labels = [
         key for key in keys["label"] if key != "entity" and not (keys["start"] and IN_MEMORY.is_synonym("label", key))

@@ -8,9 +8,9 @@ from typing import Any
 
 from spaneval.adapters.export import OWN_KEYS, VERSION_KEY
 from spaneval.core.exceptions import SpanEvalError, suggestion
-from spaneval.core.field_names import FieldNames, found, side_of
+from spaneval.core.field_names import FieldNames, folded, found, side_of
 from spaneval.formats.options import ReadOptions
-from spaneval.formats.records.shapes import Shape
+from spaneval.formats.records.shapes import Shape, examples_of
 
 SPANS, TAGS = "spans", "tags"
 _JSON_LIST = re.compile(r"""\s*(```\w*\s*)?[\[{]\s*["'\[\]{(]""")
@@ -27,14 +27,20 @@ class RecordLayout:
     tokens: str | None
     unread: frozenset[str]
     other_columns: Sequence[str]  # the further fields that hold one plain value for each document
+    relations: str | None
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        """The key for each role that has one."""
+        kind = TAGS if self.holds_tags else SPANS
+        keys = {"id": self.id, "text": self.text, "tokens": self.tokens, kind: self.annotations[0]}
+        return {role: key for role, key in (keys | {"relations": self.relations}).items() if key}
 
 
 def layout_of(sample: Sequence[dict[str, Any]], shape: Shape, names: FieldNames, options: ReadOptions) -> RecordLayout:
     """The layout of these records, or an error that says which field is missing or ambiguous."""
     # The first value that is not empty says what a field holds.
-    examples: dict[str, Any] = {}
-    for record in sample:
-        examples |= {key: value for key, value in record.items() if not examples.get(key) and value is not None}
+    examples = {key: value for key, value in examples_of(sample).items() if value is not None}
     for role in options.named.keys() & {"id", "text", "spans", "tokens", "tags"}:
         if not found([role] if shape.tasks else names[role], examples):
             name = names[role][0]
@@ -50,10 +56,16 @@ def layout_of(sample: Sequence[dict[str, Any]], shape: Shape, names: FieldNames,
         tokens = None  # Prodigy's and spaCy's are objects, which the offsets do not need
     kind, keys = _annotations(examples, tokens, shape, names, options)
     id = key_of("id", object)
-    read = [*keys, id, text, tokens]
-    read += OWN_KEYS if VERSION_KEY in examples else ()
+    relations = None if kind == TAGS or VERSION_KEY in examples else _relations(examples, keys[0])
+    read = [*keys, id, text, tokens, relations, *(OWN_KEYS if VERSION_KEY in examples else ())]
     others = [key for key, value in examples.items() if key not in read and isinstance(value, str | int | float)]
-    return RecordLayout(kind == TAGS, keys, id, text, tokens, _unread(examples, read, names), others)
+    return RecordLayout(kind == TAGS, keys, id, text, tokens, _unread(examples, read, names), others, relations)
+
+
+def _relations(examples: dict[str, Any], spans: str) -> str | None:
+    """The field of relations that goes with a field of spans: `predicted_relations` with `predicted_ner`."""
+    keys = [key for key, value in examples.items() if folded(key).endswith("relations") and isinstance(value, list)]
+    return next((key for key in keys if side_of(key) == side_of(spans)), None)
 
 
 def _unread(examples: dict[str, Any], read: list[str | None], names: FieldNames) -> frozenset[str]:
@@ -73,6 +85,7 @@ def _annotations(
         if kind in options.named:
             return kind, found(names[kind], examples)
     fields = {key: value for key, value in examples.items() if isinstance(value, list | dict) and key != tokens}
+    fields = {key: value for key, value in fields.items() if not folded(key).endswith("relations")}
     of_a_side = [key for key in fields if side_of(key)]
     usual = found(names["spans"], fields)
     spans = [key for key in fields if key != "tokens" and _holds_spans(fields[key], names, key in usual + of_a_side)]
@@ -124,7 +137,7 @@ def _holds_spans(value: Any, names: FieldNames, is_so_named: bool) -> bool:
     first = next(iter(value), None)
     if is_so_named or not isinstance(first, dict):
         return (is_so_named and isinstance(first, dict | list)) or _is_triple(first)
-    return bool(found(names["start"], first) and found(names["label"], first))
+    return bool(found([*names["start"], *names["bounds"]], first) and found(names["label"], first))
 
 
 def _is_triple(value: Any) -> bool:

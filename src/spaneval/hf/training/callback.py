@@ -152,10 +152,11 @@ def _goal_notes(scorer: TrainerScorer, results: Results, records: Sequence[Recor
     change, best, step = _trend(records, "score")
     since = "" if change is None else f"{change:+.3f}; "
     name = "all types" if entity_type == ALL_TYPES else entity_type
+    shown = percent(getattr(achieved, measure), result.digits(measure, 3) - 2)
     return [
         f"Goal score {ratio_text(score, 3)}, {'met' if score >= 1 else 'not met'} "
         f"({since}best {ratio_text(best, 3)} at step {step}).",
-        f"Bottleneck: {name}, {goal.strategy.name} {measure} {percent(getattr(achieved, measure), result.digits(measure, 3) - 2)} "
+        f"Bottleneck: {name}, {goal.strategy.name} {measure} {shown} "
         f"against a target of {100 * getattr(goal, measure):.12g}.",
     ]
 

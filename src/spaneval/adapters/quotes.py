@@ -1,0 +1,65 @@
+"""For formats whose quotes say more than their offsets do, or less than the text does."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
+from unicodedata import category
+
+import numpy as np
+
+from spaneval.core.spans import QUOTE, Spans
+
+_SPACES = re.compile(r"\s+")
+
+
+def in_quoted_unit(spans: Spans, texts: Sequence[str]) -> Spans:
+    """Offsets in code points, where a document's quotes show that they count UTF-16 units or graphemes.
+
+    Azure Language counts in any of the three, and its response does not say which.
+    """
+    starts, ends, quotes = spans.start.tolist(), spans.end.tolist(), spans.quotes(None)
+    bounds = spans.doc.searchsorted(np.arange(len(texts) + 1)).tolist()
+    for text, (first, stop) in zip(texts, pairwise(bounds), strict=True):
+        own = slice(first, stop)
+        if [text[start:end] for start, end in zip(starts[own], ends[own], strict=True)] == quotes[own]:
+            continue
+        for offsets_of in _OTHER_UNITS:
+            offsets = offsets_of(text)
+            moved = [[bisect_left(offsets, offset) for offset in given[own]] for given in (starts, ends)]
+            if [text[start:end] for start, end in zip(*moved, strict=True)] == quotes[own]:
+                starts[own], ends[own] = moved
+                break
+    return replace(spans, start=np.array(starts, dtype=np.int64), end=np.array(ends, dtype=np.int64))
+
+
+def without_respaced_quotes(spans: Spans, texts: Sequence[str]) -> tuple[Spans, int]:
+    """Without the quotes that differ from the text only in white space, as a browser shows it; and their number."""
+    rows = list(zip(spans.quotes(None), spans.quotes(texts), strict=True))
+    respaced = [
+        bool(quote and covered and quote != covered and _is_respaced(quote, covered)) for quote, covered in rows
+    ]
+    if not any(respaced):
+        return spans, 0
+    return spans.with_columns(quote=np.where(respaced, None, spans.columns[QUOTE])), sum(respaced)  # type: ignore[call-overload]
+
+
+def _is_respaced(quote: str, covered: str) -> bool:
+    return _SPACES.sub(" ", quote) in (_SPACES.sub(" ", covered), " ".join(covered.split()))
+
+
+def _utf16_offsets(text: str) -> list[int]:
+    return [0, *accumulate(1 + (character > "\uffff") for character in text)]
+
+
+def _grapheme_offsets(text: str) -> list[int]:
+    """The graphemes that are complete before each character. Marks and joiners belong to what they follow."""
+    opens = (
+        not (category(own)[0] == "M" or own in "\u200c\u200d" or before + own == "\r\n")
+        for before, own in pairwise(text)
+    )
+    return [0, *accumulate([*opens, True])]
+
+
+_OTHER_UNITS: tuple[Callable[[str], list[int]], ...] = (_utf16_offsets, _grapheme_offsets)

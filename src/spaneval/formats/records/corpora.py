@@ -1,0 +1,90 @@
+"""The formats of research corpora as plain records."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from spaneval.core.exceptions import SpanEvalError, short_repr
+from spaneval.formats.records.annotators import Record
+from spaneval.formats.records.conversion import Context, Fields, for_each, plain_fields, sampled
+
+MAX_GAP = 10_000  # characters between two passages
+_QUESTION = re.compile(r"What describes (.+) in the text\?\s*", re.DOTALL)
+
+
+def bigbio(records: Iterable[Record], context: Context) -> Iterable[Record]:
+    """The id is the source's, such as a PubMed id, unless several records share one."""
+    sample, records = sampled(_bigbio(records, context))
+    sources = {str(own.get("document_id")) for _, _, own in sample}
+    if len(sources) < len(sample) or "None" in sources or len(context.names["id"]) == 1:
+        return records
+    return ((path, line, own | {"id": own.get("document_id")}) for path, line, own in records)
+
+
+@for_each("BigBio record, with a 'text' and 'offsets' in each passage and entity")
+def _bigbio(record: Fields, context: Context) -> Iterator[Fields]:
+    text = ""
+    parts = (zip(own["offsets"], own["text"], strict=True) for own in record["passages"])
+    for (start, _), part in sorted(chain.from_iterable(parts)):
+        if start > len(text) + MAX_GAP:
+            raise SpanEvalError(f"a passage starts at {short_repr(start)}, far past the end of the one before it.")
+        text = text[:start].ljust(start) + part
+    spans = [
+        {"id": own.get("id"), "label": own["type"], "fragments": own["offsets"]}
+        | {"text": own["text"][0] if len(own["offsets"]) == len(own["text"]) == 1 else None}
+        | {"link": [entry["db_id"] for entry in own.get("normalized") or () if entry["db_id"]]}
+        for own in record["entities"]
+    ]
+    for kind in ("events", "coreferences"):
+        context.skipped[kind] += len(record.get(kind) or ())
+    yield plain_fields(record) | {"text": text, "spans": spans, "relations": record.get("relations")}
+
+
+@for_each("DyGIE document, with a list of tokens in 'sentences' and of [first, last, type] in 'ner' for each sentence")
+def dygie(record: Fields, context: Context) -> Iterator[Fields]:
+    """Indices count through the whole document. A prediction ends with its logit and its probability."""
+    if not all(isinstance(sentence, list) for sentence in record["sentences"]):
+        raise TypeError
+    plain = plain_fields(record) | {"tokens": list(chain.from_iterable(record["sentences"]))}
+    for side in (side for side in ("", "predicted_") if record.get(f"{side}ner") is not None):
+        spans = list(chain.from_iterable(record[f"{side}ner"]))
+        index_of = {(first, last): index for index, (first, last, *_) in reversed(list(enumerate(spans)))}
+        plain[f"{side}ner"] = [
+            {"start": first, "end": last, "label": label, "score": scores[-1] if scores else None}
+            for first, last, label, *scores in spans
+        ]
+        plain[f"{side}relations"] = [
+            {"head": index_of.get(tuple(own[:2])), "tail": index_of.get(tuple(own[2:4])), "label": own[4]}
+            for own in chain.from_iterable(record.get(f"{side}relations") or ())
+        ]
+    yield plain
+
+
+@for_each("CLUENER record, whose 'label' is {type: {string: [[first, last]]}}")
+def cluener(record: Fields, context: Context) -> Iterator[Fields]:
+    spans = [
+        {"start": first, "end": last, "label": label, "text": string}
+        for label, strings in record["label"].items()
+        for string, places in strings.items()
+        for first, last in places
+    ]
+    yield plain_fields(record) | {"spans": spans}
+
+
+@for_each("UniversalNER conversation: a text, then 'What describes ... in the text?' with a JSON list as each answer")
+def universal_ner(record: Fields, context: Context) -> Iterator[Fields]:
+    text, _, *turns = (turn["value"] for turn in record["conversations"])
+    mentions = []
+    for question, answer in zip(turns[::2], turns[1::2], strict=True):
+        asked, strings = _QUESTION.fullmatch(question), json.loads(answer)
+        if not (asked and isinstance(strings, list)):
+            raise ValueError
+        mentions += [{"text": string, "label": asked[1]} for string in strings]
+    yield plain_fields(record) | {"text": text.removeprefix("Text: "), "entities": mentions}
+
+
+@for_each("document of the Text Anonymization Benchmark, with 'entity_mentions' for each annotator")
+def tab(record: Fields, context: Context) -> Iterator[Fields]:
+    for person, own in record["annotations"].items():
+        yield plain_fields(record) | {"annotator": person, "spans": own["entity_mentions"]}

@@ -1,0 +1,171 @@
+"""From batches of records to documents, once the first records of their file have said which field holds what."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from spaneval.adapters.documents import Documents
+from spaneval.adapters.export import VERSION_KEY
+from spaneval.adapters.inputs import SPANS
+from spaneval.adapters.options import CHARACTERS, TOKENS, Offsets
+from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.adapters.tags.tokenized import Tokenized, TokenOffsets
+from spaneval.core.arrays import Ints
+from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
+from spaneval.core.field_names import FieldNames
+from spaneval.core.spans import QUOTE, Spans
+from spaneval.formats.options import ReadOptions
+from spaneval.formats.records import stored
+from spaneval.formats.records.batches import Batch
+from spaneval.formats.records.doubts import may_count_tokens, may_count_utf16
+from spaneval.formats.records.layout import RecordLayout
+from spaneval.formats.records.relations import relations_of
+from spaneval.formats.records.shapes import Shape
+from spaneval.formats.records.span_rows import LINES_KEY
+
+
+@dataclass
+class RecordReader:
+    """What the first records of a file have settled for all its batches."""
+
+    layout: RecordLayout
+    shape: Shape
+    names: FieldNames
+    options: ReadOptions
+    first: dict[str, Any]
+    skipped: Counter[str]  # so far, by what they are
+    has_warned: bool = False
+    has_seen_spans: bool = False
+
+    def read(self, batch: Batch) -> RawDocuments:
+        layout, source = self.layout, batch.source
+        span_lines = batch.column(LINES_KEY) if LINES_KEY in self.first else None
+        with located(RawDocuments(Documents(Spans.empty(len(batch)), source=source), span_lines=span_lines)):
+            raw = self._of_tags(batch) if layout.holds_tags else self._of_spans(batch)
+            ids = _checked_ids(batch.column(layout.id)) if layout.id else None
+        columns = {**raw.documents.columns, **{key: batch.column(key) for key in layout.other_columns}}
+        documents = replace(raw.documents, ids=ids, source=source, unread=layout.unread, columns=columns)
+        if layout.relations and documents.relations is None:
+            documents.relations, n_left_out = relations_of(batch.column(layout.relations), documents.spans)
+            self.skipped["relations without a label or without both their spans"] += n_left_out
+        raw = replace(raw, documents=documents.with_notes(**self._notes()), span_lines=span_lines)
+        self._warn_of_other_units(raw, batch)
+        return raw
+
+    def _of_tags(self, batch: Batch) -> RawDocuments:
+        if len(self.options.named.get("tags", ())) > 1:
+            raise SpanEvalError("only a column file can have layers of tags. Give one name in `fields`.", None, 0)
+        tags = batch.tags(self.layout.annotations, self.options.label_names)
+        texts, offsets, _ = self._tokens(batch, tags.bounds) if self.layout.tokens else (None, None, None)
+        with located(item="token"):
+            tokenized = Tokenized.from_layers([tags], self.options.decoding, offsets)
+            return self._on_tokens(batch, tokenized, texts)
+
+    def _of_spans(self, batch: Batch) -> RawDocuments:
+        layout, options, shape = self.layout, self.options, self.shape
+        texts = batch.texts(layout.text) if layout.text else None
+        if VERSION_KEY in self.first:
+            records, values = batch.records, batch.annotations(layout.annotations)
+            documents = stored.restored(records, values, texts, self.first, self.names, options)
+            return RawDocuments(documents, options.fixed_offsets)
+        # A shape with inclusive token indices leaves no doubt. Elsewhere the option goes first.
+        is_fixed = shape.unit == TOKENS and shape.inclusive_end
+        unit = shape.unit if is_fixed else options.offset_unit or shape.unit
+        offsets = options.offsets._replace(unit=unit, inclusive_end=shape.inclusive_end or options.inclusive_end)
+        if unit == TOKENS and (layout.tokens or shape.unit == TOKENS):
+            return self._of_token_spans(batch, offsets.inclusive_end)
+        raw = batch.spans(layout.annotations, options, offsets, self.names)
+        is_decoded = bool(raw.documents.settings)  # from tags, or from a pipeline's tagged tokens
+        if texts is None and layout.tokens and raw.mentions is None and not is_decoded:
+            if options.offset_unit is None and len(raw.documents.spans):
+                problem = (
+                    "the documents have tokens and no text, so their offsets may count either tokens or characters."
+                )
+                raise SpanEvalError(f"{problem} Set `offset_unit` to 'tokens' or 'characters'.", None, 0)
+            texts = batch.tokens(layout.tokens)[0] if options.offset_unit else None
+        return replace(raw, loose_quotes=shape.loose_quotes).with_texts(texts)
+
+    def _of_token_spans(self, batch: Batch, inclusive_end: bool) -> RawDocuments:
+        if not self.layout.tokens:
+            raise SpanEvalError("there is no list of tokens for the spans to count. Name it with `fields`.", None, 0)
+        raw = batch.spans(
+            self.layout.annotations, self.options, Offsets(inclusive_end=inclusive_end), self.names, SPANS
+        )
+        texts, offsets, bounds = self._tokens(batch)
+        tokenized = Tokenized.from_spans(raw.documents.spans.with_columns(quote=None), bounds, offsets)
+        return self._on_tokens(batch, tokenized, texts)
+
+    def _tokens(self, batch: Batch, bounds: Ints | None = None) -> tuple[list[str], TokenOffsets, Ints]:
+        """The texts, the tokens' offsets in them, and where each document's tokens begin."""
+        assert self.layout.tokens
+        joined, offsets, bounds = batch.tokens(self.layout.tokens, bounds)
+        if not (self.layout.text and ("text" in self.options.named or self.shape.tokens_in_text)):
+            return joined, offsets, bounds
+        texts = batch.texts(self.layout.text)
+        if texts != joined:
+            offsets = _found_in_texts(batch.column(self.layout.tokens), texts)
+        return texts, offsets, bounds
+
+    def _on_tokens(self, batch: Batch, tokenized: Tokenized, texts: list[str] | None) -> RawDocuments:
+        documents, key = Documents.on_tokens(tokenized, texts), self.layout.text
+        if key and texts is not None and batch.column(key) != texts:
+            documents.unused_text = key
+        return RawDocuments(documents, self.options.fixed_offsets)
+
+    def _warn_of_other_units(self, raw: RawDocuments, batch: Batch) -> None:
+        """Once for a file. A quote would show the wrong unit by itself, and an option says that it is known."""
+        spans, texts = raw.documents.spans, raw.documents.texts
+        is_known = self.options.offset_unit or self.shape.unit != CHARACTERS or VERSION_KEY in self.first
+        if self.has_warned or is_known or raw.documents.tokenized or texts is None or not len(spans):
+            return
+        doubt = None
+        if self.layout.tokens and not self.has_seen_spans:
+            doubt = may_count_tokens(spans, texts, batch.column(self.layout.tokens))
+        if QUOTE not in spans.columns:
+            doubt = doubt or may_count_utf16(spans, texts)
+        self.has_seen_spans, self.has_warned = True, bool(doubt)
+        if doubt:
+            warn(f"{batch.source.place_of(0)['file']}: {doubt}")
+
+    def _notes(self) -> dict[str, str]:
+        notes = {
+            "shape": "spaneval" if VERSION_KEY in self.first else self.shape.name,
+            "fields": ", ".join(f"{role}={key}" for role, key in self.layout.chosen.items()),
+            "passed over": ", ".join(sorted(self.layout.unread)),
+            "skipped": "; ".join(f"{what}: {count:,}" for what, count in self.skipped.items() if count),
+            "remark": self.shape.remark,
+        }
+        return {name: note for name, note in notes.items() if note}
+
+
+def _found_in_texts(tokens: list[list[str]], texts: list[str]) -> TokenOffsets:
+    """Each token's place in its text. Only white space may lie between them."""
+    starts, ends = [], []
+    for doc, (row, text) in enumerate(zip(tokens, texts, strict=True)):
+        end = 0
+        for token in row:
+            start = text.find(token, end)
+            if start < 0 or text[end:start].strip():
+                raise SpanEvalError(
+                    f"the token {short_repr(token)} does not come next in the text, which goes on "
+                    f"{short_repr(text[end : end + 20])}. Without a text in `fields`, the tokens are joined.",
+                    document=doc,
+                )
+            end = start + len(token)
+            starts.append(start)
+            ends.append(end)
+    return TokenOffsets(np.array(starts, dtype=np.int64), np.array(ends, dtype=np.int64), joined=False)
+
+
+def _checked_ids(ids: list[Any]) -> list[str | int]:
+    """Ids as strings and integers. A spreadsheet may have saved 7 as 7.0."""
+    if set(map(type, ids)) <= {str, int}:
+        return ids
+    ids = [int(value) if isinstance(value, float) and value.is_integer() else value for value in ids]
+    for doc, value in enumerate(ids):
+        if type(value) not in (str, int):
+            state = "is missing" if value is None else f"{short_repr(value)} is not a string or an integer"
+            raise SpanEvalError(f"the id {state}. Give every document an id, or none.", None, doc)
+    return ids
