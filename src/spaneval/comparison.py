@@ -24,8 +24,8 @@ from spaneval.core.exceptions import (
 )
 from spaneval.core.spans import Spans, with_shared_types
 from spaneval.corpus import prepare
-from spaneval.corpus.alignment import partners
 from spaneval.corpus.options import Options
+from spaneval.corpus.pairing import paired
 from spaneval.corpus.sides import read_gold, read_predictions
 from spaneval.reports.escaping import for_stream
 from spaneval.reports.leaderboard import leaderboard_table, method_notes
@@ -239,7 +239,7 @@ def _common_to_all(gold: Documents, systems: Mapping[str, Any], options: Options
     for name, pred in systems.items():
         with about_system(name):
             sides[name] = read_predictions(pred, gold, options)
-            found = partners(gold, sides[name], options.pair_by, common_only=True)
+            found = paired(gold, sides[name], options.pair_by, common_only=True).partner
         indices[name] = np.arange(len(gold)) if found is None else found
         common &= indices[name] >= 0
     if not common.any():

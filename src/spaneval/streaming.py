@@ -17,8 +17,9 @@ from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.arrays import Ints, Mask
 from spaneval.core.exceptions import PREDICTIONS, SpanEvalError, located, warn
 from spaneval.core.spans import Spans
-from spaneval.corpus.alignment import partners
 from spaneval.corpus.options import Options
+from spaneval.corpus.pairing import paired
+from spaneval.corpus.realignment import SENTENCES
 from spaneval.corpus.sides import with_gold_texts
 from spaneval.formats.options import ReadOptions
 from spaneval.reading import BATCH_SIZE, Reading, finished, raw_batches
@@ -81,7 +82,11 @@ def _is_worth_streaming(gold: Any, pred: Any) -> bool:
     paths = [Path(gold), Path(pred)]
     if not all(path.is_file() or path.is_dir() for path in paths):
         return False
-    files = [file for path in paths for file in ([path] if path.is_file() else path.rglob("*")) if file.is_file()]
+    ours, theirs = ([own for own in ([path] if path.is_file() else path.rglob("*")) if own.is_file()] for path in paths)
+    # The names of two folders' files may pair their documents, and no batch sees them all.
+    if min(len(ours), len(theirs)) > 1 and [own.stem for own in sorted(ours)] != [own.stem for own in sorted(theirs)]:
+        return False
+    files = ours + theirs
     # A brat folder may need all the gold's texts.
     return all(file.suffix != ".ann" for file in files) and sum(file.stat().st_size for file in files) >= MIN_BYTES
 
@@ -143,25 +148,38 @@ class Side:
             self.id_hashes.extend(map(hash, self.ids))
 
 
-def _by_position(gold: Side, pred: Side, tally: Tally) -> Tally:
-    are_tokens = gold.waiting.documents.tokenized and pred.waiting.documents.tokenized
+def _by_position(gold: Side, pred: Side, tally: Tally) -> Tally | None:
+    true, run = gold.waiting.documents, pred.waiting.documents
+    # Read whole, such sides may turn out to be split differently, or to have a field that pairs them.
+    may_yet_fit = (true.tokenized and run.tokenized) or (true.texts and run.texts) or (true.columns and run.columns)
     try:
         while n := min(len(gold.waiting), len(pred.waiting)):
             _score(gold, n, pred, n, tally)
+            stats = tally.scored.stats
+            if stats.paired_by or stats.other_document or SENTENCES in stats.realigned:
+                return _out_of_step()
     except SpanEvalError as error:
-        # A lost line makes all later pairs wrong, and it is the cause that should be named.
-        if error.side and not are_tokens:
+        if error.side and may_yet_fit:
+            return _out_of_step()
+        if error.side:  # a lost line makes all later pairs wrong, and it is the cause that should be named
             _check_lengths(gold, pred)
         raise
+    if may_yet_fit and (gold.waiting or pred.waiting):
+        return _out_of_step()
     _check_lengths(gold, pred)
     return tally
+
+
+def _out_of_step() -> Tally | None:
+    warn("the two files' documents do not come in step, so both are read whole, which takes more memory.")
+    return None
 
 
 def _check_lengths(gold: Side, pred: Side) -> None:
     gold.skip_the_rest()
     pred.skip_the_rest()
     run = Documents(Spans.empty(pred.n_read), source=Source(pred.last_place))
-    partners(Documents(Spans.empty(gold.n_read)), run, "position", False)
+    paired(Documents(Spans.empty(gold.n_read)), run, "position", False)
 
 
 def _by_id(gold: Side, pred: Side, tally: Tally) -> Tally | None:
@@ -181,10 +199,7 @@ def _by_id(gold: Side, pred: Side, tally: Tally) -> Tally | None:
             gold.skip_the_rest()
     is_in_step = not pred.waiting
     pred.skip_the_rest()
-    if _are_ids_sound(gold, pred, is_in_step, tally) and is_in_step:
-        return tally
-    warn("the two files' documents do not come in step, so both are read whole, which takes more memory.")
-    return None
+    return tally if _are_ids_sound(gold, pred, is_in_step, tally) and is_in_step else _out_of_step()
 
 
 def _score(gold: Side, n_true: int, pred: Side, n_pred: int, tally: Tally) -> None:
@@ -213,7 +228,7 @@ def _are_ids_sound(gold: Side, pred: Side, is_in_step: bool, tally: Tally) -> bo
             in_pred = np.flatnonzero(~_is_among(pred_hashes, true_hashes))[:1].tolist()
     if in_gold or in_pred:
         with located(renumber=lambda _: (in_gold or in_pred)[-1]):
-            partners(gold.stand_ins(in_gold), pred.stand_ins(in_pred), "id", False)
+            paired(gold.stand_ins(in_gold), pred.stand_ins(in_pred), "id", False)
     return not (in_gold or in_pred)
 
 

@@ -20,6 +20,8 @@ from spaneval.strategies import Strategy
 from spaneval.support.versions import check_version
 
 FORMAT_VERSION = 1
+# These are stored apart from the statistics of 0.1, which can thus open a later tally.
+LATER_STATS = ("repeats", "evidence", "paired_by", "other_document", "realigned")
 
 
 class Tally(Summary):
@@ -71,12 +73,15 @@ class Tally(Summary):
             (as_given(strategy), total.types, total.by_type.tolist(), total.overall.tolist())
             for strategy, total in zip(scored.strategies.values(), scored.totals.values(), strict=True)
         ]
+        census = asdict(scored.stats)
+        checks = {name: census.pop(name) for name in LATER_STATS}
         return {
             "format_version": FORMAT_VERSION,
             "strategies": list(map(as_given, self._strategies)),
             "options": scored.options.keywords,
             "counted": counted,
-            "census": asdict(scored.stats),
+            "census": census,
+            "checks": checks,
             "sides": tuple(scored.sides),
         }
 
@@ -88,7 +93,8 @@ class Tally(Summary):
             strategy = as_strategy(given)
             scored.strategies[describe(strategy)] = strategy
             scored.totals[describe(strategy)] = Counts(types, np.reshape(by_type, (-1, N_COLUMNS)), np.array(overall))
-        scored.stats, scored.sides = CorpusStats(**state["census"]), SideSettings(*state["sides"])
+        scored.stats = CorpusStats(**state["census"], **state.get("checks", {}))
+        scored.sides = SideSettings(*state["sides"])
 
     def _default_strategies(self) -> list[Strategy]:
         return self._strategies

@@ -252,7 +252,7 @@ def test_what_is_not_mentions(side):
         ([json.dumps([OSLO])], ["Oslo"], {}, "Parse JSON first"),
         ([None], ["Oslo"], {}, r"Write \[\] for none"),
         ([[OSLO, "Oslo"]], ["Oslo"], {}, r"mentions\[0\]\[1\]: 'Oslo' is not a mention"),
-        ([[("Oslo", "LOC")]], ["Oslo"], {}, "is not a mention"),
+        ([[("Oslo", "B-LOC")]], ["Oslo"], {}, "is not a mention"),
         ([{"LOC": [" "]}], ["Oslo"], {}, "is blank"),
         ([{" ": ["Oslo"]}], ["Oslo"], {}, "the type is"),
         ([{"text": ["a", "b"], "label": ["A"]}], ["a b"], {}, "differ in length"),

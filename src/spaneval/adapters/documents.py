@@ -13,6 +13,7 @@ from spaneval.core.arrays import Ints
 from spaneval.core.entity import Entity
 from spaneval.core.spans import Relation, Spans
 
+DOUBT = "doubt"  # the note on documents whose reader has warned of their offsets
 ENTITY_BATCH = 4096  # documents whose objects are made together while iterating
 
 
@@ -47,10 +48,8 @@ class Documents(Sequence[list[Entity]]):
     settings: Mapping[str, str] = field(default_factory=dict)  # choices that moved spans, for the signature
     tokenized: Tokenized | None = None
     source: Source | None = None
-    absent: int = 0  # true documents that were not among these when the sides were paired
-    other_tokens: Sequence[tuple[str, str]] = ()  # true and own, where they differed when the sides were lined up
     unread: frozenset[str] = frozenset()  # the fields or columns that their file has besides
-    unused_text: str | None = None  # the field of their own texts, where the joined tokens stand in for those
+    unused_text: str | None = None  # the column of their own texts, where the joined tokens stand in for those
     columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # further values for each document, by name
     notes: Mapping[str, str] = field(default_factory=dict)  # how their file was read, for `spaneval inspect`
     relations: Sequence[Sequence[Relation]] | None = None  # by document. They are kept for `convert`, and not scored.

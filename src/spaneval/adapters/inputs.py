@@ -12,7 +12,8 @@ from spaneval.adapters.mentions.records import check_for_unread_offsets, lack_of
 from spaneval.adapters.offsets import OFFSET_UNITS
 from spaneval.adapters.options import AS_GIVEN, CHARACTERS, InputOptions, Offsets, checked_shift, label_names
 from spaneval.adapters.raw_documents import RawDocuments
-from spaneval.adapters.records import GROUP_KEY, NOT_A_MENTION, NOT_A_SPAN, SpanRecords
+from spaneval.adapters.raw_spans import as_list
+from spaneval.adapters.records import GROUP_KEY, NOT_A_MENTION, NOT_A_SPAN, SpanRecords, is_word_piece
 from spaneval.adapters.shapes import ByLabel, as_lists, document_columns, is_pair, is_span
 from spaneval.adapters.tags.column import TagColumn
 from spaneval.adapters.tags.decoder import LENIENT, Decoding
@@ -22,7 +23,7 @@ from spaneval.adapters.tags.tokenized import Tokenized
 from spaneval.core.entity import Entity
 from spaneval.core.exceptions import SpanEvalError, check_choice, is_huge, located, short_repr, warn
 from spaneval.core.field_names import IN_MEMORY, FieldNames
-from spaneval.core.spans import QUOTE, REPAIRED, Spans
+from spaneval.core.spans import PIECE, QUOTE, REPAIRED, Spans
 
 SPANS, MENTIONS = "spans", "mentions"
 
@@ -147,10 +148,11 @@ def _of_objects(
     if kind is None and is_tagged_token(first):
         tagged = from_tagged_tokens(documents, options.decoding)
         return RawDocuments(tagged, Offsets(trim=offsets.trim)) if names.in_file else _again(tagged, options, offsets)
-    if documents is not rows and ByLabel in set(map(type, documents)):
+    is_by_label = documents is not rows and ByLabel in set(map(type, documents))
+    if is_by_label:
         kind, offsets = MENTIONS, Offsets(trim=offsets.trim)
     records = SpanRecords.of(documents, names, NOT_A_MENTION if kind == MENTIONS else NOT_A_SPAN)
-    return read_span_records(records, options.label_names, options, offsets, kind)
+    return replace(read_span_records(records, options.label_names, options, offsets, kind), is_by_label=is_by_label)
 
 
 def _rows(side: Any, many: bool) -> Any:
@@ -181,6 +183,9 @@ def read_span_records(
         mentions = mentions_of(records, labels, options.repair_offsets, offsets.inclusive_end)
         return RawDocuments(Documents(Spans.empty(len(mentions))), offsets, mentions)
     spans = records.raw_spans().checked(labels, offsets.inclusive_end)
+    if GROUP_KEY in records.present and "word" in records.present:
+        is_piece = np.fromiter(map(is_word_piece, as_list(records.column("word"))), float, len(spans))
+        spans = spans.with_columns(**{PIECE: is_piece if is_piece.any() else None})
     if GROUP_KEY in records.present and "O" in spans.types:
         spans = spans.take(spans.type != spans.types.index("O"))
     return RawDocuments(Documents(spans, unit=CHARACTERS if len(spans) or records.names.in_file else None), offsets)

@@ -34,6 +34,7 @@ class RawDocuments:
     span_lines: Sequence[Sequence[int]] | None = None  # by document, where each span has a line of its own
     # For a format that lacks texts, but reads better with them: reads it again, given those that are known.
     read_with_texts: Callable[[Sequence[str | None]], "RawDocuments"] | None = None
+    is_by_label: bool = False  # whether mentions came as {label: [strings]}, whose order says nothing
     loose_quotes: bool = False  # whether a quote may differ from the text in its white space
 
     def __len__(self) -> int:
@@ -117,9 +118,8 @@ class RawDocuments:
             if self.offsets.unit != CHARACTERS or any(self.offsets.shift):
                 rows = zip(mentions, texts, strict=True)
                 mentions = [[_in_code_points(own, text, self.offsets) for own in row] for row, text in rows]
-            return replace(
-                self.documents, spans=place(mentions, texts, options, quiet), settings=options.mention_settings
-            )
+            spans = place(mentions, texts, options, quiet, self.is_by_label)
+            return replace(self.documents, spans=spans, settings=options.mention_settings)
         if not (options.repair_offsets and all(own.start is not None for listed in mentions for own in listed)):
             raise self._lacks_texts("placing mentions needs", "Pass `texts`, or place them with from_mentions()")
         warn("`repair_offsets` needs the texts, and there are none. The offsets are scored as they are.")

@@ -185,6 +185,11 @@ def _spans_of_region(region: dict[str, Any], keys: Sequence[str]) -> list[dict[s
     return [region | dict.fromkeys(keys, label) for label in distinct or [None]]
 
 
+def is_word_piece(word: Any) -> bool:
+    """Whether a pipeline's `word` continues the one before it, as WordPiece's ##ei does."""
+    return isinstance(word, str) and word.startswith("##") and word[2:3].isalnum()
+
+
 def has_gaps(column: Any) -> bool:
     """Whether some value of a column is None."""
     return type(None) in kinds_in(column)

@@ -1,5 +1,6 @@
 """The summed counts of many batches, which is what a `Tally` holds."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from spaneval.analysis.scored import Scored
@@ -51,14 +52,15 @@ class ScoredBatches(Scored):
             )
         # One batch says little about a type being absent, so warnings wait until the totals are read.
         for message in self.warnings():
-            if message not in self._warnings_given:
-                self._warnings_given.add(message)
+            kind = re.sub(r"[\d,.]+", "", message)  # its figures change with every batch
+            if kind not in self._warnings_given:
+                self._warnings_given.add(kind)
                 warn(message)
         return self.totals[name]
 
     @property
     def settings(self) -> dict[str, str]:
-        return self.sides.merged | self.options.settings
+        return self.sides.merged | self.options.settings | self.stats.settings
 
     def _add(self, counts: Mapping[str, Counts], stats: CorpusStats, options: Options, sides: SideSettings) -> None:
         _check_same(self.options.settings, options.settings)

@@ -134,7 +134,7 @@ class ScoredCorpus(Scored):
 
     @property
     def settings(self) -> dict[str, str]:
-        return self.corpus.side_settings.merged | self.options.settings
+        return self.corpus.side_settings.merged | self.options.settings | self.stats.settings
 
     @property
     def ids(self) -> Sequence[str | int] | None:

@@ -10,8 +10,8 @@ import click
 from spaneval.adapters.options import OCCURRENCES
 from spaneval.adapters.tags.decoder import REPAIRS
 from spaneval.cli.messages import SIDE_PREFIXES
-from spaneval.corpus.alignment import PAIR_BY
 from spaneval.corpus.options import Options
+from spaneval.corpus.pairing import PAIR_BY
 from spaneval.formats.options import ROLES, UNITS
 from spaneval.formats.registry import FORMAT_NAMES
 from spaneval.reading import Reading

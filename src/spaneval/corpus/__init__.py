@@ -1,6 +1,6 @@
 """From a user's two sides and options to one checked, aligned corpus."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,9 +10,11 @@ from spaneval.adapters.documents import Documents
 from spaneval.core.exceptions import located, warn
 from spaneval.core.pairs import Pairs, join
 from spaneval.core.spans import with_shared_types
-from spaneval.corpus.alignment import align
+from spaneval.corpus.alignment import Aligned, align
 from spaneval.corpus.options import Options
 from spaneval.corpus.sides import read_gold, read_predictions
+from spaneval.corpus.slips import evidence_of
+from spaneval.corpus.slips.batch import Batch, repeated_pairs
 from spaneval.corpus.statistics import CorpusStats
 from spaneval.scoring.matchings import MATCHINGS
 
@@ -32,10 +34,17 @@ class SideSettings(NamedTuple):
 class Corpus:
     """The aligned sides as they were given, and the pairs of the spans that are left after label maps and filters."""
 
-    true: Documents
-    pred: Documents
+    aligned: Aligned
     pairs: Pairs
     options: Options
+
+    @property
+    def true(self) -> Documents:
+        return self.aligned.true
+
+    @property
+    def pred(self) -> Documents:
+        return self.aligned.pred
 
     @property
     def side_settings(self) -> SideSettings:
@@ -45,9 +54,9 @@ class Corpus:
 
     @cached_property
     def stats(self) -> CorpusStats:
-        true, pred = self.pairs.true, self.pairs.pred
+        true, pred, aligned = self.pairs.true, self.pairs.pred, self.aligned
         unread = self.pred.unread - self.true.unread
-        return CorpusStats(
+        stats = CorpusStats(
             n_docs=true.n_docs,
             true_types=true.type_counts(),
             pred_types=pred.type_counts(),
@@ -55,14 +64,20 @@ class Corpus:
             repairs=self.true.repairs + self.pred.repairs,
             discarded_gold=self.true.repairs if self.true.settings.get("repair") == "discard" else 0,
             unplaced=0 if pred.is_plain else int(np.count_nonzero(~pred.placed)),
-            absent=self.pred.absent,
-            other_tokens=len(self.pred.other_tokens),
-            first_other_token=next(iter(self.pred.other_tokens), None),
+            absent=aligned.absent,
+            other_tokens=len(aligned.other_tokens),
+            first_other_token=next(iter(aligned.other_tokens), None),
             unread=unread,
             copied=len(pred) if unread and all(map(np.array_equal, true.identity, pred.identity)) else 0,
             same_bounds=int(np.count_nonzero(self.pairs.same_bounds)),
             identical=int(np.count_nonzero(self.pairs.same_bounds & self.pairs.same_type)),
+            repeats=repeated_pairs(self.pairs),
+            paired_by=frozenset(filter(None, [aligned.pairing.field])),
+            other_document=aligned.pairing.doubt,
+            realigned=frozenset(filter(None, [aligned.realigned])),
         )
+        batch = Batch(self.true, self.pred, self.pairs, stats, self.options, aligned.is_blind)
+        return replace(stats, evidence=evidence_of(batch))
 
 
 def prepare(true_side: Any, pred_side: Any, texts: Any, options: Options, *, many: bool = False) -> Corpus:
@@ -70,7 +85,8 @@ def prepare(true_side: Any, pred_side: Any, texts: Any, options: Options, *, man
     true = read_gold(true_side, texts, options, many=many)
     pred = read_predictions(pred_side, true, options, many=many)
     _check_same_index(true_side, pred_side)
-    true, pred = align(true, pred, options.pair_by, options.common_only)
+    aligned = align(true, pred, options.pair_by, options.common_only)
+    true, pred = aligned.true, aligned.pred
     names = (
         options.scored_names(true.spans, options.true_label_map),
         options.scored_names(pred.spans, options.label_map),
@@ -80,7 +96,7 @@ def prepare(true_side: Any, pred_side: Any, texts: Any, options: Options, *, man
         if options.matching:
             scored = MATCHINGS[options.matching].scored_spans
             true_spans, pred_spans = scored(true_spans, pred_spans, options.warn_on_overlapping_preds)
-        return Corpus(true, pred, join(true_spans, pred_spans, texts=true.texts), options)
+        return Corpus(aligned, join(true_spans, pred_spans, texts=true.texts), options)
 
 
 def _check_same_index(true: Any, pred: Any) -> None:

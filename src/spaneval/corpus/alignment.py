@@ -1,8 +1,7 @@
 """Lining predictions up with the gold: document by document, and then token by token."""
 
-from collections import defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,90 +11,93 @@ from spaneval.adapters.options import CHARACTERS, TOKENS
 from spaneval.adapters.tags.tokenized import Tokenized
 from spaneval.core.arrays import Ints
 from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, short_repr
+from spaneval.corpus.pairing import Pairing, is_by_position, paired
+from spaneval.corpus.realignment import SENTENCES, WHITE_SPACE, on_true_texts, refuse_lost_tokens, with_true_breaks
 
-PAIR_BY = ("id", "text", "position")
+
+@dataclass
+class Aligned:
+    """Two sides with the same documents in the same order and unit. The gold carries the texts, if any."""
+
+    true: Documents
+    pred: Documents
+    pairing: Pairing = Pairing()
+    realigned: str | None = None  # how the sides were split differently
+    absent: int = 0  # true documents that were not among the predictions
+    other_tokens: Sequence[tuple[str, str]] = ()  # true and predicted, where they differ
+    is_blind: bool = False  # the order of the documents is all that pairs them
 
 
-def align(
-    true: Documents, pred: Documents, pair_by: str | None = None, common_only: bool = False
-) -> tuple[Documents, Documents]:
-    """The two sides with the same documents in the same order and unit. The gold carries the texts, if any."""
-    partner = partners(true, pred, pair_by, common_only)
+def align(true: Documents, pred: Documents, pair_by: str | None, common_only: bool) -> Aligned:
+    by_position = is_by_position(true, pred, pair_by)
+    if by_position and len(true) != len(pred) and (aligned := _with_other_documents(true, pred)):
+        return aligned
+    pairing = paired(true, pred, pair_by, common_only)
+    partner = pairing.partner
     if partner is None:
-        return _fit(true, pred)
+        is_blind = by_position and (true.texts is None or pred.texts is None) and "occurrences" not in pred.settings
+        return replace(_fit(true, pred, by_position), pairing=pairing, is_blind=is_blind)
     present = (partner >= 0).nonzero()[0]
     with located(None, present.item, side=GOLD), located(None, partner[present].item, side=PREDICTIONS):
-        common, pred = _fit(true.take(present), pred.take(partner[present]))
+        aligned = replace(_fit(true.take(present), pred.take(partner[present]), False), pairing=pairing)
     if common_only or len(present) == len(true):
-        return common, pred
-    spans, absent = pred.spans.moved(present, len(true)), len(true) - len(present)
-    return true, replace(
-        pred, spans=spans, texts=None, ids=None, tokenized=None, source=None, columns={}, relations=None, absent=absent
+        return aligned
+    spans = aligned.pred.spans.moved(present, len(true))
+    pred = replace(
+        aligned.pred, spans=spans, texts=None, ids=None, tokenized=None, source=None, columns={}, relations=None
     )
+    return replace(aligned, true=true, pred=pred, absent=len(true) - len(present))
 
 
-def partners(true: Documents, pred: Documents, pair_by: str | None, common_only: bool) -> Ints | None:
-    """For each true document, the index of its predictions, or -1. None where they pair by position."""
-    pair_by = pair_by or ("id" if true.ids is not None and pred.ids is not None else "position")
-    if pair_by == "position":
-        if len(true) != len(pred):
-            where = f" (ending at {pred.source.of(-1)})" if pred.source and len(pred) else ""
-            _refuse_uneven_tokens(true, pred)
-            raise SpanEvalError(
-                f"the gold has {len(true):,} documents and the predictions {len(pred):,}{where}. Give every document "
-                "its predictions ([] for none), or give both sides ids or texts to `pair_by`."
-            )
-        return None
-    true_keys, pred_keys = _keys(true, GOLD, pair_by), _keys(pred, PREDICTIONS, pair_by)
-    if true_keys == pred_keys:
-        return None
-    # Texts may repeat, and then pair in order.
-    waiting: dict[str, deque[int]] = defaultdict(deque)
-    for doc, key in enumerate(true_keys):
-        waiting[key].append(doc)
-    partner = np.full(len(true), -1)
-    for doc, key in enumerate(pred_keys):
-        if waiting.get(key):
-            partner[waiting[key].popleft()] = doc
-        elif not common_only:
-            problem = f"no true document is left with this {pair_by}. Set `common_only` or another `pair_by`."
-            with located(pred):
-                raise SpanEvalError(problem, PREDICTIONS, doc)
-    if common_only and (partner < 0).all():
-        raise SpanEvalError(f"the two sides have no {pair_by} in common. Check the files, or set another `pair_by`.")
-    return partner
+def _with_other_documents(true: Documents, pred: Documents) -> Aligned | None:
+    """For sides that differ in their number of documents. They may still have the same tokens or characters."""
+    if aligned := _realigned(true, pred, may_resplit=True):
+        return aligned
+    if true.tokenized and pred.tokenized and pred.source and _share_tokens(true, pred):
+        refuse_lost_tokens(true, pred)
+        # Among bare tags, a lost or extra break shows as the first sentence whose length differs.
+        shared = min(len(true), len(pred)) + 1
+        with located(pred, side=PREDICTIONS):
+            _check_token_counts(true, np.diff(true.tokenized.bounds[:shared]), np.diff(pred.tokenized.bounds[:shared]))
+    return None
 
 
-def _keys(documents: Documents, side: str, pair_by: str) -> list[str]:
-    values = documents.ids if pair_by == "id" else documents.texts
-    if values is None:
-        raise SpanEvalError(f"there are no {pair_by}s to pair the documents by. Set another `pair_by`.", side)
-    keys = list(map(str, values))  # 7 in JSON is the "7" of a CSV file
-    if pair_by == "id" and len(set(keys)) < len(keys):
-        first_with: dict[str, int] = {}
-        doc = next(doc for doc, key in enumerate(keys) if first_with.setdefault(key, doc) != doc)
-        with located(documents):
-            raise SpanEvalError("this id is repeated. Make ids unique, or set another `pair_by`.", side, doc)
-    return keys
+def _realigned(true: Documents, pred: Documents, may_resplit: bool) -> Aligned | None:
+    resplit = with_true_breaks(true, pred) if may_resplit else None
+    # Where some tokens differ, the run may have as many as the gold by chance, and come from another tokeniser.
+    has_same_tokens = resplit is not None and _first_other_text(true.texts, resplit.texts) is None
+    if not has_same_tokens and (moved := on_true_texts(true, pred)) is not None:
+        return Aligned(true, moved, realigned=WHITE_SPACE)
+    return None if resplit is None else replace(_on_true_tokens(true, resplit), realigned=SENTENCES)
 
 
-def _fit(true: Documents, pred: Documents) -> tuple[Documents, Documents]:
-    """Fit sides with the same documents to each other."""
+def _fit(true: Documents, pred: Documents, by_position: bool) -> Aligned:
+    """Fit sides with the same number of documents to each other."""
+    share_tokens = _share_tokens(true, pred)
+    has_other_breaks = share_tokens and not np.array_equal(true.tokenized.bounds, pred.tokenized.bounds)  # type: ignore[union-attr]
+    other_text = _first_other_text(true.texts, pred.texts)
+    if (has_other_breaks or other_text is not None) and (
+        aligned := _realigned(true, pred, has_other_breaks and by_position)
+    ):
+        return aligned
     with located(pred, side=PREDICTIONS):
-        if _share_tokens(true, pred):
-            return true, _on_true_tokens(true, pred)
+        if has_other_breaks and by_position:
+            refuse_lost_tokens(true, pred)
+        if share_tokens:
+            return _on_true_tokens(true, pred)
         _check_units(true, pred)
+        if other_text is not None:
+            raise _other_text_error(true, pred, other_text)
         if true.texts is not None:
-            _check_same_texts(true.texts, pred.texts)
             check_against_texts(pred.spans, true.texts)
-            return true, pred
+            return Aligned(true, pred)
     if pred.texts is None:
         check_against_quotes(true.spans, GOLD)
         check_against_quotes(pred.spans, PREDICTIONS)
-        return true, pred
+        return Aligned(true, pred)
     with located(true, side=GOLD):
         check_against_texts(true.spans, pred.texts)
-    return replace(true, texts=pred.texts), pred
+    return Aligned(replace(true, texts=pred.texts), pred)
 
 
 def _share_tokens(true: Documents, pred: Documents) -> bool:
@@ -111,7 +113,7 @@ def _share_tokens(true: Documents, pred: Documents) -> bool:
     return true.unit == pred.unit or bool(true.source and pred.source)
 
 
-def _on_true_tokens(true: Documents, pred: Documents) -> Documents:
+def _on_true_tokens(true: Documents, pred: Documents) -> Aligned:
     ours, theirs = true.tokenized, pred.tokenized
     assert ours
     assert theirs
@@ -122,8 +124,8 @@ def _on_true_tokens(true: Documents, pred: Documents) -> Documents:
     placed = replace(pred, spans=ours.place(spans), texts=true.texts, unit=true.unit, tokenized=None)
     placed.repairs = len(repaired)
     if true.texts is not None and pred.texts is not None and true.texts != pred.texts:
-        placed.other_tokens = _differing_tokens(ours, true.texts, theirs, pred.texts)
-    return placed
+        return Aligned(true, placed, other_tokens=_differing_tokens(ours, true.texts, theirs, pred.texts))
+    return Aligned(true, placed)
 
 
 def _check_token_counts(true: Documents, n_true: Ints, n_pred: Ints) -> None:
@@ -135,14 +137,6 @@ def _check_token_counts(true: Documents, n_true: Ints, n_pred: Ints) -> None:
             f"there are {n_pred[doc]} tokens, and {n_true[doc]} in the gold{where}. Give one tag for each true one."
         )
         raise SpanEvalError(problem, None, doc)
-
-
-def _refuse_uneven_tokens(true: Documents, pred: Documents) -> None:
-    """A lost or extra sentence break shows as the first sentence whose length differs."""
-    if true.tokenized and pred.tokenized and pred.source and _share_tokens(true, pred):
-        shared = min(len(true), len(pred)) + 1
-        with located(pred, side=PREDICTIONS):
-            _check_token_counts(true, np.diff(true.tokenized.bounds[:shared]), np.diff(pred.tokenized.bounds[:shared]))
 
 
 def _differing_tokens(
@@ -172,18 +166,24 @@ def _check_units(true: Documents, pred: Documents) -> None:
         _check_token_counts(true, *lengths)
 
 
-def _check_same_texts(true_texts: Sequence[str], pred_texts: Sequence[str] | None) -> None:
-    if pred_texts is None or pred_texts is true_texts or pred_texts == true_texts:
-        return
-    for doc, (ours, theirs) in enumerate(zip(true_texts, pred_texts, strict=True)):
-        # White space after the last character moves no offset.
-        if ours.rstrip() != theirs.rstrip():
-            at = next(
-                (i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), min(len(ours), len(theirs))
-            )
-            raise SpanEvalError(
-                f"from character {at} the text is {short_repr(theirs[at : at + 20])}, and the gold's is "
-                f"{short_repr(ours[at : at + 20])}. Predict on the gold's own texts; if only their order differs, "
-                "set `pair_by`.",
-                document=doc,
-            )
+def _first_other_text(ours: Sequence[str] | None, theirs: Sequence[str] | None) -> int | None:
+    if ours is None or theirs is None or ours is theirs or ours == theirs:
+        return None
+    # White space after the last character moves no offset.
+    return next((doc for doc, (a, b) in enumerate(zip(ours, theirs, strict=True)) if a.rstrip() != b.rstrip()), None)
+
+
+def _other_text_error(true: Documents, pred: Documents, first: int) -> SpanEvalError:
+    """It names the first text that differs in more than white space."""
+    texts = list(zip(true.texts or (), pred.texts or (), strict=True))
+    doc = next((doc for doc, (a, b) in enumerate(texts) if "".join(a.split()) != "".join(b.split())), first)
+    ours, theirs = (
+        [(at, own) for at, own in enumerate(text) if not own.isspace()] + [(len(text), "")] for text in texts[doc]
+    )
+    true_at, at = next(((a[0], b[0]) for a, b in zip(ours, theirs, strict=False) if a[1] != b[1]), (0, 0))
+    expected, found = texts[doc][0][true_at : true_at + 20], texts[doc][1][at : at + 20]
+    return SpanEvalError(
+        f"from character {at} the text is {short_repr(found)}, and the gold's is {short_repr(expected)}. Predict on "
+        "the gold's own texts; if only their order differs, set `pair_by='text'`.",
+        document=doc,
+    )

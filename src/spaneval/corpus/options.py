@@ -9,7 +9,7 @@ from typing import Any
 from spaneval.adapters.options import InputOptions
 from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
 from spaneval.core.spans import Spans
-from spaneval.corpus.alignment import PAIR_BY
+from spaneval.corpus.pairing import PAIR_BY
 from spaneval.scoring.matchings import MATCHINGS
 
 

@@ -7,8 +7,8 @@ from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import read_side
 from spaneval.adapters.raw_documents import RawDocuments, as_texts
 from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located
-from spaneval.corpus.alignment import partners
 from spaneval.corpus.options import Options
+from spaneval.corpus.pairing import paired
 
 
 def read_gold(side: Any, texts: Any, options: Options, *, many: bool = False, quiet: bool = False) -> Documents:
@@ -33,7 +33,10 @@ def read_predictions(side: Any, gold: Documents, options: Options, *, many: bool
         raw = read_side(side, options, many=many, gold_tokens=gold.tokenized)
         if raw.mentions is None:
             return raw.documents.without_gaps()
-    raw = with_gold_texts(raw, gold, options if is_checked else replace(options, pair_by="position"))
+    # Lists have neither ids nor texts to pair by, but they may have a field that the gold has too.
+    raw = with_gold_texts(
+        raw, gold, options if is_checked else replace(options, pair_by=options.pair_by and "position")
+    )
     with located(side=PREDICTIONS):
         return raw.finished(options)
 
@@ -50,7 +53,7 @@ def with_gold_texts(raw: RawDocuments, gold: Documents, options: Options) -> Raw
         return raw.with_texts(gold.texts) if len(gold) == len(raw) else raw
     if not raw.needs_texts:
         return raw
-    partner = partners(gold, raw.documents, options.pair_by, options.common_only)
+    partner = paired(gold, raw.documents, options.pair_by, options.common_only).partner
     if partner is None:
         return raw.with_texts(gold.texts)
     text_at = {doc: text for doc, text in zip(partner.tolist(), gold.texts, strict=True) if doc >= 0}

@@ -23,15 +23,50 @@ class CorpusStats:
     copied: int = 0  # the predictions, where there are such fields and all equal the gold
     same_bounds: int = 0  # pairs
     identical: int = 0  # those that have the same type too
+    repeats: tuple[int, int] = (0, 0)  # of both, the pairs that only repeated spans make
+    evidence: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # what the rules for slips have measured
+    paired_by: frozenset[str] = frozenset()  # a field that put the documents in order, unasked
+    other_document: str | None = None  # the first sign that documents paired by position do not belong together
+    realigned: frozenset[str] = frozenset()  # how the sides were split differently
+
+    @property
+    def n_true(self) -> int:
+        return sum(self.true_types.values())
+
+    @property
+    def n_pred(self) -> int:
+        return sum(self.pred_types.values())
+
+    @property
+    def n_spans(self) -> int:
+        return self.n_true + self.n_pred
+
+    @property
+    def matched_bounds(self) -> int:
+        """The predictions that are correct under `exact`."""
+        return self.same_bounds - self.repeats[0]
+
+    @property
+    def correct(self) -> int:
+        """The predictions that are correct under `strict`."""
+        return self.identical - self.repeats[1]
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """What was done unasked to line the sides up, for the signature."""
+        done = {"paired_by": self.paired_by, "realigned": self.realigned}
+        return {name: ",".join(sorted(values)) for name, values in done.items() if values}
 
     def __add__(self, other: "CorpusStats") -> "CorpusStats":
         return CorpusStats(*map(_added, vars(self).values(), vars(other).values()))
 
 
 def _added(ours: Any, theirs: Any) -> Any:
-    """Numbers add, also within dicts, and sets unite. Of two examples, the first stays."""
+    """Numbers add, also within dicts and tuples, and sets unite. Of two examples, the first stays."""
     if isinstance(ours, int):
         return ours + theirs
     if isinstance(ours, Mapping):
-        return {**ours, **{name: ours.get(name, 0) + count for name, count in theirs.items()}}
+        return {**ours, **{name: _added(ours[name], own) if name in ours else own for name, own in theirs.items()}}
+    if isinstance(ours, tuple) and isinstance(ours[0], int):
+        return tuple(map(_added, ours, theirs))
     return ours | theirs if isinstance(ours, frozenset) else ours or theirs

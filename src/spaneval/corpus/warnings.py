@@ -1,11 +1,15 @@
 """The warnings that follow from a corpus's statistics: reasons to doubt a score that was computed."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 
 from spaneval.core.arrays import Floats
 from spaneval.core.counts import CORRECT, INFLATED
 from spaneval.core.exceptions import closest, short_repr, warn
 from spaneval.corpus.options import Options
+from spaneval.corpus.realignment import SENTENCES, WHITE_SPACE
+from spaneval.corpus.slips import slips
+from spaneval.corpus.slips.batch import f1, f1_change
 from spaneval.corpus.statistics import CorpusStats
 
 # A type is frequent on its side from this many spans and this share of them.
@@ -15,8 +19,36 @@ MAX_INFLATED_SHARE = 0.1
 MANY, MANY_ABSENT_SHARE, MANY_UNPLACED_SHARE = 10, 0.25, 0.33
 
 
+REALIGNED = {
+    SENTENCES: "the run has the gold's tokens with other sentence breaks. It was split at the gold's and then decoded.",
+    WHITE_SPACE: "the run has the gold's characters with other white space. Its spans were moved to the gold's texts.",
+}
+
+
 def corpus_warnings(stats: CorpusStats, options: Options) -> Iterator[str]:
     """Reasons to doubt any score of this corpus."""
+    found = dict(slips(stats, options))
+    if stats.other_document:
+        found["places"] = (
+            f"the documents are paired by position, but {stats.other_document}. Put both sides in one order, or give "
+            "them ids. If the order is right, set `pair_by='position'`."
+        )
+    yield from (REALIGNED[kind] for kind in sorted(stats.realigned))
+    yield from found.values()
+    yield from _of_documents(stats)
+    if tags := _tags_among({*stats.true_types, *stats.pred_types}):
+        yield (
+            f"the types {short_repr(tags)} look like tags, so each token may have been scored as an entity. "
+            "Give tags as a list for each document, or in a column file."
+        )
+    elif not found.keys() & {"case", "outside", "filter"}:
+        yield from islice(_of_types(stats, options), 1)
+    if stats.discarded_gold:
+        yield f"repair='discard' dropped {stats.discarded_gold:,} true entities whose tags break the scheme."
+    yield from _unknown_names(stats, options)
+
+
+def _of_documents(stats: CorpusStats) -> Iterator[str]:
     if stats.first_other_token:
         true, pred = map(short_repr, stats.first_other_token)
         yield (
@@ -28,27 +60,25 @@ def corpus_warnings(stats: CorpusStats, options: Options) -> Iterator[str]:
             f"{stats.absent:,} of the {stats.n_docs:,} true documents are not among the predictions, and count as "
             "missed. If the run is unfinished, `common_only` scores the rest."
         )
-    if stats.unplaced >= max(MANY, MANY_UNPLACED_SHARE * sum(stats.pred_types.values())):
+    if stats.unplaced >= max(MANY, MANY_UNPLACED_SHARE * stats.n_pred):
         yield (
-            f"{stats.unplaced:,} of the {sum(stats.pred_types.values()):,} predicted mentions are not in their "
+            f"{stats.unplaced:,} of the {stats.n_pred:,} predicted mentions are not in their "
             "texts, and count as spurious. Check that each document's mentions are paired with its own text."
         )
-    if MANY <= stats.copied == sum(stats.pred_types.values()) == sum(stats.true_types.values()):
+    if MANY <= stats.copied == stats.n_pred == stats.n_true:
         yield (
             f"the predictions equal the gold, and their file also has {short_repr(sorted(stats.unread), 200)}. If the "
             "gold's own field was read from it, name the predictions' with `fields`."
         )
-    if tags := _tags_among({*stats.true_types, *stats.pred_types}):
-        yield (
-            f"the types {short_repr(tags)} look like tags, so each token may have been scored as an entity. "
-            "Give tags as a list for each document, or in a column file."
-        )
-    if stats.discarded_gold:
-        yield f"repair='discard' dropped {stats.discarded_gold:,} true entities whose tags break the scheme."
-    true_only, pred_only = (
-        _frequent_in_one(stats.true_types, stats.pred_types),
-        _frequent_in_one(stats.pred_types, stats.true_types),
-    )
+
+
+def _of_types(stats: CorpusStats, options: Options) -> Iterator[str]:
+    """Signs that the two sides do not name their types alike. The first is the likeliest."""
+    is_filtered = options.ignore_types or options.ignore_all_types_but or options.true_label_map
+    if not stats.n_true and not is_filtered and max(stats.n_docs, stats.n_pred) >= FREQUENT_COUNT:
+        yield "the gold has no entity at all, so every score is 0. Check that the annotated file and field were given."
+    true_only = _frequent_in_one(stats.true_types, stats.pred_types)
+    pred_only = _frequent_in_one(stats.pred_types, stats.true_types)
     if true_only and pred_only:
         guess = {name: closest(name, true_only) for name in pred_only}
         example = {old: new for old, new in guess.items() if new} or {pred_only[0]: true_only[0]}
@@ -57,20 +87,25 @@ def corpus_warnings(stats: CorpusStats, options: Options) -> Iterator[str]:
             f"only the gold has the types {true_only}, and only the predictions have {pred_only}. "
             f"If some mean the same, rename them with `label_map`: {renamings}."
         )
-    elif _has_shuffled_types(stats):
+    if _has_shuffled_types(stats):
         yield (
             f"{stats.same_bounds:,} predictions have a true entity's boundaries, but only {stats.identical:,} "
             "have its type. If they came as ids, check that `labels`, the model's id2label and the data set's "
             "ClassLabel each name the ids as they were really numbered."
         )
-    yield from _unknown_names(stats, options)
+    if pred_only and stats.n_true >= MANY and stats.correct:
+        left = stats.n_spans - sum(stats.pred_types[name] for name in pred_only)
+        yield (
+            f"only the predictions have the types {pred_only}, so each of them counts as an error. If the gold was not "
+            f"annotated for them, leave them out: with `ignore_types={[*(options.ignore_types or ()), *pred_only]!r}`, "
+            + f1_change(f1(stats.correct, stats.n_spans), f1(stats.correct, left))
+        )
 
 
 def _has_shuffled_types(stats: CorpusStats) -> bool:
     """A model that finds most entities exactly seldom gets most of their types wrong."""
-    n_true = sum(stats.true_types.values())
-    finds_most = stats.same_bounds >= max(2 * MANY, n_true / 2, sum(stats.pred_types.values()) / 2)
-    return finds_most and stats.identical < min(stats.same_bounds, n_true) / 2
+    finds_most = stats.same_bounds >= max(2 * MANY, stats.n_true / 2, stats.n_pred / 2)
+    return finds_most and stats.identical < min(stats.same_bounds, stats.n_true) / 2
 
 
 def _unknown_names(stats: CorpusStats, options: Options) -> Iterator[str]:

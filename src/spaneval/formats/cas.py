@@ -117,8 +117,8 @@ def _load_legacy_json(cas: dict[str, Any]) -> tuple[str, list[Annotation], set[s
             if "end" in own:  # an offset of 0 is left out
                 start, end = (bisect_left(edges, own.get(edge, 0)) for edge in ("begin", "end"))
                 features = {feature: value for feature, value in own.items() if feature not in (*_PLACE, "_type")}
-                annotations.append(Annotation(types.get(name, {}).get("_id", name), key, start, end, features))
-    return text, annotations, {own.get("_id", name) for name, own in types.items()}
+                annotations.append(Annotation(str(types.get(name, {}).get("_id", name)), key, start, end, features))
+    return text, annotations, {str(own.get("_id", name)) for name, own in types.items()}
 
 
 def _layered(document: Document, structures: list[Annotation]) -> Layered:

@@ -42,7 +42,12 @@ def overview_table(scored: Scored, digits: int) -> Table:
     ):
         row += [_range(one, other, digits) for one, other in zip(low[1:], high[1:], strict=True)]
     note = "± spans the range from Strict to AnyOverlap. It is not a confidence interval."
-    return Table(["Entity Type", *COUNT_COLUMNS, *SCORE_HEADINGS[:2]], rows, "Strategies: Strict, AnyOverlap", [note])
+    return Table(
+        ["Entity Type", *COUNT_COLUMNS, *SCORE_HEADINGS[:2]],
+        rows,
+        "Strategies: Strict, AnyOverlap",
+        [note, *repair_notes(scored)],
+    )
 
 
 def strategy_table(scored: Scored, strategy: Strategy, digits: int) -> Table:
@@ -51,11 +56,18 @@ def strategy_table(scored: Scored, strategy: Strategy, digits: int) -> Table:
     rows = score_rows(counts, columns.values(), digits)
     used = strategy.of_types(counts.types) if isinstance(strategy, PerType) else [strategy]
     notes = [CHARACTER_NOTE] if any(isinstance(own, TextCoverage) for own in used) else []
+    notes += repair_notes(scored)
     if not isinstance(strategy, PerType):
         return Table(["Entity Type", *columns], rows, f"Strategy: {strategy}", notes)
     for row, name in zip(rows, ["mixed", *map(str, used)], strict=True):
         row.insert(1, name)
     return Table(["Entity Type", "Strategy", *columns], rows, notes=notes, text_columns=2)
+
+
+def repair_notes(scored: Scored) -> list[str]:
+    """How many runs of tags broke their scheme, if any did."""
+    done = "discarded" if scored.settings.get("repair") == "discard" else "read as entities, as conlleval does"
+    return [f"Runs of tags that break their scheme: {n:,}, {done}."] if (n := scored.stats.repairs) else []
 
 
 def data_table(scored: Scored, strategies: Sequence[Strategy]) -> Table:

@@ -11,17 +11,27 @@ from spaneval.core.exceptions import located, short_repr, warn
 from spaneval.core.spans import QUOTE, SCORE, Spans
 
 
-def place(mentions: Sequence[list[Mention]], texts: Sequence[str], options: MentionOptions, quiet: bool) -> Spans:
-    """The spans that each document's mentions stand for. Unless `quiet`, repeats that stay unmarked get a warning."""
-    placed, unclaimed = [], []
+def place(
+    mentions: Sequence[list[Mention]], texts: Sequence[str], options: MentionOptions, quiet: bool, is_by_label: bool
+) -> Spans:
+    """The spans that each document's mentions stand for. Unless `quiet`, doubtful places get a warning."""
+    placed, unclaimed, contested = [], [], []
     for doc, (own, text) in enumerate(zip(mentions, texts, strict=True)):
         with located(document=doc):
             placement = Placement(own, Search(text, options.min_similarity), options.repair_offsets)
+        contested += [(doc, string) for string in placement.contested] if is_by_label else []
         if options.occurrences == "all":
             placed.append(placement.everywhere())
         else:
             placed.append(placement.as_listed())
             unclaimed += [(doc, start, end) for start, end in placement.unclaimed()]
+    if contested and not quiet:
+        doc, string = contested[0]
+        warn(
+            f"{short_repr(string)} is listed under several types in document {doc}, and stands there several times. "
+            f"Only the order of the keys says which is which ({len(contested):,} such). List mentions in the order of "
+            "the text, as [{'text': ..., 'label': ...}], or give their offsets."
+        )
     if unclaimed and not quiet:
         doc, start, end = unclaimed[0]
         repeats = "1 unclaimed repeat" if len(unclaimed) == 1 else f"{len(unclaimed):,} unclaimed repeats"

@@ -27,6 +27,7 @@ class Placement:
             self.labels_at[place].add(mention.label)
         self.repeats: list[tuple[Mention, list[Place]]] = []  # where else each string that was found stands
         self.surplus: set[int] = set()  # mentions of a string that is in the text, but not so often
+        self.contested: list[str] = []  # strings that have several labels and several places
 
         # Longer strings go first, so that "York" can keep out of "New York".
         self.in_longer_string = bytearray(len(search.text))
@@ -74,6 +75,9 @@ class Placement:
             alone = [place for place in found[spelling] if not self._is_nested(place)]
             first_by_label = {self.mentions[index].label: self.mentions[index] for index in reversed(indices)}
             self.repeats += [(mention, alone or found[spelling]) for mention in first_by_label.values()]
+        unsure = [self.mentions[index] for index in group if self.mentions[index].start is None]
+        if len({mention.label for mention in unsure}) > 1 and any(len(places) > 1 for places in found.values()):
+            self.contested.append(str(unsure[0].text))
         for places in found.values():
             for start, end in places:
                 self.in_longer_string[start:end] = b"\1" * (end - start)

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from spaneval.adapters.documents import Documents
-from spaneval.adapters.records import SpanRecords
+from spaneval.adapters.records import SpanRecords, is_word_piece
 from spaneval.adapters.tags.column import TagColumn
 from spaneval.adapters.tags.decoder import Decoding, decode
 from spaneval.core.arrays import first_of_each, means_between
 from spaneval.core.exceptions import SpanEvalError
+from spaneval.core.spans import PIECE
 
 
 def is_tagged_token(item: Any) -> bool:
@@ -42,6 +43,9 @@ def from_tagged_tokens(documents: Sequence[Sequence[Any]], decoding: Decoding) -
 
     first, stop = (position.searchsorted(bounds[spans.doc] + offset) for offset in (spans.start, spans.end))
     spans = replace(spans, start=tokens.start[first], end=tokens.end[stop - 1])
+    is_piece = np.array([is_word_piece(token.get("word")) for row in rows for token in row], dtype=float)
+    if is_piece[first].any():
+        spans = spans.with_columns(**{PIECE: is_piece[first]})
     if tokens.score is not None:
         spans = spans.with_columns(score=means_between(tokens.score, first, stop))
     return Documents(spans, repairs=len(repaired), settings=decoding.settings)

@@ -36,6 +36,7 @@ class Tokenized:
     offsets: TokenOffsets | None = None
     layers: Sequence[TagColumn] = ()
     decoding: Decoding | None = None
+    lines: Ints | None = None  # of each token, where it has one of its own in a file
 
     @classmethod
     def from_layers(
@@ -62,7 +63,8 @@ class Tokenized:
         """The same tags under another decoding, or with other positions skipped."""
         if decoding is None or not self.layers:
             return self
-        return Tokenized.from_layers([replace(layer, kept=kept) for layer in self.layers], decoding, self.offsets)
+        again = Tokenized.from_layers([replace(layer, kept=kept) for layer in self.layers], decoding, self.offsets)
+        return replace(again, lines=self.lines)
 
     def place(self, spans: Spans) -> Spans:
         """Move spans on these tokens to characters or, without offsets, to positions among the tokens that count."""
@@ -93,6 +95,7 @@ class Tokenized:
             and self.offsets._replace(start=self.offsets.start[positions], end=self.offsets.end[positions]),
             [layer.take(documents) for layer in self.layers],
             self.decoding,
+            None if self.lines is None else self.lines[positions],
         )
 
     def tokens(self, doc: int, text: str) -> list[str]:

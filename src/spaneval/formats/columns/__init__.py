@@ -181,7 +181,9 @@ def _raw_documents(tables: Sequence[_Table], tags: list[str], options: ReadOptio
         for depth in range(max(len(table.layers) for table in tables))
     ]
     with located(_TokenLines(source, numbers, bounds)):
-        documents = Documents.on_tokens(Tokenized.from_layers(layers, options.decoding, offsets), texts)
+        documents = Documents.on_tokens(
+            replace(Tokenized.from_layers(layers, options.decoding, offsets), lines=numbers), texts
+        )
     return RawDocuments(replace(documents, source=source, unread=tables[0].unread), options.fixed_offsets)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.documents import Documents
+from spaneval.adapters.documents import DOUBT, Documents
 from spaneval.adapters.export import VERSION_KEY
 from spaneval.adapters.inputs import SPANS
 from spaneval.adapters.options import CHARACTERS, TOKENS, Offsets
@@ -36,7 +36,7 @@ class RecordReader:
     options: ReadOptions
     first: dict[str, Any]
     skipped: Counter[str]  # so far, by what they are
-    has_warned: bool = False
+    doubt: str | None = None  # about the unit of the offsets
     has_seen_spans: bool = False
 
     def read(self, batch: Batch) -> RawDocuments:
@@ -50,9 +50,8 @@ class RecordReader:
         if layout.relations and documents.relations is None:
             documents.relations, n_left_out = relations_of(batch.column(layout.relations), documents.spans)
             self.skipped["relations without a label or without both their spans"] += n_left_out
-        raw = replace(raw, documents=documents.with_notes(**self._notes()), span_lines=span_lines)
-        self._warn_of_other_units(raw, batch)
-        return raw
+        self._warn_of_other_units(documents, batch)
+        return replace(raw, documents=documents.with_notes(**self._notes()), span_lines=span_lines)
 
     def _of_tags(self, batch: Batch) -> RawDocuments:
         if len(self.options.named.get("tags", ())) > 1:
@@ -110,24 +109,25 @@ class RecordReader:
 
     def _on_tokens(self, batch: Batch, tokenized: Tokenized, texts: list[str] | None) -> RawDocuments:
         documents, key = Documents.on_tokens(tokenized, texts), self.layout.text
-        if key and texts is not None and batch.column(key) != texts:
-            documents.unused_text = key
+        if key and texts is not None and (own := batch.column(key)) != texts:
+            documents.unused_text, documents.columns = key, {key: own}
         return RawDocuments(documents, self.options.fixed_offsets)
 
-    def _warn_of_other_units(self, raw: RawDocuments, batch: Batch) -> None:
+    def _warn_of_other_units(self, documents: Documents, batch: Batch) -> None:
         """Once for a file. A quote would show the wrong unit by itself, and an option says that it is known."""
-        spans, texts = raw.documents.spans, raw.documents.texts
-        is_known = self.options.offset_unit or self.shape.unit != CHARACTERS or VERSION_KEY in self.first
-        if self.has_warned or is_known or raw.documents.tokenized or texts is None or not len(spans):
+        spans, texts, options = documents.spans, documents.texts, self.options
+        is_known = options.offset_unit or self.shape.unit != CHARACTERS or VERSION_KEY in self.first
+        if self.doubt or is_known or documents.tokenized or texts is None or not len(spans):
             return
-        doubt = None
         if self.layout.tokens and not self.has_seen_spans:
-            doubt = may_count_tokens(spans, texts, batch.column(self.layout.tokens))
-        if QUOTE not in spans.columns:
-            doubt = doubt or may_count_utf16(spans, texts)
-        self.has_seen_spans, self.has_warned = True, bool(doubt)
-        if doubt:
-            warn(f"{batch.source.place_of(0)['file']}: {doubt}")
+            self.doubt = may_count_tokens(spans, texts, batch.column(self.layout.tokens))
+        # In other files the score's own check finds UTF-16, and can say what it costs.
+        may_be_doccano = self.shape.name == "doccano" or self.layout.annotations[0] in ("label", "labels")
+        if may_be_doccano and QUOTE not in spans.columns:
+            self.doubt = self.doubt or may_count_utf16(spans, texts)
+        self.has_seen_spans = True
+        if self.doubt:
+            warn(f"{batch.source.place_of(0)['file']}: {self.doubt}")
 
     def _notes(self) -> dict[str, str]:
         notes = {
@@ -136,6 +136,7 @@ class RecordReader:
             "passed over": ", ".join(sorted(self.layout.unread)),
             "skipped": "; ".join(f"{what}: {count:,}" for what, count in self.skipped.items() if count),
             "remark": self.shape.remark,
+            DOUBT: self.doubt,
         }
         return {name: note for name, note in notes.items() if note}
 

@@ -1,0 +1,171 @@
+"""Which predicted document belongs to which true one."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spaneval.adapters.documents import Documents
+from spaneval.core.arrays import Ints
+from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, short_repr
+from spaneval.core.field_names import folded, looks_like_id
+
+PAIR_BY = ("id", "text", "position")
+FILE_NAME = "file name"
+# A field that is not named like an id may hold the same values in another order by chance, if they are few.
+MIN_DISTINCT_VALUES = 8
+_SUFFIXES = re.compile(r"(\.[A-Za-z]\w{0,7})+$")
+
+
+class Pairing(NamedTuple):
+    """`partner` holds, for each true document, the index of its predictions or -1. It is None for the same order."""
+
+    partner: Ints | None = None
+    field: str | None = None  # what put the documents in order, unasked
+    doubt: str | None = None  # a sign that documents paired by position do not belong together
+
+
+def is_by_position(true: Documents, pred: Documents, pair_by: str | None) -> bool:
+    return pair_by == "position" or (pair_by is None and (true.ids is None or pred.ids is None))
+
+
+def paired(true: Documents, pred: Documents, pair_by: str | None, common_only: bool) -> Pairing:
+    """By id, by text or by position. Position yields to a field that both sides have, unless it was asked for."""
+    if not is_by_position(true, pred, pair_by):
+        return Pairing(_by_key(true, pred, pair_by or "id", common_only))
+    if len(true) != len(pred):
+        where = f" (ending at {pred.source.of(-1)})" if pred.source and len(pred) else ""
+        names = [own.name for own in _shared_fields(true, pred) if own.is_id and own.name in pred.columns]
+        cure = "give both sides ids or texts to `pair_by`"
+        if names and true.source and pred.source:
+            cure = f"name their ids with `fields={ {'id': names[0]}!r}`"
+        raise SpanEvalError(
+            f"the gold has {len(true):,} documents and the predictions {len(pred):,}{where}. Give every document "
+            f"its predictions ([] for none), or {cure}."
+        )
+    return Pairing() if pair_by or len(true) < 2 else _by_shared_field(true, pred)
+
+
+def _by_key(true: Documents, pred: Documents, pair_by: str, common_only: bool) -> Ints | None:
+    true_keys, pred_keys = _keys(true, GOLD, pair_by), _keys(pred, PREDICTIONS, pair_by)
+    if true_keys == pred_keys:
+        return None
+    partner = _partners(true_keys, pred_keys)
+    if not common_only and np.count_nonzero(partner >= 0) < len(pred):
+        problem = f"no true document is left with this {pair_by}. Set `common_only` or another `pair_by`."
+        with located(pred):
+            raise SpanEvalError(problem, PREDICTIONS, int(np.setdiff1d(np.arange(len(pred)), partner)[0]))
+    if common_only and (partner < 0).all():
+        raise SpanEvalError(f"the two sides have no {pair_by} in common. Check the files, or set another `pair_by`.")
+    return partner
+
+
+def _partners(true_keys: Sequence[str], pred_keys: Sequence[str]) -> Ints:
+    """Keys may repeat, and then pair in order."""
+    waiting: dict[str, deque[int]] = defaultdict(deque)
+    for doc, key in enumerate(true_keys):
+        waiting[key].append(doc)
+    partner = np.full(len(true_keys), -1)
+    for doc, key in enumerate(pred_keys):
+        if waiting.get(key):
+            partner[waiting[key].popleft()] = doc
+    return partner
+
+
+def _keys(documents: Documents, side: str, pair_by: str) -> list[str]:
+    values = documents.ids if pair_by == "id" else documents.texts
+    if values is None:
+        raise SpanEvalError(f"there are no {pair_by}s to pair the documents by. Set another `pair_by`.", side)
+    keys = list(map(str, values))  # 7 in JSON is the "7" of a CSV file
+    if pair_by == "id" and len(set(keys)) < len(keys):
+        first_with: dict[str, int] = {}
+        doc = next(doc for doc, key in enumerate(keys) if first_with.setdefault(key, doc) != doc)
+        with located(documents):
+            raise SpanEvalError("this id is repeated. Make ids unique, or set another `pair_by`.", side, doc)
+    return keys
+
+
+class _Field(NamedTuple):
+    """Values that both sides have for each document."""
+
+    name: str
+    true: Sequence[Any]
+    pred: Sequence[Any]
+    is_id: bool
+
+
+def _by_shared_field(true: Documents, pred: Documents) -> Pairing:
+    fields = list(_shared_fields(true, pred))
+    if not fields or (true.texts is not None and true.texts == pred.texts):
+        return Pairing()
+    doubt = None
+    for name, true_values, pred_values, is_id in sorted(fields, key=lambda own: (not own.is_id, own.name == FILE_NAME)):
+        if None in true_values or None in pred_values:
+            continue
+        ours, theirs = list(map(str, true_values)), list(map(str, pred_values))
+        n_distinct = len(set(ours))
+        is_unique = n_distinct == len(ours)
+        # Numbers that rise may only count the rows of each file, and then vouch for nothing.
+        if ours == theirs and is_id and is_unique and not _counts_rows(ours):
+            return Pairing()
+        if ours == theirs or n_distinct < 2:
+            continue
+        is_reordered = sorted(ours) == sorted(theirs)
+        if is_reordered and (name == FILE_NAME or (is_unique and (is_id or n_distinct >= MIN_DISTINCT_VALUES))):
+            return Pairing(_partners(ours, theirs), name)
+        if is_id or (is_reordered and is_unique and isinstance(true_values[0], str)):
+            doubt = doubt or _disagreement(name, ours, theirs)
+    return Pairing(doubt=doubt)
+
+
+def _counts_rows(values: list[str]) -> bool:
+    return values[0] in ("0", "1") and values[-1] == str(int(values[0]) + len(values) - 1)
+
+
+def _shared_fields(true: Documents, pred: Documents) -> Iterator[_Field]:
+    """The columns of one name, the names of the files, and one side's ids beside the other's id-like column."""
+    by_name = {folded(name): name for name in true.columns}
+    for name, values in pred.columns.items():
+        if folded(name) in by_name:
+            yield _Field(name, true.columns[by_name[folded(name)]], values, looks_like_id(name))
+    files = _file_names(true), _file_names(pred)
+    if files[0] and files[1]:
+        yield _Field(FILE_NAME, files[0], files[1], True)
+    if true.ids:
+        yield from (_Field(name, true.ids, own, True) for name, own in _like(true.ids, pred, files[1]))
+    if pred.ids:
+        yield from (_Field(name, own, pred.ids, True) for name, own in _like(pred.ids, true, files[0]))
+
+
+def _like(ids: Sequence[Any], other: Documents, files: list[str] | None) -> list[tuple[str, Sequence[Any]]]:
+    """What stands for one side's ids on the other. Under another name, only shared values can show that."""
+    candidates = [(name, values) for name, values in other.columns.items() if looks_like_id(name)]
+    candidates += [(FILE_NAME, files)] if files else []
+    return [(name, values) for name, values in candidates if set(map(str, ids)) & set(map(str, values))]
+
+
+def _file_names(documents: Documents) -> list[str] | None:
+    """For documents from several files, the name of each one's file, without its folder and suffixes."""
+    paths = documents.source.path if documents.source else ""
+    if isinstance(paths, str) or len(set(paths)) < 2:
+        return None
+    names = {path: _SUFFIXES.sub("", PurePath(path).name) for path in set(paths)}
+    return list(map(names.__getitem__, paths))
+
+
+def _disagreement(name: str, ours: Sequence[str], theirs: Sequence[str]) -> str | None:
+    differing = ((doc, own, other) for doc, (own, other) in enumerate(zip(ours, theirs, strict=True)) if own != other)
+    shared = set(ours) & set(theirs)
+    for doc, own, other in differing:
+        if name != FILE_NAME or own in shared or other in shared or not _are_alike(own, other):
+            return f"document {doc} has the {name} {short_repr(own)} in the gold and {short_repr(other)} in the run"
+    return None
+
+
+def _are_alike(one: str, other: str) -> bool:
+    """Whether two files may be named for one document, as note_7 and note_7_pred or pred-007 are."""
+    numbers = [[digits.lstrip("0") for digits in re.findall(r"\d+", name)] for name in (one, other)]
+    return numbers[0] == numbers[1] if all(numbers) else one in other or other in one

@@ -1,0 +1,155 @@
+"""Predictions that are split in another way than the gold: into other sentences, or into other tokens."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from spaneval.adapters.documents import Documents, Source
+from spaneval.adapters.tags.tokenized import Tokenized, TokenOffsets
+from spaneval.core.arrays import Ints, bounds_of, expand_ranges
+from spaneval.core.exceptions import PREDICTIONS, SpanEvalError, located, short_repr
+from spaneval.core.spans import QUOTE, Spans
+
+SENTENCES, WHITE_SPACE = "sentences", "white_space"
+MAX_OTHER_TOKENS = 0.2  # the share that a run may spell in another way, as when it has replaced numbers or quotes
+SHIFT_LENGTH, MAX_SHIFT = 3, 3  # so many tokens in a row that fit a little further on show that some were lost
+# Tokenisers drop the byte-order mark and the zero-width space too.
+_IS_SPACE = np.array([chr(code).isspace() or code in (0x200B, 0xFEFF) for code in range(0xFF01)])
+
+
+def with_true_breaks(true: Documents, pred: Documents) -> Documents | None:
+    """The run's tags, split at the gold's sentence breaks and decoded again. None unless the tokens are the same."""
+    ours, theirs = true.tokenized, pred.tokenized
+    if not (ours and theirs and theirs.layers and theirs.decoding) or ours.bounds[-1] != theirs.bounds[-1]:
+        return None
+    true_tokens, pred_tokens = _all_tokens(true), _all_tokens(pred)
+    if true_tokens and pred_tokens:
+        differing = _differing(true_tokens, pred_tokens)
+        if len(differing) > MAX_OTHER_TOKENS * len(true_tokens) or _first_shift(true_tokens, pred_tokens) is not None:
+            return None
+    elif not (true.source and pred.source and _are_nested(ours.bounds, theirs.bounds)):
+        return None  # with bare tags, only the breaks can show that the two files have the same tokens
+    texts = offsets = None
+    if pred_tokens:
+        texts = [" ".join(pred_tokens[start:stop]) for start, stop in zip(ours.bounds, ours.bounds[1:], strict=False)]
+        offsets = TokenOffsets.when_joined(np.fromiter(map(len, pred_tokens), np.int64), ours.bounds)
+    layers = [replace(layer, bounds=ours.bounds) for layer in theirs.layers]
+    source = _source_at(pred, np.minimum(ours.bounds[:-1], ours.bounds[-1] - 1))
+    resplit = replace(_without_documents(pred), spans=Spans.empty(len(true)), texts=texts, source=source)
+    with located(resplit, side=PREDICTIONS):
+        return resplit.retokenized(Tokenized.from_layers(layers, theirs.decoding, offsets))
+
+
+def on_true_texts(true: Documents, pred: Documents) -> Documents | None:
+    """The run's spans on the gold's texts. None unless the texts are the same apart from white space."""
+    if true.texts is None or pred.texts is None or (spans := moved_onto(pred.spans, pred.texts, true.texts)) is None:
+        return None
+    rest = pred if len(true) == len(pred) else _without_documents(pred)
+    return replace(rest, spans=spans, texts=true.texts, tokenized=None)
+
+
+def moved_onto(spans: Spans, old_texts: Sequence[str], new_texts: Sequence[str]) -> Spans | None:
+    """Spans on texts that have the same characters apart from white space, or None where they have not.
+
+    A span that crosses the end of a new text is split there. One of white space alone has no place.
+    """
+    old, new = _Characters(old_texts), _Characters(new_texts)
+    if not np.array_equal(old.codes, new.codes):
+        return None
+    first, stop = (old.at.searchsorted(old.bounds[spans.doc] + offset) for offset in (spans.start, spans.end))
+    has_place = first < stop
+    first_doc = np.minimum(new.edges.searchsorted(first, "right") - 1, len(new_texts) - 1)
+    is_in_step = np.array_equal(old.edges, new.edges)
+    first_doc = spans.doc if is_in_step else first_doc
+    n_pieces = np.where(has_place, new.edges.searchsorted(stop) - first_doc, 1)
+    row, doc = np.arange(len(spans)).repeat(n_pieces), expand_ranges(first_doc, n_pieces)
+    first, stop = np.maximum(first[row], new.edges[doc]), np.minimum(stop[row], new.edges[doc + 1])
+    at, placed = np.append(new.at, 0), first < stop
+    start, end = (np.where(placed, offset - new.bounds[doc], 0) for offset in (at[first], at[stop - 1] + 1))
+    if is_in_step:  # where a text is the same, white space at the edge of a span stays part of it
+        is_same = np.array([one.rstrip() == other.rstrip() for one, other in zip(old_texts, new_texts, strict=True)])
+        start, end = np.where(is_same[doc], spans.start[row], start), np.where(is_same[doc], spans.end[row], end)
+    quotes = (
+        None if (end > 0).all() else np.where(end > 0, np.array(None), np.array(spans.quotes(old_texts), object)[row])
+    )
+    moved = replace(spans.take(row), n_docs=len(new_texts), doc=doc, start=start, end=end).with_columns(
+        **{QUOTE: quotes}
+    )
+    kept = (placed | ~has_place[row]).nonzero()[0]  # a span may cross a blank text
+    return moved.take(kept[doc[kept].argsort(kind="stable")])
+
+
+def refuse_lost_tokens(true: Documents, pred: Documents) -> None:
+    """Name the first place where two sides part that are meant to have the same tokens."""
+    true_tokens, pred_tokens = _all_tokens(true), _all_tokens(pred)
+    if not (true_tokens and pred_tokens and pred.source):
+        return
+    at = _first_shift(true_tokens, pred_tokens)
+    if at is None:
+        at = next(iter(_differing(true_tokens, pred_tokens)), min(len(true_tokens), len(pred_tokens)))
+    expected, found = (short_repr(own[at]) if at < len(own) else "nothing more" for own in (true_tokens, pred_tokens))
+    in_gold, in_pred = (
+        _source_at(side, np.array([min(at, len(own) - 1)])) for side, own in ((true, true_tokens), (pred, pred_tokens))
+    )
+    assert in_pred
+    assert pred.tokenized
+    doc = min(int(pred.tokenized.bounds.searchsorted(at, "right")), len(pred)) - 1
+    with located(**in_pred.place_of(0)):
+        raise SpanEvalError(
+            f"the run has {found} here, where the gold has {expected}{f' ({in_gold.of(0)})' if in_gold else ''}. In "
+            f"all it has {len(pred_tokens):,} tokens, and the gold {len(true_tokens):,}. Give one tag for each true one.",
+            PREDICTIONS,
+            doc,
+        )
+
+
+class _Characters:
+    """The characters of some texts other than white space, with the texts laid end to end."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+        self.at = (~_IS_SPACE.take(codes, mode="clip")).nonzero()[0]
+        self.codes = codes[self.at]
+        self.bounds = bounds_of(list(map(len, texts)))
+        self.edges = self.at.searchsorted(self.bounds)  # the number of these characters before each text
+
+
+def _without_documents(pred: Documents) -> Documents:
+    """Without what was known of each document, for these are about to be other ones."""
+    return replace(pred, ids=None, source=None, columns={}, relations=None)
+
+
+def _all_tokens(documents: Documents) -> list[str]:
+    return list(chain.from_iterable(documents.tokens or ()))
+
+
+def _are_nested(ours: Ints, theirs: Ints) -> bool:
+    return bool(np.isin(ours, theirs).all() or np.isin(theirs, ours).all())
+
+
+def _differing(ours: Sequence[str], theirs: Sequence[str]) -> list[int]:
+    return [] if ours == theirs else [at for at, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b]
+
+
+def _first_shift(ours: Sequence[str], theirs: Sequence[str]) -> int | None:
+    """The first token that differs because one side has lost a few, and not because it is spelled in another way."""
+    for at in _differing(ours, theirs):
+        for one, other in ((ours, theirs), (theirs, ours)):
+            ahead = (other[at + shift : at + shift + SHIFT_LENGTH] for shift in range(1, MAX_SHIFT + 1))
+            if one[at : at + SHIFT_LENGTH] in ahead:
+                return at
+    return None
+
+
+def _source_at(documents: Documents, tokens: Ints) -> Source | None:
+    """The place of some tokens: each one's own line where that is known, or else its document's."""
+    source, tokenized = documents.source, documents.tokenized
+    if not (source and tokenized):
+        return None
+    docs = (tokenized.bounds.searchsorted(tokens, "right") - 1).tolist()
+    paths = source.path if isinstance(source.path, str) else [source.path[doc] for doc in docs]
+    if tokenized.lines is not None:
+        return Source(paths, tokenized.lines[tokens])
+    return Source(paths, None if source.lines is None else [source.lines[doc] for doc in docs])

@@ -1,0 +1,45 @@
+"""A score checks itself: the simple slips that would explain its errors, each with a cure and what that would give.
+
+A rule has two parts. `measure` takes counts from a batch, and these add up over batches as `CorpusStats.evidence`.
+`explain` words the warning that the totals call for, if any. No rule changes a score.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from spaneval.corpus.options import Options
+from spaneval.corpus.slips import documents, labels, offsets
+from spaneval.corpus.slips.batch import Batch, Evidence
+from spaneval.corpus.statistics import CorpusStats
+
+
+class Rule(NamedTuple):
+    measure: Callable[[Batch], Evidence]
+    explain: Callable[[CorpusStats, Options], str | None]
+    subject: str  # of the rules on one subject, only the first that has something to say is heard
+
+
+RULES = [
+    Rule(documents.measure_own_texts, documents.explain_own_texts, "places"),
+    Rule(offsets.measure_offsets, offsets.explain_offsets, "places"),
+    Rule(offsets.measure_pieces, offsets.explain_pieces, "places"),
+    Rule(documents.measure_order, documents.explain_order, "places"),
+    Rule(documents.measure_misfit, documents.explain_misfit, "places"),
+    Rule(labels.measure_outside, labels.explain_outside, "outside"),
+    Rule(labels.measure_case, labels.explain_case, "case"),
+    Rule(labels.measure_dropped, labels.explain_filter, "filter"),
+    Rule(documents.measure_confidences, documents.explain_swap, "sides"),
+]
+
+
+def evidence_of(batch: Batch) -> Evidence:
+    return {name: counts for rule in RULES for name, counts in rule.measure(batch).items()}
+
+
+def slips(stats: CorpusStats, options: Options) -> Iterator[tuple[str, str]]:
+    """The subject and the message of each slip that the evidence shows."""
+    heard = set()
+    for rule in RULES:
+        if rule.subject not in heard and (message := rule.explain(stats, options)):
+            heard.add(rule.subject)
+            yield rule.subject, message

@@ -1,0 +1,128 @@
+"""What the rules measure, and the figures that they share."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from spaneval.adapters.documents import Documents
+from spaneval.core.arrays import Floats, Ints, Mask, ranges_of
+from spaneval.core.exceptions import GOLD, PREDICTIONS
+from spaneval.core.pairs import Pairs
+from spaneval.core.spans import Spans
+from spaneval.corpus.options import Options
+from spaneval.corpus.statistics import CorpusStats
+
+Evidence: TypeAlias = Mapping[str, tuple[int, ...]]
+Row: TypeAlias = tuple[int, int, int, int]  # document, start, end, type
+
+SAMPLE_SIZE = 32
+# Multiples of the golden ratio spread a sample evenly, and follow no period in the data.
+_SPREAD = np.sort(np.arange(SAMPLE_SIZE) * 0.6180339887 % 1)
+
+
+@dataclass
+class Batch:
+    """Two aligned sides, their pairs, and the statistics that are already made."""
+
+    true: Documents
+    pred: Documents
+    pairs: Pairs
+    stats: CorpusStats
+    options: Options
+    is_by_position: bool  # and no texts or tokens vouch for the order
+
+    def spans(self, side: str) -> Spans:
+        return self.pairs.true if side == GOLD else self.pairs.pred
+
+    def others(self, side: str) -> Spans:
+        return self.pairs.pred if side == GOLD else self.pairs.true
+
+    @property
+    def share_matched(self) -> float:
+        """Of the smaller side, the share that has the bounds of a span on the other. 1 where a side is empty."""
+        smaller = min(len(self.pairs.true), len(self.pairs.pred))
+        return self.stats.same_bounds / smaller if smaller else 1.0
+
+    @cached_property
+    def samples(self) -> dict[str, list[Row]]:
+        """For each side, a few of the spans whose bounds the other side lacks."""
+        samples = {}
+        for side, index in ((GOLD, self.pairs.true_index), (PREDICTIONS, self.pairs.pred_index)):
+            is_unmatched = self.spans(side).placed
+            is_unmatched[index[self.pairs.same_bounds]] = False
+            chosen = is_unmatched.nonzero()[0]
+            if len(chosen) > SAMPLE_SIZE:
+                chosen = chosen[(_SPREAD * len(chosen)).astype(np.int64)]
+            samples[side] = rows_of(self.spans(side), chosen)
+        return samples
+
+    @cached_property
+    def ragged(self) -> dict[str, int]:
+        """How many spans of each sample cut a word in two, or have white space at an edge. It needs the texts."""
+        texts = self.pairs.texts
+        assert texts is not None
+        return {
+            side: sum(is_ragged(texts[doc], start, end) for doc, start, end, _ in rows)
+            for side, rows in self.samples.items()
+        }
+
+
+def is_ragged(text: str, start: int, end: int) -> bool:
+    if end > len(text) or text[start].isspace() or text[end - 1].isspace():
+        return True
+    return any(0 < edge < len(text) and text[edge - 1 : edge + 1].isalnum() for edge in (start, end))
+
+
+def rows_of(spans: Spans, chosen: Ints | slice = slice(None)) -> list[Row]:
+    return list(zip(*(own[chosen].tolist() for own in (spans.doc, spans.start, spans.end, spans.type)), strict=True))
+
+
+def rows_in(spans: Spans, documents: Iterable[int]) -> list[Row]:
+    """The rows of some documents."""
+    chosen = np.array(sorted(documents), dtype=np.int64)
+    bounds = spans.doc.searchsorted(np.column_stack([chosen, chosen + 1]).ravel())
+    return rows_of(spans, ranges_of(bounds, np.arange(0, len(bounds), 2))[0])
+
+
+def n_shared(ours: Iterable[tuple[object, ...]], theirs: Iterable[tuple[object, ...]]) -> int:
+    """How many items pair off with an equal one."""
+    return (Counter(ours) & Counter(theirs)).total()
+
+
+def correct_pairs(pairs: Pairs, same_type: Mask | bool | None = None) -> Floats:
+    """The strictly correct predictions of each true type. Of m true and n predicted copies, min(m, n) pair off."""
+    equal = pairs.take(pairs.same_bounds & (pairs.same_type if same_type is None else same_type))
+    copies = [np.bincount(index)[index] for index in (equal.true_index, equal.pred_index)]
+    types = pairs.true.type[equal.true_index]
+    return np.bincount(types, 1 / np.maximum(*copies), len(pairs.true.types))
+
+
+def repeated_pairs(pairs: Pairs) -> tuple[int, int]:
+    """Of the pairs with the same bounds, and of those with the same type too, how many only repeated spans make."""
+    same = pairs.same_bounds
+    true_index, pred_index = pairs.true_index[same], pairs.pred_index[same]
+    if not len(true_index) or np.bincount(true_index).max() == np.bincount(pred_index).max() == 1:
+        return 0, 0
+    n_identical = int(np.count_nonzero(same & pairs.same_type))
+    return len(true_index) - round(correct_pairs(pairs, True).sum()), n_identical - round(correct_pairs(pairs).sum())
+
+
+def f1_change(before: float, after: float, strategy: str = "strict", hedge: str = "") -> str:
+    """The end of a message. `hedge` is "about " or "at least " where the figure is not exact."""
+    digits = next((digits for digits in (2, 3) if f"{after:.{digits}f}" != f"{before:.{digits}f}"), 4)
+    return f"{strategy} F1 would be {hedge}{after:.{digits}f}, not {before:.{digits}f}."
+
+
+def f1(correct: int, n_spans: int) -> float:
+    """From the number of correct predictions, and that of true and predicted spans together."""
+    return 2 * correct / n_spans if n_spans else 0.0
+
+
+def explains_most(before: int, after: int, n_spans: int) -> bool:
+    """Whether a cure removes half of the errors or, of a weak system's many errors, enough to triple its score."""
+    errors, removed = n_spans - 2 * before, 2 * (after - before)
+    return removed >= errors / 2 or (after >= 3 * before and removed >= errors / 10)

@@ -1,0 +1,126 @@
+"""Slips that concern whole documents or sides: another order, other texts, and the gold swapped with the run."""
+
+import numpy as np
+
+from spaneval.adapters.documents import DOUBT
+from spaneval.core.arrays import Ints, first_of_each
+from spaneval.core.exceptions import GOLD, PREDICTIONS, for_side
+from spaneval.core.spans import Spans
+from spaneval.corpus.options import Options
+from spaneval.corpus.realignment import moved_onto
+from spaneval.corpus.slips.batch import Batch, Evidence, explains_most, f1, f1_change, n_shared, rows_of
+from spaneval.corpus.statistics import CorpusStats
+
+ORDER_CURE = "Put both sides in one order, or give both of them ids."
+MANY = 20  # spans on each side, before a run is said not to fit at all
+
+
+def measure_order(batch: Batch) -> Evidence:
+    """The predictions in documents that equal some true document, and as many as chance alone would give."""
+    if not batch.is_by_position:
+        return {}
+    if batch.share_matched >= 0.6 or batch.stats.n_docs < 2:
+        return {"order": (batch.stats.n_spans, batch.stats.correct, 0)}
+    true, pred = batch.pairs.true, batch.pairs.pred
+    # Short documents coincide by chance, and just as often when each prediction is moved along a little.
+    found, by_chance = (_in_equal_documents(true, pred, shift) for shift in (0, 1))
+    return {"order": (batch.stats.n_spans, max(found, batch.stats.correct), by_chance)}
+
+
+def explain_order(stats: CorpusStats, options: Options) -> str | None:
+    judged, found, by_chance = stats.evidence.get("order", (0, 0, 0))
+    gain = found - stats.correct
+    is_perfect = 2 * found >= 0.9 * stats.n_spans and gain >= 3
+    beats_chance = is_perfect or gain >= 3 * by_chance + 5
+    if not (judged and beats_chance and explains_most(stats.correct, found, stats.n_spans)):
+        return None
+    change = f1_change(f1(stats.correct, stats.n_spans), f1(found, stats.n_spans), hedge="at least ")
+    return f"the documents seem to be in another order. Paired with their equals in the gold, {change} {ORDER_CURE}"
+
+
+def _in_equal_documents(true: Spans, pred: Spans, shift: int) -> int:
+    (ours, _), (theirs, sizes) = _fingerprints(true, 0), _fingerprints(pred, shift)
+    distinct, first, n_pred = np.unique(theirs, return_index=True, return_counts=True)
+    ours.sort()
+    n_true = ours.searchsorted(distinct, "right") - ours.searchsorted(distinct)
+    return int(np.minimum(n_true, n_pred) @ sizes[first])
+
+
+def _fingerprints(spans: Spans, shift: int) -> tuple[Ints, Ints]:
+    """For each document that has spans, a hash of them and their number."""
+    mixed = np.zeros(len(spans), dtype=np.int64)
+    for values in (spans.start + shift, spans.end + shift, spans.type):
+        mixed = (mixed + values + 1) * 0x2545F4914F6CDD1D
+        mixed ^= mixed >> 29
+    first = first_of_each(spans.doc).nonzero()[0]
+    return np.add.reduceat(mixed, first), np.diff(first, append=len(spans))
+
+
+def measure_misfit(batch: Batch) -> Evidence:
+    """Of a sample of each side's unmatched spans, how many are ragged. Tags and mentions cannot miss their words."""
+    is_excused = batch.pred.settings.keys() & {"repair", "occurrences"} or DOUBT in batch.pred.notes
+    if batch.pairs.texts is None or batch.share_matched >= 1 / 3 or is_excused:
+        return {}
+    return {f"ragged {side}": (batch.ragged[side], len(batch.samples[side])) for side in (GOLD, PREDICTIONS)}
+
+
+def explain_misfit(stats: CorpusStats, options: Options) -> str | None:
+    """For a run that does not fit the gold at all, where no one slip was found: in another order across batches, say."""
+    n_true, n_pred = stats.n_true, stats.n_pred
+    if min(n_true, n_pred) < MANY or stats.matched_bounds >= min(n_true, n_pred) / 3:
+        return None
+    in_gold, in_pred = (stats.evidence.get(f"ragged {side}", (0, 0)) for side in (GOLD, PREDICTIONS))
+    few = f"only {stats.matched_bounds:,} of the {n_pred:,} predictions have a true entity's boundaries"
+    if in_pred[0] > in_pred[1] / 2 and in_gold[0] <= in_gold[1] / 10:
+        return (
+            f"{few}, and most of the others begin or end inside a word. Check that their offsets count in these very "
+            "texts, and that the documents are in the gold's order."
+        )
+    unlike = sum(abs(stats.true_types.get(name, 0) - count) for name, count in stats.pred_types.items())
+    has_same_types = len(stats.true_types) > 1 and not unlike and n_true == n_pred
+    if "order" in stats.evidence and stats.n_docs >= MANY and has_same_types:
+        return f"{few}, though both sides have as many of each type. The documents' order may differ. {ORDER_CURE}"
+    return None
+
+
+def measure_confidences(batch: Batch) -> Evidence:
+    """The true spans with a confidence below 1, and the predictions with any."""
+    true, pred = batch.pairs.true.score, batch.pairs.pred.score
+    if true is None and pred is None:
+        return {}
+    unsure = 0 if true is None else int(np.count_nonzero((true != 0) & (true < 1)))
+    return {"confidences": (unsure, 0 if pred is None else int(np.count_nonzero(~np.isnan(pred))))}
+
+
+def explain_swap(stats: CorpusStats, options: Options) -> str | None:
+    in_gold, in_pred = stats.evidence.get("confidences", (0, 0))
+    if in_pred or in_gold < max(3, stats.n_true / 2) or stats.n_true == stats.n_pred or not stats.n_pred:
+        return None
+    return (
+        "the gold has confidences and the predictions have none, so the sides look swapped. The gold comes first. "
+        f"The other way round, strict recall would be {stats.correct / stats.n_pred:.2f}, "
+        f"not {stats.correct / stats.n_true:.2f}."
+    )
+
+
+def measure_own_texts(batch: Batch) -> Evidence:
+    """Where the gold stands on its joined tokens: the predictions that would be correct on its own texts."""
+    key, texts = batch.true.unused_text, batch.true.texts
+    if not (key and texts) or batch.pred.texts is not None or batch.pred.settings:
+        return {}
+    own_texts = batch.true.columns[key]
+    moved = moved_onto(batch.pairs.true, texts, own_texts) if set(map(type, own_texts)) == {str} else None
+    correct = batch.stats.correct if moved is None else n_shared(rows_of(moved), rows_of(batch.pairs.pred))
+    return {f"text {key}": (correct - batch.stats.correct,)}
+
+
+def explain_own_texts(stats: CorpusStats, options: Options) -> str | None:
+    for name, (gain, *_) in stats.evidence.items():
+        if name.startswith("text ") and gain > 0:
+            key = name.removeprefix("text ")
+            change = f1_change(f1(stats.correct, stats.n_spans), f1(stats.correct + gain, stats.n_spans))
+            return (
+                f"the predictions seem to count in {key!r}, and the gold is read as its tokens joined by spaces. "
+                f"With {for_side(GOLD, fields={'text': key})}, {change}"
+            )
+    return None

@@ -1,0 +1,160 @@
+"""Slips in the names of types: an outside tag under another name, and letter case."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from spaneval.adapters.tags.decoder import UNTYPED
+from spaneval.core.exceptions import GOLD, PREDICTIONS, short_repr
+from spaneval.corpus.options import Options
+from spaneval.corpus.slips.batch import Batch, Evidence, correct_pairs, f1, f1_change
+from spaneval.corpus.statistics import CorpusStats
+
+NEVER_A_TYPE = {
+    "none",
+    "null",
+    "nil",
+    "nan",
+    "pad",
+    "padding",
+    "outside",
+    "notanentity",
+    "notentity",
+    "nonentity",
+    "noentity",
+}
+SELDOM_A_TYPE = {"o", "other", "others", "out", "na"}
+# Where the gold's tags have no O, a type with this share of at least this many tokens is taken to stand for it.
+OUTSIDE_SHARE, MIN_TOKENS = 2 / 3, 20
+
+
+def measure_outside(batch: Batch) -> Evidence:
+    """The gold's tokens outside entities. For each type that may stand for O, its correct predictions and tokens."""
+    true, tokenized = batch.pairs.true, batch.true.tokenized
+    evidence: dict[str, tuple[int, ...]] = {}
+    tokens: dict[str, int] = {}
+    if tokenized and tokenized.layers:
+        tagged = tokenized.decoded.spans
+        lengths = tagged.end - tagged.start
+        n_tokens = int(tokenized.bounds[-1] if tokenized.kept is None else np.count_nonzero(tokenized.kept))
+        n_outside = max(n_tokens * len(tokenized.layers) - int(lengths.sum()), 0)
+        evidence["tokens"] = n_tokens, n_outside
+        if not n_outside:
+            tokens = dict(zip(tagged.types, np.bincount(tagged.type, lengths).astype(int).tolist(), strict=False))
+    if tokens or any(_plain(name) in NEVER_A_TYPE | SELDOM_A_TYPE for name in true.types):
+        correct = zip(true.types, map(round, correct_pairs(batch.pairs)), strict=True)
+        evidence |= {f"type {name}": (count, tokens.get(name, 0)) for name, count in correct}
+    return evidence
+
+
+def explain_outside(stats: CorpusStats, options: Options) -> str | None:
+    names = sorted(name for name in {*stats.true_types, *stats.pred_types} if _stands_for_outside(name, stats))
+    if not names:
+        return None
+    lost = sum(stats.evidence.get(f"type {name}", (0,))[0] for name in names)
+    left = stats.n_spans - sum(stats.true_types.get(name, 0) + stats.pred_types.get(name, 0) for name in names)
+    change = f1_change(f1(stats.correct, stats.n_spans), f1(max(stats.correct - lost, 0), left))
+    outside = [*options.decoding.outside, *names]
+    return (
+        f"{' and '.join(map(repr, names))} may stand for no entity, but was scored as a type. "
+        f"With `outside={outside if outside[1:] else outside[0]!r}`, {change}"
+    )
+
+
+def _stands_for_outside(name: str, stats: CorpusStats) -> bool:
+    plain, in_gold = _plain(name), stats.true_types.get(name, 0)
+    n_tokens, n_outside = stats.evidence.get("tokens", (0, 0))
+    if plain in NEVER_A_TYPE:
+        return True
+    if n_tokens and not n_outside:
+        own_tokens = stats.evidence.get(f"type {name}", (0, 0))[1]
+        fills_the_gaps = len(stats.true_types) > 1 and own_tokens >= max(OUTSIDE_SHARE * n_tokens, MIN_TOKENS)
+        return plain in SELDOM_A_TYPE or fills_the_gaps
+    if plain == "o" and in_gold:
+        # In clinical trials, O is the outcome beside P and I.
+        return not n_tokens and "P" not in stats.true_types and in_gold >= stats.n_true / 2
+    return plain in SELDOM_A_TYPE and not in_gold and (plain == "o" or stats.pred_types[name] >= 3)
+
+
+@lru_cache(maxsize=4096)
+def _plain(name: str) -> str:
+    """Only the letters and digits of a name, in lower case. A name without any, such as "--", is "none"."""
+    return name if name == UNTYPED else re.sub(r"[\W_]", "", name.casefold()) or ("none" if name.isascii() else name)
+
+
+def measure_case(batch: Batch) -> Evidence:
+    """How many more predictions would be correct if letter case did not count."""
+    pairs = batch.pairs
+    folded = [name.casefold() for name in pairs.true.types]
+    if len(set(folded)) == len(folded):
+        return {}
+    code = np.unique(folded, return_inverse=True)[1]
+    alike = code[pairs.true.type[pairs.true_index]] == code[pairs.pred.type[pairs.pred_index]]
+    return {"case": (round(correct_pairs(pairs, alike).sum() - correct_pairs(pairs).sum()),)}
+
+
+def explain_case(stats: CorpusStats, options: Options) -> str | None:
+    usual = _usual_spellings(stats)
+    (gain,) = stats.evidence.get("case", (0,))
+    if not (gain > 0 or any(name in stats.pred_types and name not in stats.true_types for name in usual)):
+        return None
+    maps = {
+        "label_map": _extended(options.label_map, usual, stats.pred_types),
+        "true_label_map": _extended(options.true_label_map, usual, stats.true_types),
+    }
+    cure = " and ".join(f"`{option}={renamed!r}`" for option, renamed in maps.items() if renamed)
+    change = f1_change(f1(stats.correct, stats.n_spans), f1(stats.correct + gain, stats.n_spans))
+    odd = next(iter(usual))
+    return f"some types differ only in letter case, such as {odd!r} and {usual[odd]!r}. With {cure}, {change}"
+
+
+def _usual_spellings(stats: CorpusStats) -> dict[str, str]:
+    """For each type that the gold more often spells in another case, that spelling."""
+    spellings = defaultdict(list)
+    for name in sorted({*stats.true_types, *stats.pred_types}, key=lambda name: (-stats.true_types.get(name, 0), name)):
+        spellings[name.casefold()].append(name)
+    return {name: usual for usual, *others in spellings.values() if usual in stats.true_types for name in others}
+
+
+def _extended(label_map: Mapping[str, str | None] | None, usual: dict[str, str], types: Iterable[str]) -> object:
+    """A side's label map with the renamings that it needs, or None if it needs none."""
+    needed = {name: usual[name] for name in types if name in usual}
+    return needed and needed | {old: new and needed.get(new, new) for old, new in (label_map or {}).items()}
+
+
+def measure_dropped(batch: Batch) -> Evidence:
+    """The number of spans of each type that the list of the only types to score has left out, on each side."""
+    options, only = batch.options, batch.options.ignore_all_types_but
+    sides = ((GOLD, batch.true, options.true_label_map or {}), (PREDICTIONS, batch.pred, options.label_map or {}))
+    return {
+        f"dropped {side} {name}": (count,)
+        for side, documents, renamed in (sides if only else ())
+        for name, count in documents.spans.type_counts().items()
+        if renamed.get(name, name) not in (*only, None)
+    }
+
+
+def explain_filter(stats: CorpusStats, options: Options) -> str | None:
+    """For a filter that has left next to no predictions, because they name their types in another way."""
+    true, pred = (_dropped(stats, side) for side in (GOLD, PREDICTIONS))
+    foreign = {name: count for name, count in pred.items() if name not in true}
+    kept = {name.casefold(): name for name in stats.true_types}
+    if twins := {name: kept[name.casefold()] for name in foreign if name.casefold() in kept}:
+        renamed = {**(options.label_map or {}), **twins}
+        return f"the filter drops the predicted types {list(twins)} for their letter case. Set `label_map={renamed!r}`."
+    if stats.n_pred >= stats.n_true / 10 or sum(foreign.values()) <= sum(pred.values()) / 2:
+        return None
+    dropped = {**(options.true_label_map or {}), **dict.fromkeys(sorted(true))}
+    return (
+        f"the filter drops {sum(foreign.values()):,} predictions of types that the gold lacks, "
+        f"{short_repr(sorted(foreign), 200)}. If they are masks for any type, filter only the gold: leave "
+        f"`ignore_all_types_but` out{f', and set `true_label_map={dropped!r}`' if true else ''}."
+    )
+
+
+def _dropped(stats: CorpusStats, side: str) -> dict[str, int]:
+    prefix = f"dropped {side} "
+    return {key.removeprefix(prefix): own[0] for key, own in stats.evidence.items() if key.startswith(prefix)}

@@ -1,0 +1,157 @@
+"""Slips that put spans beside their entities: offsets that count in another way, shifted tags, and pieces of words."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spaneval.adapters.documents import DOUBT
+from spaneval.adapters.offsets import NO_PLACE, in_code_points, words_of
+from spaneval.core.exceptions import GOLD, PREDICTIONS, for_side
+from spaneval.core.spans import PIECE
+from spaneval.corpus.options import Options
+from spaneval.corpus.slips.batch import Batch, Evidence, Row, explains_most, f1, f1_change, n_shared, rows_in, rows_of
+from spaneval.corpus.statistics import CorpusStats
+
+MIN_SAMPLE_SHARE = 1 / 16  # of the sample that a cure must match before it is tried on all the spans
+
+
+class Slip(NamedTuple):
+    """A way of counting offsets. The other fields are its cure: options of `read`, or a move by whole tokens."""
+
+    cause: str
+    inclusive_end: bool = False
+    shift: Any = 0
+    trim: bool = False
+    offset_unit: str = ""
+    tokens: int = 0
+    min_gain: int = 5  # fewer spans may fit by chance
+
+    @property
+    def moves_every_span(self) -> bool:
+        return not self.trim and self.offset_unit in ("", "words")
+
+    def cure(self, side: str) -> str:
+        if self.tokens:
+            return f"each predicted tag one token {'later' if self.tokens > 0 else 'earlier'}"
+        options = {name: getattr(self, name) for name in ("inclusive_end", "shift", "trim", "offset_unit")}
+        return for_side(side, **{name: value for name, value in options.items() if value})
+
+    def moved(self, text: str | None, start: int, end: int) -> tuple[int, int]:
+        """Where the cure puts a span."""
+        if text is not None and self.trim:
+            covered = text[start:end]
+            return (end - len(covered.lstrip()), start + len(covered.rstrip())) if covered.strip() else (start, end)
+        if text is not None and self.offset_unit:
+            return in_code_points(text, start, end, self.offset_unit)
+        if text is not None and self.tokens:
+            words = words_of(text)
+            first, stop = (bisect_left(words, (offset,)) + self.tokens for offset in (start, end))
+            return in_code_points(text, first, stop, "words")
+        by_start, by_end = self.shift if isinstance(self.shift, tuple) else (self.shift + self.tokens,) * 2
+        return max(start + by_start, 0), end + by_end + self.inclusive_end
+
+
+# Of cures that do equally well, the first is named.
+SLIPS = [
+    Slip("have white space at their edges", trim=True),
+    Slip("seem to have inclusive ends", inclusive_end=True),
+    Slip("seem to count from 1", shift=-1),
+    Slip("start one character late", shift=(-1, 0)),
+    Slip("lie one character early", shift=1),
+    Slip("start one character early", shift=(1, 0)),
+    Slip("end one character late", shift=(0, -1)),
+    Slip("seem to count UTF-16 units", offset_unit="utf-16", min_gain=1),
+    Slip("seem to count bytes", offset_unit="bytes", min_gain=2),
+    Slip("seem to count words, not characters", offset_unit="words", min_gain=3),
+    Slip("seem to count a CRLF line end as one character", offset_unit="lf", min_gain=2),
+    Slip("seem to count each line end as a CRLF", offset_unit="crlf", min_gain=2),
+    Slip("lie one token late, as when a special token's tag is left in", tokens=-1),
+    Slip("lie one token early", tokens=1),
+]
+SIDES = {PREDICTIONS: "predicted", GOLD: "true"}
+
+
+def measure_offsets(batch: Batch) -> Evidence:
+    """For each likely cure: the spans judged, and those with the right bounds and wholly right, before and after."""
+    evidence = {}
+    for side in SIDES:
+        if slips := _likely(batch, side):
+            ours, theirs = rows_of(batch.spans(side)), rows_of(batch.others(side))
+            before = _matches(ours, theirs)
+            for slip in slips:
+                after = _matches(_moved(slip, ours, batch.pairs.texts), theirs)
+                evidence[f"{side} {slip.cause}"] = (len(ours) + len(theirs), *before, *after)
+    return evidence
+
+
+def explain_offsets(stats: CorpusStats, options: Options) -> str | None:
+    if not any(name.startswith(tuple(SIDES)) for name in stats.evidence):
+        return None
+    found = [message for slip in SLIPS for side in SIDES for message in _explained(stats, slip, side)]
+    return max(found, key=lambda own: own[0])[1] if found else None
+
+
+def _explained(stats: CorpusStats, slip: Slip, side: str) -> Iterator[tuple[int, str]]:
+    """What a cure gains and the message, if it explains most of the errors."""
+    if counts := stats.evidence.get(f"{side} {slip.cause}"):
+        judged, before, after = counts[0], np.array(counts[1:3]), np.array(counts[3:])
+        if judged < stats.n_spans:
+            # In the batches where the cure was not tried, the spans that are right stay so unless it moves them all.
+            elsewhere = np.maximum(np.array([stats.matched_bounds, stats.correct]) - before, 0)
+            before, after = before + elsewhere, after + (0 if slip.moves_every_span else elsewhere)
+        if after[0] - before[0] >= slip.min_gain and explains_most(before[0], after[0], stats.n_spans):
+            strategy, column = ("strict", 1) if after[1] > before[1] else ("exact", 0)
+            scores = f1(before[column], stats.n_spans), f1(after[column], stats.n_spans)
+            change = f1_change(*scores, strategy, "about " if judged < stats.n_spans else "")
+            yield after[0], f"the {SIDES[side]} spans {slip.cause}. With {slip.cure(side)}, {change}"
+
+
+def _likely(batch: Batch, side: str) -> list[Slip]:
+    """The slips whose cure matches some of a sample. Most runs are cleared before one is tried."""
+    documents = batch.true if side == GOLD else batch.pred
+    texts, settings = batch.pairs.texts, documents.settings
+    # A cure that moves every span loses all that are right, so it can help only where few are.
+    few_are_right = batch.share_matched < 1 / 3
+    if "repair" in settings:
+        slips = [slip for slip in SLIPS if slip.tokens and few_are_right and side == PREDICTIONS]
+    elif "occurrences" in settings or DOUBT in documents.notes or not len(batch.others(side)):
+        return []
+    elif texts is None:
+        slips = [slip for slip in SLIPS if few_are_right and (slip.shift or slip.inclusive_end)]
+    elif batch.ragged[side] > MIN_SAMPLE_SHARE * len(batch.samples[side]):
+        slips = [slip for slip in SLIPS if not slip.tokens and (few_are_right or not slip.moves_every_span)]
+    else:
+        return []
+    if not slips:
+        return []
+    sample = batch.samples[side]
+    bounds = {row[:3] for row in rows_in(batch.others(side), {row[0] for row in sample})}
+    enough = max(MIN_SAMPLE_SHARE * len(sample), 1)
+    return [slip for slip in slips if sum(row[:3] in bounds for row in _moved(slip, sample, texts)) >= enough]
+
+
+def _moved(slip: Slip, rows: Sequence[Row], texts: Sequence[str] | None) -> list[Row]:
+    return [(doc, *slip.moved(texts and texts[doc], start, end), code) for doc, start, end, code in rows]  # type: ignore[arg-type]
+
+
+def _matches(ours: Sequence[Row], theirs: Sequence[Row]) -> tuple[int, int]:
+    """How many spans pair off by their bounds, and how many by their bounds and type."""
+    ours = [row for row in ours if NO_PLACE < row[1] < row[2]]
+    return n_shared((row[:3] for row in ours), (row[:3] for row in theirs)), n_shared(ours, theirs)
+
+
+def measure_pieces(batch: Batch) -> Evidence:
+    pieces = batch.pairs.pred.columns.get(PIECE)
+    return {} if pieces is None else {"pieces": (int(np.nansum(pieces)),)}
+
+
+def explain_pieces(stats: CorpusStats, options: Options) -> str | None:
+    (count,) = stats.evidence.get("pieces", (0,))
+    if not count:
+        return None
+    return (
+        f"{count:,} of the predictions begin inside a word, as '##ei' does, and count as entities of their own. "
+        "To get whole words, give the pipeline aggregation_strategy='first'."
+    )
