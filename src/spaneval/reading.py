@@ -10,7 +10,16 @@ from typing import Any
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.options import InputOptions
 from spaneval.adapters.raw_documents import RawDocuments
-from spaneval.core.exceptions import SpanEvalError, about_system, check_choice, file_error, located, short_repr
+from spaneval.core.exceptions import (
+    GOLD,
+    PREDICTIONS,
+    SpanEvalError,
+    about_system,
+    check_choice,
+    file_error,
+    located,
+    short_repr,
+)
 from spaneval.corpus.options import Options
 from spaneval.corpus.sides import with_gold_texts
 from spaneval.formats.options import ReadOptions
@@ -49,15 +58,15 @@ def read(
 
     Args:
         path: A file, a folder, a `datasets` data set, or the name of one on the Hub together with its `split`.
-        format: In place of the detected one: "columns", "conlleval-gold", "conlleval-pred", "json", "label-studio",
-            "label-studio-min", "prodigy", "gliner", "presidio", "doccano", "spacy", "brat", "pubtator", "csv",
-            "parquet" or "datasets".
+        format: In place of the detected one, such as "columns", "conlleval-pred", "json", "brat" or "label-studio".
+            An unknown name gives the list of all.
         encoding: That of a text file. It is never guessed.
         fields: The field or column for any of id, text, spans, tokens, tags, start, end, label, quote, score and
             annotator. Columns may be numbers, from 1 or back from -1. Several for tags are layers of nesting, and
-            several for the id of a span's row are joined by slashes.
+            several for the id of a span's row are joined by slashes. In JSON, a name may be a JMESPath expression,
+            and "records" picks the documents.
         annotator: Whose annotations to read, where a task has several people's.
-        split: The split of a data set.
+        split: The split of a data set, or the sheet of a workbook.
         config: The configuration of a data set on the Hub.
         labels: The names of integer ids, where the file has no `ClassLabel` of its own.
         scheme: The scheme that `repair` holds tags to, IOB2 unless named.
@@ -75,7 +84,9 @@ def read(
         shift: A number to add to every offset, or one for starts and one for ends.
     """
     options = ReadOptions(**{name: value for name, value in locals().items() if name in READ_OPTIONS})
-    return read_whole(path, options, texts, Options(pair_by=pair_by, common_only=common_only))
+    with progress_bar(str(path)) as progress:
+        pairing = Options(pair_by=pair_by, common_only=common_only)
+        return read_whole(path, replace(options, progress=progress), texts, pairing)
 
 
 def read_batches(
@@ -117,11 +128,11 @@ class Reading:
         return cls(of_side(options.for_gold(), gold), of_side(options, pred), options)
 
     def gold(self, path: Any) -> Documents:
-        with progress_bar(str(path)) as progress:
+        with progress_bar(str(path)) as progress, located(read_as=GOLD):
             return read_whole(path, replace(self.of_gold, progress=progress), None, self.options)
 
     def predictions(self, path: Any, gold: Documents) -> Documents:
-        with progress_bar(str(path)) as progress:
+        with progress_bar(str(path)) as progress, located(read_as=PREDICTIONS):
             return read_whole(path, replace(self.of_predictions, progress=progress), gold, self.options)
 
     def runs(self, paths: Mapping[str, Any], gold: Documents) -> dict[str, Documents]:
@@ -173,7 +184,9 @@ def raw_batches(path: Any, options: ReadOptions, batch_size: int | None) -> Iter
             raw = next(batches, None)
         if raw is None:
             return
-        size = batch_size or len(raw)
+        if not len(raw):
+            yield n_read, raw
+        size = batch_size or len(raw) or 1
         yield from (
             (n_read + first, raw.take(range(len(raw))[first : first + size])) for first in range(0, len(raw), size)
         )

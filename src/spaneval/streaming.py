@@ -15,7 +15,7 @@ import numpy as np
 from spaneval.adapters.documents import Documents, Source
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.arrays import Ints, Mask
-from spaneval.core.exceptions import PREDICTIONS, SpanEvalError, located, warn
+from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, warn
 from spaneval.core.spans import Spans
 from spaneval.corpus.options import Options
 from spaneval.corpus.pairing import paired
@@ -67,8 +67,9 @@ def streamed(gold: Any, pred: Any, reading: Reading, tally: Tally) -> Tally | No
         return None
     reading = reading if pred else reading.of_one_file()
     with progress_bar("scoring") as progress, suppress(_HoldsMentions):
-        true, run = Side(gold, replace(reading.of_gold, progress=progress)), Side(pred or gold, reading.of_predictions)
-        by_id = true.id_hashes and run.id_hashes and reading.options.pair_by != "position"
+        true = Side(gold, replace(reading.of_gold, progress=progress), GOLD)
+        run = Side(pred or gold, reading.of_predictions, PREDICTIONS)
+        by_id = true.id_hashes and (run.id_hashes or not run.n_read) and reading.options.pair_by != "position"
         return _by_id(true, run, tally) if by_id else _by_position(true, run, tally)
     return None
 
@@ -97,8 +98,8 @@ class Side:
     waiting: RawDocuments
     last_place: str
 
-    def __init__(self, path: Any, options: ReadOptions) -> None:
-        self.path, self.options = path, options
+    def __init__(self, path: Any, options: ReadOptions, name: str) -> None:
+        self.path, self.options, self.name = path, options, name
         self.id_hashes = array("q")  # all that is kept of a document, to find ids that repeat
         self.n_read = 0
         self._batches = raw_batches(path, options, BATCH_SIZE)
@@ -127,7 +128,7 @@ class Side:
 
     def stand_ins(self, indices: list[int]) -> Documents:
         """Documents with only the ids and places of those at these indices, for which the file is read again."""
-        again, ids, files, lines = Side(self.path, self.options), [], [], []
+        again, ids, files, lines = Side(self.path, self.options, self.name), [], [], []
         for index in indices:
             while again.n_read <= index:
                 again.take(len(again.waiting))
@@ -139,11 +140,13 @@ class Side:
         return Documents(Spans.empty(len(indices)), ids=ids, source=Source(files, lines))
 
     def _advance(self) -> None:
-        for _, raw in islice(self._batches, 1):
+        with located(read_as=self.name):
+            batches = list(islice(self._batches, 1))
+        for _, raw in batches:
             if raw.mentions is not None:
                 raise _HoldsMentions
             assert raw.documents.source
-            self.waiting, self.last_place = raw, raw.documents.source.of(-1)
+            self.waiting, self.last_place = raw, raw.documents.source.of(-1) if raw else str(self.path)
             self.n_read += len(raw)
             self.id_hashes.extend(map(hash, self.ids))
 
@@ -205,11 +208,13 @@ def _by_id(gold: Side, pred: Side, tally: Tally) -> Tally | None:
 def _score(gold: Side, n_true: int, pred: Side, n_pred: int, tally: Tally) -> None:
     first_true, first_pred = gold.position, pred.position
     raw_true, raw_pred, options = gold.take(n_true), pred.take(n_pred), tally.scored.options
-    true = finished(raw_true, gold.options, first_true)
+    with located(read_as=GOLD):
+        true = finished(raw_true, gold.options, first_true)
     if n_pred or not options.common_only:
-        with located(renumber=first_pred.__add__):
-            raw_pred = with_gold_texts(raw_pred, true, options)
-        run = finished(raw_pred, pred.options, first_pred)
+        with located(read_as=PREDICTIONS):
+            with located(renumber=first_pred.__add__):
+                raw_pred = with_gold_texts(raw_pred, true, options)
+            run = finished(raw_pred, pred.options, first_pred)
         try:
             tally.update(true, run)
         except SpanEvalError as error:

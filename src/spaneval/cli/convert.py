@@ -9,7 +9,8 @@ from spaneval.adapters.documents import Documents
 from spaneval.cli.options import one_file_options
 from spaneval.cli.output import check_not_input
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.corpus.alignment import align, partners
+from spaneval.corpus.alignment import align
+from spaneval.corpus.pairing import paired
 from spaneval.formats.writer import FORMAT_BY_SUFFIX, WRITERS, write, writer_for
 from spaneval.reading import read
 
@@ -62,7 +63,8 @@ def _with_texts(documents: Documents, gold: Documents, pair_by: str | None) -> D
     """The documents on the texts of the gold's that they pair with, and in its order."""
     if gold.texts is None:
         raise SpanEvalError("the file given as `texts` has no texts either. Name one that has.")
-    partners(gold, documents, pair_by, common_only=False)  # refuses a document that the gold lacks
-    gold, documents = align(gold, documents, pair_by, common_only=True)
+    paired(gold, documents, pair_by, common_only=False)  # refuses a document that the gold lacks
+    aligned = align(gold, documents, pair_by, common_only=True)
+    gold, documents = aligned.true, aligned.pred
     tokenized = documents.tokenized if documents.texts == gold.texts else None
     return replace(documents, texts=gold.texts, ids=documents.ids or gold.ids, tokenized=tokenized)

@@ -10,12 +10,12 @@ from typing import Any, NoReturn
 import click
 
 from spaneval._version import __version__
-from spaneval.cli.messages import with_flags
+from spaneval.cli.messages import error_with_flags, with_flags
 from spaneval.cli.output import Stream
 from spaneval.core.exceptions import SpanEvalError, SpanEvalWarning
 from spaneval.reports.escaping import for_terminal, lines_for_terminal
 
-COMMANDS = ("score", "errors", "compare", "benchmark")
+COMMANDS = ("score", "errors", "compare", "benchmark", "inspect", "convert")
 FAILED, INTERRUPTED = 2, 130  # 1 is kept for goals that are unmet
 
 
@@ -49,7 +49,11 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         def say(kind: str, message: object) -> None:
             command = self.get_command(ctx, ctx.invoked_subcommand or "") or self
-            click.echo(f"{kind}: {for_terminal(with_flags(str(message), command))}", err=True)
+            if isinstance(message, SpanEvalError):
+                text = error_with_flags(message, command)
+            else:
+                text = with_flags(str(message), command)
+            click.echo(f"{kind}: {for_terminal(text)}", err=True)
 
         with warnings.catch_warnings():
             warnings.simplefilter("default", SpanEvalWarning)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from spaneval.core.exceptions import GOLD, PREDICTIONS, WHERE_SIDES_ARE_READ
+from spaneval.core.exceptions import GOLD, PREDICTIONS, WHERE_SIDES_ARE_READ, SpanEvalError
 
 SIDE_PREFIXES = {GOLD: "gold", PREDICTIONS: "pred"}
 _OPTION = r"`(\w+)(?:=([^`]+))?`"
@@ -28,6 +28,20 @@ def with_flags(message: str, command: click.Command) -> str:
         return re.sub(_OPTION, lambda option: _as_flag(option, flags.get(prefix + option[1])), match["options"]) + rest
 
     return _OPTIONS.sub(replaced, message)
+
+
+def error_with_flags(error: SpanEvalError, command: click.Command) -> str:
+    """The same for an error. One from reading a side names that side's own flags, which leave the other side be."""
+    flags = {option.name: option.opts[0] for option in command.params if isinstance(option, click.Option)}
+    message, prefix = str(error), SIDE_PREFIXES.get(error.read_as or "")
+    if f"{prefix}_encoding" in flags:
+        message = message.replace("`encoding`", f"`{prefix}_encoding`")
+    names = (f"{prefix}_{name.replace('format', 'input_format')}" for name, _ in re.findall(_OPTION, message))
+    own = dict.fromkeys(flags[name] for name in names if name in flags)
+    alone = f" For this side alone, write {' or '.join(own)}." if own else ""
+    can_show = prefix and error.file and error.line and "inspect" not in message
+    show = f" To see the lines, run: spaneval inspect {shlex.quote(str(error.file))}" if can_show else ""
+    return with_flags(message, command) + alone + show
 
 
 def _as_flag(option: re.Match[str], flag: str | None) -> str:

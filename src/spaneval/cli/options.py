@@ -149,10 +149,32 @@ def input_options(command: Command) -> Command:
         for side in SIDE_PREFIXES.values()
         for name, settings in ONE_SIDE_FLAGS.items()
     }
-    for name, settings in reversed((SCORING_FLAGS | READING_FLAGS | one_sided).items()):
+    return _with_flags(with_options, SCORING_FLAGS | READING_FLAGS | one_sided)
+
+
+def one_file_options(scheme_flag: str = "--scheme") -> Callable[[Command], Command]:
+    """Add the flags of `read`. The command gets `texts`, a path or None, and `options`, the other keywords."""
+    shared = ("scheme", "repair", "outside", "pair_by", "occurrences", "fuzzy", "repair_offsets")
+    flags = READING_FLAGS | {name: SCORING_FLAGS[name] for name in shared}
+    flags["scheme"] = flags["scheme"] | {"flag": scheme_flag}
+    texts = _flag("--texts", "For a file without texts: the gold, which has them.", metavar="FILE")
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_options(**given: Any) -> Any:
+            options = _taken(given, flags)
+            return command(**given, options=options)
+
+        return _with_flags(with_options, {"texts": texts} | flags)
+
+    return decorate
+
+
+def _with_flags(command: Command, flags: dict[str, dict[str, Any]]) -> Command:
+    for name, settings in reversed(flags.items()):
         others = {key: value for key, value in settings.items() if key != "flag"}
-        with_options = click.option(*settings["flag"].split(), name, **others)(with_options)
-    return with_options
+        command = click.option(*settings["flag"].split(), name, **others)(command)
+    return command
 
 
 strategy_option = click.option(

@@ -29,6 +29,7 @@ class SpanEvalError(ValueError):
         self.line: int | None = None
         self.id: str | int | None = None
         self.item: str | None = None  # while a file is read, what `entity` counts there: "span", "token" or "line"
+        self.read_as: str | None = None  # the side that a file was being read for
         self.within: str | None = None  # any other whole that the place lies in, such as "split 'test'"
 
     def __str__(self) -> str:

@@ -54,6 +54,7 @@ PREFERRED_IN_MEMORY: Keys = {
     "mention": ("original_text", "text", "extraction_text", "mention", "value"),
 }
 SENTENCE_IDS = ("sentence_id", "sent_id", "sentence_idx")
+SENTENCE_NAMES = (*SENTENCE_IDS, "sentence", "sent", "doc_id", "document_id")  # where each row is a token
 # Offsets may count within one of these, and not within the document.
 PART_IDS = (
     *SENTENCE_IDS,

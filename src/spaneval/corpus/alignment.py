@@ -1,7 +1,7 @@
 """Lining predictions up with the gold: document by document, and then token by token."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class Aligned:
 
     true: Documents
     pred: Documents
-    pairing: Pairing = Pairing()
+    pairing: Pairing = field(default_factory=Pairing)
     realigned: str | None = None  # how the sides were split differently
     absent: int = 0  # true documents that were not among the predictions
     other_tokens: Sequence[tuple[str, str]] = ()  # true and predicted, where they differ

@@ -99,7 +99,7 @@ def refuse_lost_tokens(true: Documents, pred: Documents) -> None:
     with located(**in_pred.place_of(0)):
         raise SpanEvalError(
             f"the run has {found} here, where the gold has {expected}{f' ({in_gold.of(0)})' if in_gold else ''}. In "
-            f"all it has {len(pred_tokens):,} tokens, and the gold {len(true_tokens):,}. Give one tag for each true one.",
+            f"all it has {len(pred_tokens):,} tokens, and the gold {len(true_tokens):,}. Give each true token a tag.",
             PREDICTIONS,
             doc,
         )

@@ -13,10 +13,12 @@ from spaneval.adapters.inputs import read_side
 from spaneval.adapters.options import Offsets
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import file_error, located
+from spaneval.formats import spreadsheet
 from spaneval.formats.binary_file import STANDARD_INPUT, BinaryFile
 from spaneval.formats.folders import files_in, suffix_of
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.text_file import TextFile
+from spaneval.formats.writing import Writer
 
 _HUB_NAME = re.compile(r"hf://datasets/.+|\w[\w-]*(/[\w.-]+)?")
 
@@ -65,7 +67,12 @@ class Input:
     @cached_property
     def first_file(self) -> TextFile:
         progress = self.options.progress if len(self.paths) == 1 else None
-        return TextFile(BinaryFile(self.paths[0]), self.options.encoding, progress)
+        return self._text_file(self.paths[0], progress)
+
+    def _text_file(self, path: str, progress: Callable[[float], None] | None = None) -> TextFile:
+        if path.lower().endswith(spreadsheet.SUFFIXES):
+            return TextFile(spreadsheet.Spreadsheet(path, self.options.split), "utf-8", progress)
+        return TextFile(BinaryFile(path), self.options.encoding, progress)
 
     @property
     def first_lines(self) -> list[str]:
@@ -84,7 +91,7 @@ class Input:
         yield self.first_file
         for done, path in enumerate(paths[1:], 1):
             self.options.progress(done / len(paths))
-            yield TextFile(BinaryFile(path), self.options.encoding)
+            yield self._text_file(path)
 
     def binary_files(self) -> Iterator[tuple[str, IO[bytes]]]:
         """Each file in turn, with its path: decompressed, seekable, and open until the next is asked for."""
@@ -108,6 +115,7 @@ class Format:
     aliases: tuple[str, ...] = ()
     holds_records: bool = False  # which may have any tool's shape
     turn: int = 3
+    writers: tuple[type[Writer], ...] = ()
 
 
 def read_lines(

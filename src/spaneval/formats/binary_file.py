@@ -57,6 +57,7 @@ class BinaryFile:
         """fsspec would take an archive's first file, and leave out the others without a word."""
         names = zipfile.ZipFile(stored).namelist()
         files = [name for name in names if os.path.basename(name)[:1] not in ("", ".")]
+        files = [name for name in files if name != "TypeSystem.xml"]  # INCEpTION packs it beside each XMI file
         if len(files) != 1:
             problem = f"this archive holds {len(files):,} files, {short_repr(files)}. Unpack it, and name the folder."
             raise file_error(self.path, None, problem)

@@ -15,6 +15,7 @@ from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import file_error, short_repr
 from spaneval.core.spans import Relation, Spans
 from spaneval.formats.base import Format, Input, read_lines
+from spaneval.formats.brat_writer import BratWriter
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.standoff import skipped_note
 from spaneval.formats.text_file import BOM, exact_text, open_text
@@ -72,7 +73,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
         yield with_texts([exact_text(file, options.encoding) for file in text_files])
 
 
-FORMAT = Format(("brat",), detect, read, turn=1)
+FORMAT = Format(("brat",), detect, read, turn=1, writers=(BratWriter,))
 
 
 def _with_texts(

@@ -1,19 +1,22 @@
-"""CSV and TSV files as records: a row for each span, or for each document with its spans as JSON."""
+"""CSV and TSV files as records: a row for each span, or for each document with its spans or tags in one cell."""
 
 import csv
-import json
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from spaneval.adapters.documents import Documents, Source
 from spaneval.adapters.raw_documents import RawDocuments
-from spaneval.core.exceptions import short_repr
-from spaneval.core.field_names import FieldNames, folded, found
+from spaneval.core.exceptions import SpanEvalError, located
+from spaneval.core.field_names import FieldNames, folded, found, side_of
+from spaneval.core.spans import Spans
 from spaneval.formats.base import Format, Input
+from spaneval.formats.cells import parsed
 from spaneval.formats.records import read_records
 from spaneval.formats.records.annotators import Record
+from spaneval.formats.records.tag_rows import sentence_fields
 from spaneval.formats.text_file import BOM, TextFile, split_lines
 
 DELIMITERS = ",\t;|"
@@ -35,26 +38,49 @@ def detect(given: Input) -> bool:
 
 def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     records = chain.from_iterable(_records(file, given.options.names) for file in given.text_files())
-    return read_records(given.first_file.path, records, given.options, batch_size)
+    path, first = given.first_file.path, next(records, None)
+    header = _header(given.first_file, given.options.names)
+    if first is None and header and found(given.options.names["start"], header.names):
+        # A table of spans without rows is a run that found nothing.
+        return iter([RawDocuments(Documents(Spans.empty(0), ids=[], source=Source(path, [])))])
+    return read_records(path, chain(filter(None, [first]), records), given.options, batch_size)
 
 
-FORMAT = Format(("csv",), detect, read, (".csv", ".tsv"), aliases=("tsv",), holds_records=True, turn=6)
+FORMAT = Format(("csv",), detect, read, (".csv", ".tsv", ".xlsx"), aliases=("tsv", "xlsx"), holds_records=True, turn=6)
 
 
 def _header(file: TextFile, names: FieldNames) -> Header | None:
-    """The first line that names a start and an end, or else a column of spans."""
+    """The first line that names a start and an end, or else a column of spans or of whole sentences' tags."""
     head = file.head(MAX_TITLE_LINES)
     for number, line in head:
         for delimiter in DELIMITERS:
-            reader = csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
-            cells = [cell.strip() for cell in next(reader, ())]
+            cells = _cells(line, delimiter)
             has_offsets = found(names["start"], cells) and found(names["end"], cells)
             has_lists = len(cells) > 1 and found(names["spans"], cells) and any(_has_list(own) for _, own in head)
             # A column file may give each token's offsets too.
             is_tokens = found(names["tokens"], cells) and any("O" in own.strip().split(delimiter) for _, own in head)
-            if (has_offsets or has_lists) and not is_tokens:
-                return Header(number, delimiter, cells)
+            header = Header(number, delimiter, cells)
+            if ((has_offsets or has_lists) and not is_tokens) or _has_sentences(file, header, names):
+                return header
     return None
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), ())]
+
+
+def _has_sentences(file: TextFile, header: Header, names: FieldNames) -> bool:
+    """Whether a cell holds all the tags of a sentence, as a list or with spaces between them."""
+    tags = [*found(names["tags"], header.names), *filter(side_of, header.names)]
+    if not tags or any(len(name.split()) > 3 or "\t" in name for name in header.names):
+        return False
+    rows = []
+    with suppress(SpanEvalError):
+        rows += (dict(zip(header.names, cells, strict=False)) for _, cells in islice(_rows(file, header), 1, 100))
+    tokens = found(names["tokens"], header.names)[:1]
+    if any(all(row.get(key, "").startswith(("['", '["', "[0", "[1")) for key in tokens or tags[:1]) for row in rows):
+        return True
+    return bool(rows and sentence_fields(rows, names))
 
 
 def _records(file: TextFile, names: FieldNames) -> Iterator[Record]:
@@ -66,7 +92,9 @@ def _records(file: TextFile, names: FieldNames) -> Iterator[Record]:
     if repeated := [name for name in header.names if name and named.count(folded(name)) > 1]:
         raise file.error(header.line, f"two columns are named {repeated[0]!r}. Rename one.")
     texts = set(found([*names["text"], *names["quote"]], header.names))
-    lists = set() if found(names["start"], header.names) else set(found(names["spans"], header.names))
+    has_span_rows = bool(found(names["start"], header.names))
+    lists = found([*names["spans"], *names["tags"], *names["tokens"]], header.names)
+    lists = [] if has_span_rows else lists + [name for name in header.names if side_of(name) and name not in lists]
     for line, cells in _rows(file, header):
         if [cell.strip() for cell in cells] == header.names:
             continue
@@ -76,8 +104,8 @@ def _records(file: TextFile, names: FieldNames) -> Iterator[Record]:
         row: dict[str, Any] = dict.fromkeys(header.names)
         for name, cell in zip(header.names, cells, strict=False):
             row[name] = (cell if name in texts else cell.strip()) or None
-        for name in lists:
-            row[name] = _parsed(row[name], file, line)
+        with located(file=file.path, line=line):
+            row |= {name: parsed(row[name], must=bool(found(names["spans"], [name]))) for name in lists}
         yield file.path, line, row
 
 
@@ -131,12 +159,3 @@ def _shows_quoting(line: str, header: Header) -> bool:
 
 def _has_list(line: str) -> bool:
     return any(opening in line for opening in ("[{", "[[", "[]", "[("))
-
-
-def _parsed(cell: str | None, file: TextFile, line: int) -> Any:
-    if cell is None or not cell.startswith(("[", "{")):
-        return cell
-    try:
-        return json.loads(cell)
-    except (ValueError, RecursionError):
-        raise file.error(line, f"{short_repr(cell)} is not JSON. Write the cell with json.dumps().") from None

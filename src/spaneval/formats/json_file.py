@@ -17,6 +17,7 @@ from spaneval.formats.records.annotators import Record
 from spaneval.formats.records.expressions import search
 from spaneval.formats.records.json_lines import JsonLines, chunks_of
 from spaneval.formats.records.shapes import shape_of
+from spaneval.formats.records.writers import WRITERS
 from spaneval.formats.text_file import TextFile
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -41,7 +42,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     return read_records(path, chain.from_iterable(records), options, batch_size)
 
 
-FORMAT = Format(("json",), detect, read, SUFFIXES, aliases=("jsonl",), holds_records=True, turn=4)
+FORMAT = Format(("json",), detect, read, SUFFIXES, aliases=("jsonl",), holds_records=True, turn=4, writers=WRITERS)
 
 
 def _chunks(file: TextFile) -> Iterator[JsonLines]:
@@ -195,6 +196,8 @@ def _as_record(value: Any, file: TextFile, line: int) -> dict[str, Any]:
 def _invalid(file: TextFile, line: int, error: Exception) -> SpanEvalError:
     if isinstance(error, RecursionError):
         return file.error(line, "the JSON is nested too deeply to be a file of spans.")
+    if isinstance(error, json.JSONDecodeError) and error.doc.startswith("'", error.pos):
+        return file.error(line, "this has single quotes, as Python prints it, and is not JSON. Save it with json.dump.")
     cause = (
         f"{error.msg.removesuffix(' at')}, at column {error.colno}"
         if isinstance(error, json.JSONDecodeError)

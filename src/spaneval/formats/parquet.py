@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import file_error
 from spaneval.formats.base import Format, Input
+from spaneval.formats.parquet_writer import ParquetWriter
 from spaneval.formats.records import read_chunks
 from spaneval.formats.records.arrow_rows import ROWS_AT_ONCE, ArrowRows, chunks_of
 
@@ -43,4 +44,4 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
         raise file_error(path, None, f"this is no Parquet file, or it is cut short or damaged ({error}).") from None
 
 
-FORMAT = Format(("parquet",), detect, read, (".parquet",), holds_records=True, turn=2)
+FORMAT = Format(("parquet",), detect, read, (".parquet",), holds_records=True, turn=2, writers=(ParquetWriter,))

@@ -3,6 +3,7 @@
 import os
 import pkgutil
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib import import_module
 from itertools import groupby
 from typing import Any
@@ -13,7 +14,7 @@ from spaneval.core.exceptions import SpanEvalError, check_choice, file_error, sh
 from spaneval.formats import columns, data_sets, json_file
 from spaneval.formats.base import Format, Input
 from spaneval.formats.options import ReadOptions
-from spaneval.formats.records.shapes import SHAPES
+from spaneval.formats.records.shapes import PLAIN, SHAPES
 
 _NOT_FORMATS = ("registry", "writer", "writing")
 _MODULES = [
@@ -37,7 +38,17 @@ def read_raw(source: Any, options: ReadOptions, batch_size: int | None) -> Itera
         given = Input(type(source).__name__, options, SUFFIXES, source)
     else:
         raise SpanEvalError(f"{short_repr(source)} is no path or data set. Lists in memory go straight to evaluate().")
-    return _format_of(given).read(given, batch_size)
+    format = _format_of(given)
+    return (_named(raw, format.names[0]) for raw in format.read(given, batch_size))
+
+
+def _named(raw: RawDocuments, name: str) -> RawDocuments:
+    """With a note of the format: the tool's own name where the records have its shape."""
+    notes, again = dict(raw.documents.notes), raw.read_with_texts
+    if (shape := notes.pop("shape", PLAIN.name)) != PLAIN.name:
+        name, notes = shape, {"saved as": name} | notes
+    documents = replace(raw.documents, notes={"format": name} | notes)
+    return replace(raw, documents=documents, read_with_texts=again and (lambda texts: _named(again(texts), name)))
 
 
 def _format_of(given: Input) -> Format:

@@ -9,6 +9,7 @@ from typing import Any
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import file_error, short_repr, suggestion
 from spaneval.formats.base import Format, Input
+from spaneval.formats.spacy_writer import SpacyWriter
 from spaneval.formats.standoff import Document, library_reading, no_documents, raw_documents
 from spaneval.support.extras import needs_extra
 
@@ -49,7 +50,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     yield raw_documents(documents, options, options.fixed_offsets, notes)
 
 
-FORMAT = Format(("docbin",), detect, read, (".spacy",))
+FORMAT = Format(("docbin",), detect, read, (".spacy",), writers=(SpacyWriter,))
 
 
 def _span(span: Any) -> dict[str, Any]:

@@ -104,7 +104,7 @@ def _check_reads_back(draft: Path, writer: Writer) -> None:
     except SpanEvalError as error:
         problem = error.problem
     if problem:
-        raise SpanEvalError(f"as {writer.name}, this would not read back the same, so write jsonl or parquet: {problem}")
+        raise SpanEvalError(f"as {writer.name}, this would not read back the same: {problem} Write jsonl or parquet.")
 
 
 def _contents(records: Iterable[Record]) -> Counter[Any]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from spaneval.adapters.tags.brackets import without_brackets
 from spaneval.adapters.tags.column import SKIPPED, TagColumn
 from spaneval.core.arrays import Ints, Mask
 from spaneval.core.entity import checked_type, is_whole_number
@@ -32,7 +33,8 @@ PADDING_TAGS = ("PAD", "X", "CLS", "SEP", "IGN", "IGNORE")
 UNTYPED = "_"  # the type of a bare B or I
 _CONTINUES = np.isin(np.arange(7), (INSIDE, END, BARE))
 _LEAVES_OPEN = np.isin(np.arange(7), (BEGIN, INSIDE, BARE))
-_BRACKETS = re.compile(r"\*\)*|\([^*]+\*\)?")
+IN_BRACKETS = "this tag is in bracket notation, but nested or among other tags. Write O, B-PER and the like."
+_BRACKETS = re.compile(r"\*\)*|\([^*]+\*\)*|\([A-Z_]+\)")
 _BETWEEN_TAGS = re.compile(r"[\s,;|+=]+")
 PLAIN_TAG = re.compile(r"O|[BIMELSU]-.+")
 _PREFIXED = re.compile(r"(?P<marker>[BIMELSU])(?:[-_](?P<type>.*))?", re.IGNORECASE | re.DOTALL)
@@ -96,6 +98,8 @@ class Decoded(NamedTuple):
 def decode(column: TagColumn, decoding: Decoding) -> Decoded:
     """Find the entities of all documents at once."""
     vocabulary = _Vocabulary(column.names, decoding)
+    if IN_BRACKETS in vocabulary.problems.values() and (plain := without_brackets(column)):
+        return decode(plain, decoding)
     kept_at = None if column.kept is None else column.kept.nonzero()[0]
     codes = column.codes if kept_at is None else column.codes[kept_at]
     # Most tags are O, so all further work is done on the others alone.
@@ -164,7 +168,7 @@ def _split_string(tag: str, suffix: bool) -> tuple[str, str] | None:
     if re.fullmatch(r"\[.*\]|<.*>", tag):
         raise SpanEvalError(f"{tag!r} is a special token, not a tag. {_how_to_skip(tag)}")
     if _BRACKETS.fullmatch(tag):
-        raise SpanEvalError(f"{short_repr(tag)} is in bracket notation. Convert such tags to O, B-PER and the like.")
+        raise SpanEvalError(IN_BRACKETS)
     first, second = (_SUFFIXED, _PREFIXED) if suffix else (_PREFIXED, _SUFFIXED)
     match = first.fullmatch(tag) or second.fullmatch(tag)
     name = tag if match is None else UNTYPED if match["type"] is None else match["type"].strip()
@@ -187,7 +191,11 @@ def _is_compound(tag: str) -> bool:
     """Whether a string is several tags or ids, or a tag with a key as in name=B-PER. A type may hold separators too."""
     pieces = [piece.strip("[]'\"") for piece in _BETWEEN_TAGS.split(tag)]
     are_tags = all(map(PLAIN_TAG.fullmatch, pieces[1:] if "=" in tag else pieces))
-    return len(pieces) > 1 and (pieces[0] == "O" or are_tags or all(map(str.isdecimal, pieces)))
+    # B-PER 0 B-LOC is a sentence, and B-blood type O is one tag.
+    has_second = any(PLAIN_TAG.fullmatch(piece) and piece != "O" for piece in pieces[1:]) and len(pieces) > 2
+    has_zeros = all(piece == "0" or PLAIN_TAG.fullmatch(piece) for piece in pieces)
+    is_sentence = pieces[0] == "O" or has_second or has_zeros
+    return len(pieces) > 1 and (is_sentence or are_tags or all(map(str.isdecimal, pieces)))
 
 
 class _Vocabulary:

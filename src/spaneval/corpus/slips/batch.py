@@ -98,7 +98,7 @@ def correct_pairs(pairs: Pairs, same_type: Mask | bool | None = None) -> Floats:
     equal = pairs.take(pairs.same_bounds & (pairs.same_type if same_type is None else same_type))
     copies = [np.bincount(index)[index] for index in (equal.true_index, equal.pred_index)]
     types = pairs.true.type[equal.true_index]
-    return np.bincount(types, 1 / np.maximum(*copies), len(pairs.true.types))
+    return np.bincount(types, 1 / np.maximum(*copies), len(pairs.true.types)).astype(float)
 
 
 def repeated_pairs(pairs: Pairs) -> tuple[int, int]:

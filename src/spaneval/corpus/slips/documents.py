@@ -65,7 +65,7 @@ def measure_misfit(batch: Batch) -> Evidence:
 
 
 def explain_misfit(stats: CorpusStats, options: Options) -> str | None:
-    """For a run that does not fit the gold at all, where no one slip was found: in another order across batches, say."""
+    """For a run that does not fit the gold at all, where no single slip was found."""
     n_true, n_pred = stats.n_true, stats.n_pred
     if min(n_true, n_pred) < MANY or stats.matched_bounds >= min(n_true, n_pred) / 3:
         return None

@@ -7,8 +7,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from spaneval.core.exceptions import SpanEvalError, located
-from spaneval.core.field_names import FIELD_NAMES, SENTENCE_IDS, found, side_of
-from spaneval.formats.columns.tags import OUTSIDE, SIDE_OF_FORMAT, column_named, holds_tags, is_tag, tag_columns
+from spaneval.core.field_names import FIELD_NAMES, SENTENCE_IDS, SENTENCE_NAMES, found, side_of
+from spaneval.formats.columns.tags import (
+    LAYER_NAME,
+    OUTSIDE,
+    SIDE_OF_FORMAT,
+    column_named,
+    has_marker,
+    holds_tags,
+    is_tag,
+    tag_columns,
+)
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.text_file import Line, TextFile
 
@@ -17,10 +26,11 @@ MAX_COLUMNS = 1000
 MIN_MARKED_SHARE = 0.6
 SEPARATORS = "\t ;,|"
 DOCUMENT_MARK = "-DOCSTART-"
-SENTENCE_NAMES = (*SENTENCE_IDS, "sentence", "sent", "doc_id", "document_id")
 SIDE_NAMES = ("gold", "true", "reference", "pred", "prediction", "predicted", "system")
 _DECLARED_COLUMNS = re.compile(r"#\s*global\.columns\s*=(.*)")
-_METADATA = re.compile(r"#+ [\w. ]+ = ")
+_METADATA = re.compile(r"#+ [\w.: ]+ = ")
+# CoNLL-2012 has the word in column 4 and the entity in column 11, and then a column for each predicate.
+_CONLL_2012 = re.compile(r"\S+\s+\d+\s+\d+(\s+\S+){7}\s+[(*]\S*(\s+\S+)+")
 _MULTIWORD = re.compile(r"\d+[-.]\d+\t")
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 _INDEX = re.compile(r"\d+([-.]\d+)?")
@@ -35,7 +45,12 @@ class Layout:
     width: int
     tags: Sequence[int] = ()
     token: int | None = None
-    sentence: int | None = None  # a new value in this column begins a sentence
+    sentence: Sequence[int] = ()  # a new value in these columns begins a sentence
+    blank_ends_sentence: bool = True
+    spare: int = 0  # further cells that a line may have, and that play no part
+    empty_is_outside: bool = False  # its O are left blank
+    outside: Sequence[str] = ()  # as the option names them
+    names: Sequence[str] = ()  # from the header
     indexed: bool = False  # the first column numbers the tokens
     first_line: int = 1  # below any title and header
     header: str | None = None
@@ -65,6 +80,24 @@ class Layout:
             return [" ", *spaced]  # the token is itself a space
         return spaced if len(spaced) == self.width or self.separator == " " else cells
 
+    def row(self, raw: str) -> list[str]:
+        """The cells of a token's line, with the empty ones at its end and without the spare ones."""
+        cells = self.cells(raw.rstrip(self.padding) or " ")
+        missing = range(len(cells), self.width)
+        if self.tags and not self.empty_is_outside and set(missing) & set(self.tags):
+            return cells
+        if missing and self.separator != " " and raw.count(self.separator) >= self.width - 1:
+            cells += [""] * len(missing)
+        if self.width < len(cells) <= self.width + self.spare and not any(map(has_marker, cells[self.width :])):
+            cells = cells[: self.width]
+        if self.empty_is_outside:
+            cells = [cell if cell.strip() or column not in self.tags else "O" for column, cell in enumerate(cells)]
+        return cells
+
+    def name_of(self, column: int) -> str:
+        """As `fields` takes it."""
+        return "".join(self.names[column : column + 1]) or str(column + 1)
+
     def is_break(self, line: str) -> bool:
         """Whether a line, without its padding, ends a sentence."""
         bare = line.strip(self.padding + '"') if self.quoted else line
@@ -77,7 +110,10 @@ class Layout:
     def _is_comment(self, line: str) -> bool:
         """Whether a line that starts with # is a comment. It may be the token #, a hashtag or a word piece."""
         cells = self.cells(line)
-        if len(cells) != self.width or _METADATA.match(line) or line == self.header:
+        # A token's line may end in empty cells, and has then lost them.
+        if len(cells) > self.width + self.spare or _METADATA.match(line) or line == self.header:
+            return True
+        if len(cells) <= max(self.tags, default=self.width - 1) or (len(cells) < self.width and self.separator == " "):
             return True
         if all(is_tag(cells[column]) or cells[column] in self.known_tags for column in self.tags):
             return " " in cells[0].strip()
@@ -95,21 +131,29 @@ def layout_of(file: TextFile, options: ReadOptions) -> Layout:
     plain = [(number, line) for number, line in lines if not line.lstrip('"').startswith("#")] or lines
     if not plain:
         raise file.error(1, "the file is empty: it has no tokens or documents.")
-    layout = _separated([line for _, line in plain[:1000]])
+    if not options.named and all(_CONLL_2012.fullmatch(line) for _, line in plain[:100]):
+        return Layout(" ", False, width=11, tags=[10], token=3, spare=MAX_COLUMNS)
+    whole = {number: raw.rstrip("\r\n") for number, raw in head}  # with the empty cells at their ends
+    layout = _separated([whole[number] for number, _ in plain[:1000]])
     layout = replace(layout, quoted=layout.quoted or _quotes_marks([line for _, line in plain], layout.separator))
     if layout.width > MAX_COLUMNS:
         raise file.error(plain[0][0], f"this is no known format, nor a column file of up to {MAX_COLUMNS:,} columns.")
     header_line, names = _header(lines, layout, options)
-    rows = [(number, line.rstrip(layout.padding)) for number, line in plain if number > header_line]
-    table = [cells for _, line in rows if line and len(cells := layout.cells(line)) == layout.width]
-    with located(file=file.path, line=rows[0][0] if rows else header_line):
+    rows = [number for number, line in plain if number > header_line and line.rstrip(layout.padding)]
+    table = [cells for number in rows if len(cells := layout.row(whole[number])) == layout.width]
+    with located(file=file.path, line=rows[0] if rows else header_line):
         if not table:
             raise SpanEvalError("the file has a header, and no tokens below it.")
         layout = _with_roles(layout, list(zip(*table, strict=True)), names, options)
     tags = Counter(cells[column] for column in layout.tags for cells in table[1:])
-    typed = {tag: n for tag, n in tags.items() if tag.strip() not in OUTSIDE}
+    typed = {tag: n for tag, n in tags.items() if tag.strip() not in ("", *OUTSIDE, *layout.outside)}
     is_marked = sum(n for tag, n in typed.items() if is_tag(tag)) > MIN_MARKED_SHARE * sum(typed.values())
-    layout = replace(layout, known_tags=frozenset(filter(is_tag, tags) if is_marked else tags), marked=is_marked)
+    layout = replace(
+        layout,
+        known_tags=frozenset(filter(is_tag, tags) if is_marked else tags),
+        marked=is_marked,
+        empty_is_outside="" in tags and tags.keys().isdisjoint(OUTSIDE),  # beside an O, an empty cell is an omission
+    )
     if header_line:
         return replace(layout, first_line=header_line + 1, header=head[header_line - 1][1].rstrip(layout.padding))
     return replace(layout, first_line=_below_title(head, layout))
@@ -120,12 +164,25 @@ def _separated(lines: Sequence[str]) -> Layout:
     all_quoted = all(line.startswith('"') for line in lines[MAX_TITLE_LINES:] or lines[1:]) and len(lines) > 2
     for separator in sorted(SEPARATORS, key=lambda mark: mark == " " and _has_delimiter(lines)):
         trial = Layout(separator, all_quoted or separator not in "\t ", width=0)
-        stripped = [line for raw in lines if (line := raw.rstrip(trial.padding))]
-        widths = Counter(line.count("\t") + 1 if separator == "\t" else len(trial.cells(line)) for line in stripped)
-        width = max(widths, key=lambda width: (widths[width], width), default=1)
+        filled = [(_width(line, trial), raw) for raw in lines if (line := raw.rstrip(trial.padding))]
+        width = _commonest([width for width, _ in filled])
+        if separator != " " and filled:
+            # Empty cells at the end of a line count as far as any line fills them.
+            with_empty = _commonest([_width(raw, trial) for _, raw in filled])
+            width = max([width, *(own for own, _ in filled if own <= with_empty)])
+            trial = replace(trial, spare=max(with_empty - width, 0))
         if width > 1:
             return replace(trial, width=width)
     return Layout("\t", all_quoted, width=1)
+
+
+def _width(line: str, layout: Layout) -> int:
+    return line.count("\t") + 1 if layout.separator == "\t" else len(layout.cells(line))
+
+
+def _commonest(widths: Sequence[int]) -> int:
+    counts = Counter(widths)
+    return max(counts, key=lambda width: (counts[width], width), default=1)
 
 
 def _quotes_marks(lines: Sequence[str], separator: str) -> bool:
@@ -156,7 +213,10 @@ def _header(lines: Sequence[Line], layout: Layout, options: ReadOptions) -> tupl
             opens_header = bool(found(first_names, cells[:1]))
             name_cells = cells if opens_header else lower
             names_sides = all(map(side_of, cells[-2:])) or (opens_header and any(map(side_of, cells[1:])))
-            if names_sides or found(known, name_cells) or found(FIELD_NAMES["tokens"], name_cells[1:]):
+            names_layers = opens_header and any(map(LAYER_NAME.search, cells[1:]))
+            names_two = len(found([*known, *first_names], set(cells))) > 1
+            names_roles = found(known, name_cells) or found(FIELD_NAMES["tokens"], name_cells[1:])
+            if names_sides or names_layers or names_two or names_roles:
                 return number, cells
     return 0, []
 
@@ -166,11 +226,12 @@ def _below_title(head: Sequence[Line], layout: Layout) -> int:
     first_line = 1
     for number, raw in head[:MAX_TITLE_LINES]:
         line = raw.rstrip(layout.padding)
-        cells = layout.cells(line or " ")
+        cells = layout.row(raw.rstrip("\r\n"))
         if layout.is_break(line):
             first_line = number + 1
         elif len(cells) == layout.width and not layout.is_skipped(line):
-            if not layout.marked or any(is_tag(cells[column]) or cells[column].isupper() for column in layout.tags):
+            tags = [cells[column].strip() for column in layout.tags]
+            if not layout.marked or any(is_tag(tag) or tag.isupper() or not tag[:1].isalpha() for tag in tags):
                 break
             first_line = number + 1
     return first_line
@@ -186,10 +247,21 @@ def _with_roles(layout: Layout, columns: Sequence[Sequence[str]], names: list[st
     tagged = [column for column, values in enumerate(columns) if holds_tags(values, is_first=column == 0)]
     titles = [*names, *[""] * layout.width][: layout.width]
     tags = named("tags") or tag_columns(columns, tagged, titles, options)
-    sentence = next(iter(named("id") or headed(SENTENCE_NAMES)), None)
-    indexed = layout.width > 2 and sentence != 0 and all(_INDEX.fullmatch(value) for value in set(columns[0]))
-    others = [column for column in range(1 if indexed else 0, layout.width) if column not in {*tags, *tagged, sentence}]
+    sentence = named("id") or headed(SENTENCE_NAMES)
+    indexed = layout.width > 2 and 0 not in sentence and all(_INDEX.fullmatch(value) for value in set(columns[0]))
+    # A sentence's id may start anew in each document. Other columns, such as the sentence's text, say nothing more.
+    sentence = sentence[:1] + [column for column in headed(FIELD_NAMES["id"][1:3]) if column in sentence[1:]]
+    others = [own for own in range(1 if indexed else 0, layout.width) if own not in {*tags, *tagged, *sentence}]
     token = next(iter(named("tokens") or headed(FIELD_NAMES["tokens"]) or others), None)
-    unread = {*range(1 if indexed else 0, layout.width)} - {*tags, token, sentence}
-    unread_names = frozenset(titles[column] or f"column {column + 1}" for column in unread)
-    return replace(layout, tags=tags, token=token, sentence=sentence, indexed=indexed, unread=unread_names)
+    unread = {*range(1 if indexed else 0, layout.width)} - {*tags, token, *sentence}
+    return replace(
+        layout,
+        tags=tags,
+        token=token,
+        sentence=sentence,
+        blank_ends_sentence=not (sentence and found(SENTENCE_IDS, [titles[sentence[0]]]) and all(columns[sentence[0]])),
+        indexed=indexed,
+        unread=frozenset(titles[column] or f"column {column + 1}" for column in unread),
+        names=titles,
+        outside=options.decoding.outside,
+    )

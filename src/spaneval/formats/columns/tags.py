@@ -5,7 +5,9 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
+from spaneval.adapters.tags.brackets import BRACKET_TAG
 from spaneval.adapters.tags.column import TagColumn
 from spaneval.adapters.tags.decoder import PLAIN_TAG, UNTYPED, Decoding, decode, split_tag
 from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, short_repr, suggestion
@@ -19,6 +21,7 @@ MIN_NESTED_SHARE = 0.9
 # A column of this many tokens with a smaller share outside its spans divides the text into words or phrases.
 MIN_TOKENS, MIN_OUTSIDE_SHARE = 50, 0.25
 TAG_SAMPLE = 2000
+LAYER_NAME = re.compile(r"coarse|fine|nested|^ner?[-_]", re.IGNORECASE)
 OUTSIDE = ("O", "o", "_", "-")
 
 
@@ -64,11 +67,16 @@ def tag_columns(
             "no header with a start, an end and a label. Set `format` or `fields`, or `labels` for integer tags."
         )
     names_sides = any(side_of(names[column]) for column in candidates)
+    # HIPE and its kin give each entity at several grains, and rank systems by the first coarse one.
+    coarse = [column for column, name in enumerate(names) if "coarse" in name.lower()][:1]
+    if coarse and not names_sides and (coarse[0] in (*tagged, *sparse) or not any(map(has_marker, chain(*columns)))):
+        return coarse
     if len(candidates) > 1 and (names_sides or not _are_layers([columns[column] for column in candidates])):
         numbers = ", ".join(str(column + 1) for column in candidates)
+        likely = max(candidates, key=lambda column: sum(map(has_marker, columns[column])))
         raise SpanEvalError(
             f"columns {numbers} all hold tags, and do not look like layers of nesting. Choose one or several with "
-            f"`fields` (tags={candidates[-1] + 1}). If the last two are gold and predictions, score this file alone, "
+            f"`fields` (tags={likely + 1}). If the last two are gold and predictions, score this file alone, "
             "or set `format` to 'conlleval-gold' or 'conlleval-pred'."
         )
     return candidates
@@ -105,12 +113,18 @@ def _type_of(cell: str) -> str | None:
 
 def is_tag(cell: str) -> bool:
     """Whether a cell is O or has a marker. A bare type cannot be told from a word."""
-    return cell.strip() in ("O", "o") or _type_of(cell) is not None
+    return cell.strip() in ("O", "o") or has_marker(cell)
+
+
+def has_marker(cell: str) -> bool:
+    return _type_of(cell) is not None
 
 
 def holds_tags(values: Sequence[str], is_first: bool) -> bool:
     """Whether a column is mostly tags, or has as many O as one of bare types would."""
     counts = Counter(values[:TAG_SAMPLE])
+    if all(map(BRACKET_TAG.fullmatch, counts)):
+        return True
     if is_first:  # where tokens usually are, and a token may be "I" or "e-mail"
         return sum(n for value, n in counts.items() if PLAIN_TAG.fullmatch(value)) > 0.8 * counts.total()
     return (
@@ -119,8 +133,8 @@ def holds_tags(values: Sequence[str], is_first: bool) -> bool:
 
 
 def _holds_sparse_tags(values: Sequence[str]) -> bool:
-    """Whether a column has _ or - outside entities, and tags with markers in them."""
-    marked = set(values) - {"_", "-"}
+    """Whether a column has _, - or nothing outside entities, and tags with markers in them."""
+    marked = set(values) - {"_", "-", ""}
     return bool(marked) and all(_type_of(value) not in (None, UNTYPED) for value in marked)
 
 
@@ -140,11 +154,13 @@ def _are_layers(columns: Sequence[Sequence[str]]) -> bool:
     if not len(later):
         return len(columns) > 2  # two may be the gold and a system that found nothing
     outer = list(zip(first.start.tolist(), first.end.tolist(), strict=True))
-    nested = 0
+    nested = repeated = 0
     for start, end in zip(later.start.tolist(), later.end.tolist(), strict=True):
         after = bisect_right(outer, start, key=lambda span: span[0])
         near = outer[max(after - 1, 0) : after + 1]
         nests = any((a <= start and end <= b) or (start <= a and b <= end) for a, b in near)
-        if nests and (start, end) not in near:
-            nested += 1
-    return nested >= MIN_NESTED_SHARE * len(later)
+        repeated += (start, end) in near
+        nested += nests and (start, end) not in near
+    # An inner layer may now and then repeat the outer bounds. It then has far fewer entities than a run would.
+    is_sparse = 2 * len(later) <= len(first) and nested >= repeated
+    return nested + is_sparse * repeated >= MIN_NESTED_SHARE * len(later)

@@ -23,6 +23,7 @@ from spaneval.formats.records.layout import layout_of
 from spaneval.formats.records.reader import RecordReader
 from spaneval.formats.records.shapes import PLAIN, SHAPES, shape_of
 from spaneval.formats.records.span_rows import are_span_rows, grouped
+from spaneval.formats.records.tag_rows import are_token_rows, grouped_tokens, sentence_fields, with_split_sentences
 
 
 def read_records(
@@ -78,6 +79,11 @@ def _settled(
         shape = PLAIN if expressions_in(options.named, ["spans", "tags"]) and options.format not in SHAPES else shape
     by_role = {role: [*shape.names.get(role, ()), *usual] for role, usual in FIELD_NAMES.items()} | options.named
     names = FieldNames(by_role, in_file=True)
+    if shape is PLAIN and (keys := sentence_fields(_fields(sample), names)):
+        sample, records = sampled(with_split_sentences(records, keys, names, bool(options.label_names)))
+    elif shape is PLAIN and are_token_rows(_fields(sample), names):
+        sample, records = sampled(grouped_tokens(records, names, options.named))
+        options = replace(options, fields={role: own for role, own in options.named.items() if role != "id"})
     are_rows = are_span_rows(sample, names)
     if are_rows or shape.tasks:  # which have their spans in one place only
         roles = FIELD_NAMES.keys() - {"spans", "tokens", "tags"}

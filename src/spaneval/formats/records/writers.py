@@ -52,6 +52,9 @@ class GlinerWriter(Writer):
         save_json_array(map(_example, self.records), path)
 
 
+WRITERS = (JsonLinesWriter, LabelStudioWriter, GlinerWriter)
+
+
 def _task(record: Record) -> Record:
     spans, text = record["spans"], record["text"]
     # Label Studio wants every region to have an id, and a string.

@@ -1,0 +1,76 @@
+"""How a file was read, for `spaneval inspect`."""
+
+from textwrap import shorten
+from typing import Any
+
+import numpy as np
+
+from spaneval.adapters.documents import Documents
+from spaneval.core.entity import Entity
+from spaneval.reports.escaping import for_terminal
+from spaneval.reports.table import Table
+
+N_EXAMPLES, SPANS_DRAWN, CONTEXT = 3, 6, 40  # the last in characters
+MAX_TYPES, MAX_LINE = 50, 300
+
+
+def facts_of(documents: Documents) -> dict[str, Any]:
+    """The counts, the reader's notes and some examples, as plain values."""
+    notes, spans = dict(documents.notes), documents.spans
+    filled = np.unique(spans.doc)[:N_EXAMPLES].tolist()
+    return {
+        "format": notes.pop("format"),
+        "documents": len(documents),
+        "entities": len(spans),
+        "relations": sum(map(len, documents.relations or ())),
+        "types": dict(sorted(spans.type_counts().items(), key=lambda item: (-item[1], item[0]))),
+        "repairs": documents.repairs,
+        "has_texts": documents.texts is not None,
+        "has_ids": documents.ids is not None,
+        "notes": notes,
+        "examples": [_example(documents, doc) for doc in filled],
+    }
+
+
+def described(facts: dict[str, Any]) -> str:
+    """The same for a reader."""
+    held = ", ".join(f"{'with' if facts[f'has_{what}'] else 'without'} {what}" for what in ("texts", "ids"))
+    lines = {
+        "format": facts["format"],
+        **facts["notes"],
+        "documents": f"{facts['documents']:,} ({held})",
+        "entities": f"{facts['entities']:,}",
+        "relations": facts["relations"] and f"{facts['relations']:,}",
+        "repaired": facts["repairs"] and f"runs of tags that break the scheme: {facts['repairs']:,}",
+    }
+    width = max(map(len, lines)) + 2
+    parts = ["\n".join(for_terminal(f"{name:{width}}{value}") for name, value in lines.items() if value)]
+    if types := [[name, f"{count:,}"] for name, count in facts["types"].items()]:
+        rest = [f"There are {len(types) - MAX_TYPES:,} more types. --json lists all."] if types[MAX_TYPES:] else []
+        parts.append(Table(["Type", "Entities"], types[:MAX_TYPES], notes=rest).render("text"))
+    parts += [f"{for_terminal(own['place'])}\n  {for_terminal(own['text'])}" for own in facts["examples"]]
+    return "\n\n".join(parts)
+
+
+def _example(documents: Documents, doc: int) -> dict[str, str]:
+    entities = sorted(documents[doc], key=lambda entity: (entity.start, -entity.end))[:SPANS_DRAWN]
+    placed = [entity for entity in entities if entity.end > 0]
+    if documents.texts is None or not placed:
+        drawn = ", ".join(f"{own.entity_type} {own.start}:{own.end} {own.original_text or ''}" for own in entities)
+    else:
+        drawn = _drawn(documents.texts[doc], placed)
+    place = documents.source.of(doc) if documents.source else f"document {doc}"
+    return {"place": place, "text": shorten(drawn, MAX_LINE, placeholder=" ...")}
+
+
+def _drawn(text: str, entities: list[Entity]) -> str:
+    """The text around some entities, each as [words](TYPE). Long stretches between them are cut."""
+    marks = [(entity.end, f"]({entity.entity_type})") for entity in reversed(entities)]
+    marks += [(entity.start, "[") for entity in entities]
+    pieces, done = [], max(entities[0].start - CONTEXT, 0)
+    for at, mark in sorted(marks, key=lambda own: own[0]):
+        between = text[done:at]
+        pieces += [between if len(between) < 3 * CONTEXT else f"{between[:CONTEXT]} ... {between[-CONTEXT:]}", mark]
+        done = at
+    before, after = "... " * (entities[0].start > CONTEXT), " ..." * (done + CONTEXT < len(text))
+    return before + "".join(pieces) + text[done : done + CONTEXT] + after
