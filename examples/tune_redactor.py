@@ -10,6 +10,7 @@ import optuna
 
 import spaneval
 from spaneval import Goal
+from spaneval.adapters import to_documents
 
 # The second goal is what stops the search from blacking out everything.
 GOALS = {"*": [Goal("fully_covered", recall=0.9), Goal("text_coverage", precision=0.9)]}
@@ -29,7 +30,7 @@ def redact(text, *, min_words, connectors, opener, numbers, emails, margin):
 
 
 def score_rules(gold, rules):
-    predictions = [redact(text, **rules) for text in gold.texts]
+    predictions = to_documents([redact(text, **rules) for text in gold.texts], texts=gold.texts, trim=True)
     return spaneval.evaluate(
         gold, predictions, true_label_map=dict.fromkeys(["PER", "ORG", "LOC", "DATE", "EMAIL"], "PII")
     )

@@ -48,7 +48,8 @@ def test_the_order_of_systems_changes_nothing():
 
 def test_each_strategy_has_its_own_best():
     systems = {"exact": [HIT] * 20 + [[]] * 20, "near": [[("PER", 0, 3)]] * 40}
-    table = compare(GOLD, systems, ["strict", "ent_type"]).to_pandas()
+    with pytest.warns(spaneval.SpanEvalWarning, match="system 'near': .* inclusive ends"):
+        table = compare(GOLD, systems, ["strict", "ent_type"]).to_pandas()
     assert table["f1"].to_dict() == table["strict_f1"].to_dict() == {"exact": 2 / 3, "near": 0}
     assert table["ent_type_significantly_behind"].to_dict() == {"exact": True, "near": False}
 

@@ -1,6 +1,7 @@
 """Scoring two large files batch by batch, with the figures and the errors that reading them whole would give."""
 
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from copy import copy
@@ -152,9 +153,6 @@ class Side:
 
 
 def _by_position(gold: Side, pred: Side, tally: Tally) -> Tally | None:
-    true, run = gold.waiting.documents, pred.waiting.documents
-    # Read whole, such sides may turn out to be split differently, or to have a field that pairs them.
-    may_yet_fit = (true.tokenized and run.tokenized) or (true.texts and run.texts) or (true.columns and run.columns)
     try:
         while n := min(len(gold.waiting), len(pred.waiting)):
             _score(gold, n, pred, n, tally)
@@ -162,15 +160,37 @@ def _by_position(gold: Side, pred: Side, tally: Tally) -> Tally | None:
             if stats.paired_by or stats.other_document or SENTENCES in stats.realigned:
                 return _out_of_step()
     except SpanEvalError as error:
-        if error.side and may_yet_fit:
+        if error.side and _may_yet_fit(gold, pred):
             return _out_of_step()
         if error.side:  # a lost line makes all later pairs wrong, and it is the cause that should be named
             _check_lengths(gold, pred)
         raise
-    if may_yet_fit and (gold.waiting or pred.waiting):
-        return _out_of_step()
     _check_lengths(gold, pred)
     return tally
+
+
+def _may_yet_fit(gold: Side, pred: Side) -> bool:
+    """Whether the sides, read whole, may turn out to be split differently, or to have a field that pairs them."""
+    true, run = _totals(gold), _totals(pred)
+    if true["tokens"] and run["tokens"] and true["documents"] != run["documents"]:
+        return True
+    if true["documents"] == run["documents"] and true["columns"] and run["columns"]:
+        return True
+    return any(true[name] == run[name] > 0 for name in ("tokens", "characters"))
+
+
+def _totals(side: Side) -> Counter[str]:
+    totals = Counter[str]()
+    with located(read_as=side.name):
+        for _, raw in raw_batches(side.path, side.options, BATCH_SIZE):
+            documents = raw.documents
+            totals.update(
+                documents=len(raw),
+                tokens=int(documents.tokenized.bounds[-1]) if documents.tokenized else 0,
+                characters=len("".join("".join(documents.texts or ()).split())),
+                columns=len(documents.columns),
+            )
+    return totals
 
 
 def _out_of_step() -> Tally | None:

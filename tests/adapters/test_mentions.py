@@ -89,7 +89,8 @@ def test_all_occurrences(text, strings, expected):
 def test_one_string_under_two_labels():
     both = {"PER": ["Paris"], "LOC": ["Paris"]}
     assert triples(both, "Paris") == [("PER", 0, 5), ("LOC", 0, 5)]
-    assert triples(both, "Paris in Paris") == [("PER", 0, 5), ("LOC", 9, 14)]
+    with pytest.warns(SpanEvalWarning, match="'Paris' is listed under several types"):
+        assert triples(both, "Paris in Paris") == [("PER", 0, 5), ("LOC", 9, 14)]
     assert len(set(triples(both, "Paris in Paris", occurrences="all"))) == 4
 
 

@@ -150,7 +150,6 @@ def column_file(rng, token="word", n_columns=1):
         (str, "--json", 0),
         (str, "--json --repair discard", 0),
         (lambda text: text.replace("word B-A", "other B-A"), "--json", 0),
-        (lambda text: text[:400] + text[400:].replace("\n\n", "\n", 1), "", 2),
         (lambda text: text[:400] + text[400:].replace("word O\n", "", 1), "", 2),
         (lambda text: text.rpartition("\n\n")[0], "", 2),
     ],
@@ -160,6 +159,15 @@ def test_column_files(tmp_path, both_ways, change, flags, code):
     gold, pred = saved(tmp_path, "gold", column_file(rng)), saved(tmp_path, "pred", change(column_file(rng)))
     result, read_whole = both_ways(gold, pred, *flags.split())
     assert (result.exit_code, read_whole) == (code, False)
+
+
+@pytest.mark.parametrize("lost_breaks", [1, -1])
+def test_other_sentence_breaks_are_read_whole(tmp_path, both_ways, lost_breaks):
+    rng = random.Random(0)
+    gold, text = saved(tmp_path, "gold", column_file(rng)), column_file(rng)
+    pred = saved(tmp_path, "pred", text[:400] + text[400:].replace("\n\n", "\n", lost_breaks))
+    result, read_whole = both_ways(gold, pred, "--json")
+    assert (result.exit_code, read_whole) == (0, True)
 
 
 def test_one_file_of_conlleval(tmp_path, both_ways):

@@ -62,8 +62,9 @@ def check_mutations(tmp_path, name, content):
                 refused += 1
                 message = str(error)
             else:
-                spaneval.write(documents, tmp_path / "copy")
-                assert spaneval.read(tmp_path / "copy") == documents, damaged
+                if documents:  # a table of spans may be cut down to its header
+                    spaneval.write(documents, tmp_path / "copy")
+                    assert spaneval.read(tmp_path / "copy") == documents, damaged
                 continue
         assert str(tmp_path) in message, damaged
     assert refused

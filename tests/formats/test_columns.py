@@ -211,8 +211,9 @@ def test_quotation_marks_that_nothing_quoted_are_tokens(tmp_path):
         (["B-ORG|B-LOC", "O"], "more than a tag"),
         (["name=B-PER", "name=O"], "more than a tag"),
         (["O|SpaceAfter=No", "O"], "more than a tag"),
-        (["(PERSON*", "*)"], "bracket notation"),
-        (["*", "(GPE)"], "bracket notation"),
+        (["B-PER 0 B-LOC", "O"], "more than a tag"),
+        (["(PERSON*", "O"], "bracket notation"),
+        (["*)", "(GPE)"], "brackets do not pair"),
     ],
 )
 def test_a_cell_that_is_no_single_tag_is_no_type(tmp_path, cells, message):

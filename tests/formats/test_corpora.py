@@ -23,6 +23,7 @@ COUNTS = {
     "formats/prodigy/fashion_brands_eval.jsonl": (500, 238),
     "formats/spacy-offsets/train.json": (8, 8),
     "formats/spacy-v2-biluo/ner-token-per-line-conll2003.iob": (2, 7),
+    "formats/spacy-v2-biluo/ner-token-per-line-conll2003.json": (2, 7),
     "formats/gliner/sample_data.json": (64, 236),
     "formats/uner-en/en_pud-ud-test.iob2": (1000, 1075),
     "formats/conllu-plus": (179, 232),
@@ -63,7 +64,6 @@ def test_a_seventh_column_is_a_score_only_where_it_is_a_number(data):
     assert all(isinstance(entity.score, float) for document in pred for entity in document)
 
 
-@pytest.mark.parametrize("name", ["banking77/test.csv", "formats/spacy-v2-biluo/ner-token-per-line-conll2003.json"])
-def test_other_data_is_refused(data, name):
+def test_other_data_is_refused(data):
     with pytest.raises(spaneval.SpanEvalError, match="`fields`"):
-        spaneval.read(data / name)
+        spaneval.read(data / "banking77/test.csv")

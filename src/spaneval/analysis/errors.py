@@ -8,12 +8,15 @@ import numpy as np
 from spaneval.analysis.diagnosis import DETAILS, KINDS, MERGED, NONE, SPLIT, Diagnosis, column_at
 from spaneval.analysis.quoting import CONTEXT, excerpt, window
 from spaneval.core.arrays import Ints, first_of_each
+from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.spans import Spans
 
 if TYPE_CHECKING:
     import pandas as pd
 
 WHOLE_NUMBERS = ("group", "true_start", "true_end", "pred_start", "pred_end")  # columns that may have gaps
+
+MAX_CONFUSED_TYPES = 2000
 
 
 def error_frame(diagnosis: Diagnosis, ids: Sequence[str | int] | None) -> "pd.DataFrame":
@@ -64,6 +67,11 @@ def confusion_frame(diagnosis: Diagnosis) -> "pd.DataFrame":
     import pandas as pd
 
     types = diagnosis.pairs.true.types
+    if len(types) > MAX_CONFUSED_TYPES:
+        raise SpanEvalError(
+            f"there are {len(types):,} types, and a confusion matrix takes up to {MAX_CONFUSED_TYPES:,}. Choose some "
+            "with `ignore_all_types_but`, or group the rows of errors() by true_type and pred_type."
+        )
     return pd.DataFrame(
         confusion_counts(diagnosis.true_type, diagnosis.pred_type, len(types)),
         index=pd.Index([*types, _margin("spurious", types)], name="true"),

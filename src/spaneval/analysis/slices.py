@@ -1,7 +1,7 @@
 """Scores on parts of a corpus: some of its documents, or some of its entities."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ from spaneval.adapters.documents import Documents
 from spaneval.analysis.groups import document_values, factorized
 from spaneval.core.arrays import Floats, Ints
 from spaneval.core.counts import ACTUAL, CORRECT, COUNT_NAMES, POSSIBLE, precision_recall_f1, sum_entries
-from spaneval.core.exceptions import SpanEvalError, short_repr, suggestion
+from spaneval.core.exceptions import SpanEvalError, short_repr, suggestion, warn
 from spaneval.core.spans import QUOTE, Spans
 from spaneval.scoring.scorer import Scorer
 from spaneval.strategies import Strategy
@@ -42,6 +42,8 @@ def slice_frame(
     if name == "seen":
         seen, labels = _training_mentions(train), ["seen", "unseen"]
         rows = [np.array([words not in seen for words in _words(side, texts, name)], dtype=np.int64) for side in sides]
+        if not isinstance(train, Documents) and rows[0].all():
+            _warn_if_sentences(seen, _words(sides[0], texts, name))
     else:
         edges = _checked_edges(DEFAULT_BINS[name] if bins is None else bins)
         labels = [f"{a}-{b - 1}" if b - a > 1 else str(a) for a, b in pairwise(edges)] + [f"{edges[-1]}+"]
@@ -80,6 +82,19 @@ def _training_mentions(train: Any) -> set[tuple[str, ...]]:
             "from read(), from_tags(tags, tokens=...) or to_documents(spans, texts=...)."
         )
     return {tuple(span.split()) for span in mentions}
+
+
+def _warn_if_sentences(seen: set[tuple[str, ...]], true_mentions: list[tuple[str, ...]]) -> None:
+    """For strings that equal no true entity. A sentence holds one, or is far longer."""
+    if seen and true_mentions:
+        sample, mentions = list(islice(seen, 1000)), {" ".join(words) for words in true_mentions[:1000]}
+        are_long = np.mean(list(map(len, sample))) > np.mean(list(map(len, true_mentions))) + 2
+        everything = "\n".join(map(" ".join, sample))
+        if are_long or sum(mention in everything for mention in mentions) > len(mentions) / 2:
+            warn(
+                "nothing is seen, and `train` looks like sentences. Give the training set's annotated documents, or "
+                "the strings of its entities."
+            )
 
 
 def _words(spans: Spans, texts: Sequence[str] | None, by: str) -> list[tuple[str, ...]]:

@@ -42,14 +42,12 @@ def _only_one(_context: click.Context, _option: click.Parameter, values: tuple[s
 @click.option("--predictions", metavar="[NAME=]FILE", multiple=True, help="Another system's output. Repeatable.")
 @click.option("--output-dir", metavar="DIR", default=OUTPUT_DIR, show_default=True, help="Where predictions are saved.")
 @click.option("--batch-size", default=Inference.batch_size, show_default=True, help="Windows in a forward pass.")
-@click.option("--max-length", type=int, help="Tokens in a window. [default: the model's limit]")
-@click.option("--stride", type=int, help="Tokens that two windows share. [default: a quarter of a window]")
+@click.option("--max-length", type=int, help="Tokens in a window. [default: as trained, else the model's limit]")
+@click.option("--stride", type=int, help="Tokens that two windows share. [default: as trained, else a quarter]")
 @click.option(
     "--aggregation",
     type=click.Choice(AGGREGATIONS),
-    default=Inference.aggregation,
-    show_default=True,
-    help="How a word's pieces decide its tag.",
+    help="How a word's pieces decide its tag. [default: as trained, else first]",
 )
 @click.option("--device", metavar="NAME", help="Such as cpu or cuda:1. [default: a GPU if there is one]")
 @leaderboard_options

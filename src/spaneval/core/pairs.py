@@ -13,7 +13,7 @@ from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.spans import Spans, document_stride
 
 MAX_PAIRS_IN_A_DOCUMENT = 10_000_000
-MAX_PAIRS_IN_A_CALL = 50_000_000  # or ten for each span, where that is more
+MAX_PAIRS_IN_A_CALL = 20_000_000  # or ten for each span, where that is more
 OVERLONG_FACTOR = 3
 
 

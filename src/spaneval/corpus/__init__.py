@@ -84,8 +84,10 @@ def prepare(true_side: Any, pred_side: Any, texts: Any, options: Options, *, man
     """Convert, check and align both sides, apply the label maps and filters, and join them."""
     true = read_gold(true_side, texts, options, many=many)
     pred = read_predictions(pred_side, true, options, many=many)
-    _check_same_index(true_side, pred_side)
     aligned = align(true, pred, options.pair_by, options.common_only)
+    if _is_index_reordered(true_side, pred_side):
+        warn("the two pandas columns have one index in different orders, and are paired by position. Sort both.")
+        aligned.is_blind = False  # so that the order is not warned of twice
     true, pred = aligned.true, aligned.pred
     names = (
         options.scored_names(true.spans, options.true_label_map),
@@ -99,9 +101,9 @@ def prepare(true_side: Any, pred_side: Any, texts: Any, options: Options, *, man
         return Corpus(aligned, join(true_spans, pred_spans, texts=true.texts), options)
 
 
-def _check_same_index(true: Any, pred: Any) -> None:
-    ours: Any
-    theirs: Any
-    ours, theirs = getattr(true, "index", None), getattr(pred, "index", None)
-    if hasattr(ours, "equals") and hasattr(theirs, "equals") and not ours.equals(theirs) and set(ours) == set(theirs):
-        warn("the two pandas columns have one index in different orders, and are paired by position. Sort both.")
+def _is_index_reordered(true: Any, pred: Any) -> bool:
+    ours: Any = getattr(true, "index", None)
+    theirs: Any = getattr(pred, "index", None)
+    return (
+        hasattr(ours, "equals") and hasattr(theirs, "equals") and not ours.equals(theirs) and set(ours) == set(theirs)
+    )

@@ -12,7 +12,14 @@ from spaneval.adapters.tags.tokenized import Tokenized
 from spaneval.core.arrays import Ints
 from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, short_repr
 from spaneval.corpus.pairing import Pairing, is_by_position, paired
-from spaneval.corpus.realignment import SENTENCES, WHITE_SPACE, on_true_texts, refuse_lost_tokens, with_true_breaks
+from spaneval.corpus.realignment import (
+    SENTENCES,
+    WHITE_SPACE,
+    first_difference,
+    on_true_texts,
+    refuse_lost_tokens,
+    with_true_breaks,
+)
 
 
 @dataclass
@@ -54,11 +61,13 @@ def _with_other_documents(true: Documents, pred: Documents) -> Aligned | None:
     if aligned := _realigned(true, pred, may_resplit=True):
         return aligned
     if true.tokenized and pred.tokenized and pred.source and _share_tokens(true, pred):
-        refuse_lost_tokens(true, pred)
-        # Among bare tags, a lost or extra break shows as the first sentence whose length differs.
         shared = min(len(true), len(pred)) + 1
-        with located(pred, side=PREDICTIONS):
-            _check_token_counts(true, np.diff(true.tokenized.bounds[:shared]), np.diff(pred.tokenized.bounds[:shared]))
+        n_true, n_pred = np.diff(true.tokenized.bounds[:shared]), np.diff(pred.tokenized.bounds[:shared])
+        if not np.array_equal(n_true, n_pred):  # or else one side just ends early
+            refuse_lost_tokens(true, pred)
+            # Among bare tags, a lost or extra break shows as the first sentence whose length differs.
+            with located(pred, side=PREDICTIONS):
+                _check_token_counts(true, pred, n_true, n_pred)
     return None
 
 
@@ -81,8 +90,6 @@ def _fit(true: Documents, pred: Documents, by_position: bool) -> Aligned:
     ):
         return aligned
     with located(pred, side=PREDICTIONS):
-        if has_other_breaks and by_position:
-            refuse_lost_tokens(true, pred)
         if share_tokens:
             return _on_true_tokens(true, pred)
         _check_units(true, pred)
@@ -117,7 +124,7 @@ def _on_true_tokens(true: Documents, pred: Documents) -> Aligned:
     ours, theirs = true.tokenized, pred.tokenized
     assert ours
     assert theirs
-    _check_token_counts(true, np.diff(ours.bounds), np.diff(theirs.bounds))
+    _check_token_counts(true, pred, np.diff(ours.bounds), np.diff(theirs.bounds))
     if ours.kept is not theirs.kept and not np.array_equal(ours.kept, theirs.kept):  # type: ignore[arg-type]
         theirs = theirs.decoded_again(theirs.decoding, ours.kept)
     spans, repaired = theirs.decoded
@@ -128,15 +135,14 @@ def _on_true_tokens(true: Documents, pred: Documents) -> Aligned:
     return Aligned(true, placed)
 
 
-def _check_token_counts(true: Documents, n_true: Ints, n_pred: Ints) -> None:
+def _check_token_counts(true: Documents, pred: Documents, n_true: Ints, n_pred: Ints) -> None:
     uneven = n_true != n_pred
     if uneven.any():
         doc = int(uneven.argmax())
         where = f" ({true.source.of(doc)})" if true.source else ""
-        problem = (
-            f"there are {n_pred[doc]} tokens, and {n_true[doc]} in the gold{where}. Give one tag for each true one."
-        )
-        raise SpanEvalError(problem, None, doc)
+        place = first_difference(true[doc : doc + 1], pred[doc : doc + 1])
+        problem = f"there are {n_pred[doc]} tokens, and {n_true[doc]} in the gold{where}.{place}"
+        raise SpanEvalError(f"{problem} Give one tag for each true one.", None, doc)
 
 
 def _differing_tokens(
@@ -163,7 +169,7 @@ def _check_units(true: Documents, pred: Documents) -> None:
         lengths = (
             np.diff(s.tokenized.bounds) if s.tokenized else np.zeros(len(s), dtype=np.int64) for s in (true, pred)
         )
-        _check_token_counts(true, *lengths)
+        _check_token_counts(true, pred, *lengths)
 
 
 def _first_other_text(ours: Sequence[str] | None, theirs: Sequence[str] | None) -> int | None:

@@ -82,27 +82,28 @@ def moved_onto(spans: Spans, old_texts: Sequence[str], new_texts: Sequence[str])
 
 
 def refuse_lost_tokens(true: Documents, pred: Documents) -> None:
-    """Name the first place where two sides part that are meant to have the same tokens."""
+    """For sides with other sentence breaks, and so no sentence to blame."""
+    if true.tokenized and pred.tokenized and (place := first_difference(true, pred)):
+        counts = f"there are {pred.tokenized.bounds[-1]:,} tokens, and {true.tokenized.bounds[-1]:,} in the gold."
+        raise SpanEvalError(f"{counts}{place} Give one tag for each true one.", PREDICTIONS)
+
+
+def first_difference(true: Documents, pred: Documents) -> str:
+    """A sentence that names the first place where two sides' tokens part, or "" where a side has no tokens."""
     true_tokens, pred_tokens = _all_tokens(true), _all_tokens(pred)
-    if not (true_tokens and pred_tokens and pred.source):
-        return
+    if not (true_tokens and pred_tokens):
+        return ""
     at = _first_shift(true_tokens, pred_tokens)
     if at is None:
         at = next(iter(_differing(true_tokens, pred_tokens)), min(len(true_tokens), len(pred_tokens)))
-    expected, found = (short_repr(own[at]) if at < len(own) else "nothing more" for own in (true_tokens, pred_tokens))
-    in_gold, in_pred = (
-        _source_at(side, np.array([min(at, len(own) - 1)])) for side, own in ((true, true_tokens), (pred, pred_tokens))
-    )
-    assert in_pred
-    assert pred.tokenized
-    doc = min(int(pred.tokenized.bounds.searchsorted(at, "right")), len(pred)) - 1
-    with located(**in_pred.place_of(0)):
-        raise SpanEvalError(
-            f"the run has {found} here, where the gold has {expected}{f' ({in_gold.of(0)})' if in_gold else ''}. In "
-            f"all it has {len(pred_tokens):,} tokens, and the gold {len(true_tokens):,}. Give each true token a tag.",
-            PREDICTIONS,
-            doc,
+
+    def token(side: Documents, tokens: list[str]) -> str:
+        source = _source_at(side, np.array([min(at, len(tokens) - 1)]))
+        return (short_repr(tokens[at]) if at < len(tokens) else "nothing more") + (
+            f" ({source.of(0)})" if source else ""
         )
+
+    return f" They first part where the run has {token(pred, pred_tokens)} and the gold {token(true, true_tokens)}."
 
 
 class _Characters:

@@ -6,7 +6,7 @@ from typing import Any
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import read_side
 from spaneval.adapters.raw_documents import RawDocuments, as_texts
-from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located
+from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, file_error, located
 from spaneval.corpus.options import Options
 from spaneval.corpus.pairing import paired
 
@@ -17,6 +17,8 @@ def read_gold(side: Any, texts: Any, options: Options, *, many: bool = False, qu
     with located(side if is_checked else None, side=GOLD):
         raw = read_side(side, options, many=many)
         own_texts = raw.documents.texts
+        if raw.documents.source and not len(raw):
+            raise file_error(raw.documents.source.path, 1, "the file is empty: it has no documents.")
         if texts is not None and own_texts is not None and list(own_texts) != as_texts(texts):
             raise SpanEvalError("these documents have texts of their own, which differ. Leave `texts` out.")
         true = raw.documents if is_checked and texts is None else raw.with_texts(texts).finished(options, quiet)

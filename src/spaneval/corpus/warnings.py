@@ -15,6 +15,7 @@ from spaneval.corpus.statistics import CorpusStats
 # A type is frequent on its side from this many spans and this share of them.
 FREQUENT_COUNT, FREQUENT_SHARE = 3, 0.05
 MAX_INFLATED_SHARE = 0.1
+MIN_F1_GAIN = 0.03  # from leaving out the types that only the predictions have
 # A few absent documents or invented mentions are normal. From this many, and this share, the input is likely at fault.
 MANY, MANY_ABSENT_SHARE, MANY_UNPLACED_SHARE = 10, 0.25, 0.33
 
@@ -34,9 +35,10 @@ def corpus_warnings(stats: CorpusStats, options: Options) -> Iterator[str]:
             "them ids. If the order is right, set `pair_by='position'`."
         )
     yield from (REALIGNED[kind] for kind in sorted(stats.realigned))
-    yield from found.values()
+    tags = _tags_among({*stats.true_types, *stats.pred_types})
+    yield from (message for subject, message in found.items() if not (tags and subject == "outside"))
     yield from _of_documents(stats)
-    if tags := _tags_among({*stats.true_types, *stats.pred_types}):
+    if tags:
         yield (
             f"the types {short_repr(tags)} look like tags, so each token may have been scored as an entity. "
             "Give tags as a list for each document, or in a column file."
@@ -75,7 +77,7 @@ def _of_documents(stats: CorpusStats) -> Iterator[str]:
 def _of_types(stats: CorpusStats, options: Options) -> Iterator[str]:
     """Signs that the two sides do not name their types alike. The first is the likeliest."""
     is_filtered = options.ignore_types or options.ignore_all_types_but or options.true_label_map
-    if not stats.n_true and not is_filtered and max(stats.n_docs, stats.n_pred) >= FREQUENT_COUNT:
+    if not stats.n_true and not is_filtered and (stats.n_docs >= FREQUENT_COUNT or stats.n_pred >= MANY):
         yield "the gold has no entity at all, so every score is 0. Check that the annotated file and field were given."
     true_only = _frequent_in_one(stats.true_types, stats.pred_types)
     pred_only = _frequent_in_one(stats.pred_types, stats.true_types)
@@ -93,12 +95,13 @@ def _of_types(stats: CorpusStats, options: Options) -> Iterator[str]:
             "have its type. If they came as ids, check that `labels`, the model's id2label and the data set's "
             "ClassLabel each name the ids as they were really numbered."
         )
-    if pred_only and stats.n_true >= MANY and stats.correct:
-        left = stats.n_spans - sum(stats.pred_types[name] for name in pred_only)
+    left = stats.n_spans - sum(stats.pred_types[name] for name in pred_only)
+    before, after = f1(stats.correct, stats.n_spans), f1(stats.correct, left)
+    if stats.n_true >= MANY and after - before >= MIN_F1_GAIN:
         yield (
             f"only the predictions have the types {pred_only}, so each of them counts as an error. If the gold was not "
             f"annotated for them, leave them out: with `ignore_types={[*(options.ignore_types or ()), *pred_only]!r}`, "
-            + f1_change(f1(stats.correct, stats.n_spans), f1(stats.correct, left))
+            + f1_change(before, after)
         )
 
 

@@ -1,4 +1,4 @@
-"""Writing a folder for brat: a .txt and an .ann file for each document, and the annotation.conf that lists the types."""
+"""Writing a folder for brat: a .txt and an .ann file for each document, and annotation.conf, which lists the types."""
 
 import re
 import unicodedata

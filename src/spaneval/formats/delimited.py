@@ -74,7 +74,7 @@ def _has_sentences(file: TextFile, header: Header, names: FieldNames) -> bool:
     tags = [*found(names["tags"], header.names), *filter(side_of, header.names)]
     if not tags or any(len(name.split()) > 3 or "\t" in name for name in header.names):
         return False
-    rows = []
+    rows: list[dict[str, str]] = []
     with suppress(SpanEvalError):
         rows += (dict(zip(header.names, cells, strict=False)) for _, cells in islice(_rows(file, header), 1, 100))
     tokens = found(names["tokens"], header.names)[:1]
@@ -93,8 +93,9 @@ def _records(file: TextFile, names: FieldNames) -> Iterator[Record]:
         raise file.error(header.line, f"two columns are named {repeated[0]!r}. Rename one.")
     texts = set(found([*names["text"], *names["quote"]], header.names))
     has_span_rows = bool(found(names["start"], header.names))
-    lists = found([*names["spans"], *names["tags"], *names["tokens"]], header.names)
-    lists = [] if has_span_rows else lists + [name for name in header.names if side_of(name) and name not in lists]
+    lists = [] if has_span_rows else found([*names["spans"], *names["tags"], *names["tokens"]], header.names)
+    if not has_span_rows and _has_sentences(file, header, names):
+        lists += [name for name in header.names if side_of(name) and name not in lists]
     for line, cells in _rows(file, header):
         if [cell.strip() for cell in cells] == header.names:
             continue

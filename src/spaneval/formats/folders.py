@@ -44,6 +44,11 @@ def names_a_split(place: str, split: str) -> bool:
     return _has_word(place, (split, *USUAL_SPLITS))
 
 
+def is_about_the_data(name: str) -> bool:
+    """Whether a file is a readme, a licence or the like."""
+    return bool(_ABOUT_THE_DATA.fullmatch(name))
+
+
 def suffix_of(file: Path) -> str:
     """The suffix that tells a file's format, under any that tells its compression."""
     name = Path(file.name.lower())
@@ -56,7 +61,7 @@ def _has_word(place: str, words: Iterable[str]) -> bool:
 
 def _may_hold_documents(file: Path, folder: Path) -> bool:
     is_hidden = any(part.startswith((".", "__MACOSX", "__pycache__")) for part in file.relative_to(folder).parts)
-    return not is_hidden and not _ABOUT_THE_DATA.fullmatch(file.name) and file.is_file()
+    return not is_hidden and not is_about_the_data(file.name) and file.is_file()
 
 
 def _kind(folder: Path, present: list[Path], options: ReadOptions, known_suffixes: Collection[str]) -> str:

@@ -50,7 +50,7 @@ def _doc(record: Record, vocab: Any, is_flat: bool) -> Any:
 
 def _words(text: str, places: list[tuple[int, int]]) -> tuple[list[str], list[bool]]:
     """A token owns one space after it. Any other white space is a token too, so that the text stays as it is."""
-    words, spaces, done = [], [], 0
+    words, spaces, done = [], list[bool](), 0
     for start, end in [*places, (len(text), len(text))]:
         if spaces and text.startswith(" ", done, start):
             spaces[-1], done = True, done + 1

@@ -39,14 +39,15 @@ def benchmark(
     batch_size: int = Inference.batch_size,
     max_length: int | None = None,
     stride: int | None = None,
-    aggregation: str = Inference.aggregation,
+    aggregation: str | None = None,
     device: str | None = None,
     **options: Any,
 ) -> Comparison:
     """Run token-classification models over a data set, and `compare` them.
 
     Each model's predictions are saved in `output_dir` as it finishes, and used again only for the same weights, texts
-    and settings. If a model fails the others still run, and then the failure is raised.
+    and settings. If a model fails the others still run, and then the failure is raised. A model that was trained under
+    `attach` is by default tokenised, windowed and decoded as it was there.
 
     Args:
         models: Hub names or folders: one, a list, or a dict by the names that the table is to show.
@@ -56,12 +57,13 @@ def benchmark(
         batch_size: The number of windows in a forward pass.
         max_length: The number of tokens in a window. By default, the model's limit.
         stride: The number of tokens that neighbouring windows share. By default, a quarter of a window.
-        aggregation: As in `from_token_predictions`.
+        aggregation: As in `from_token_predictions`. By default, "first".
         device: Where models run. By default, on a GPU if there is one.
         **options: Those of `compare`, such as `strategy`, `ignore_types` and `label_maps`.
     """
     shared = Options.of({name: options[name] for name in options.keys() & Options.__dataclass_fields__.keys()})
-    settings = Inference(max_length, stride, aggregation, shared.scheme, shared.repair, batch_size, device)
+    decoding = shared.scheme, options.get("repair"), shared.decoding.outside or None
+    settings = Inference(max_length, stride, aggregation, *decoding, batch_size, device)
     sources, others = _by_name(models), dict(predictions or {})
     if not (sources or others):
         raise SpanEvalError("there is nothing to score. Give `models`, `predictions` or both.")

@@ -16,28 +16,31 @@ from spaneval.adapters.token_predictions.predictions import AGGREGATIONS
 from spaneval.adapters.token_predictions.rows import TokenRows
 from spaneval.adapters.token_predictions.words import in_joined_words
 from spaneval.core.arrays import bounds_of
-from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
+from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr, warn
 from spaneval.core.spans import merged
+from spaneval.hf.recipe import JOINED, NO_LIMIT, SPLIT, Recipe, glues_split_words
 from spaneval.support.extras import needs_extra
 
 DOCUMENTS_AT_ONCE = 2048
-USUAL_LIMIT, NO_LIMIT = 512, 10**6  # a tokenizer that does not know its limit reports a huge one
+USUAL_LIMIT = 512
 
 
 @dataclass(frozen=True)
 class Inference:
-    """Checked settings. `benchmark` says what each means."""
+    """The user's checked settings, which go before those of a model's recipe. `benchmark` says what each means."""
 
     max_length: int | None = None
     stride: int | None = None
-    aggregation: str = "first"
+    aggregation: str | None = None
     scheme: str | None = None
-    repair: str = "conlleval"
+    repair: str | None = None
+    outside: tuple[str, ...] | None = None
     batch_size: int = 32
     device: str | None = None
 
     def __post_init__(self) -> None:
-        check_choice("aggregation", self.aggregation, AGGREGATIONS)
+        if self.aggregation is not None:
+            check_choice("aggregation", self.aggregation, AGGREGATIONS)
         for name, least in (("batch_size", 1), ("max_length", 1), ("stride", 0)):
             value = getattr(self, name)
             if value is not None and (not isinstance(value, Integral) or value < least):
@@ -56,44 +59,50 @@ def predict(source: str, revision: str | None, inputs: list[Any], settings: Infe
     from tqdm import tqdm
 
     tokenizer, model = _load(source, revision, settings.device)
-    window = _window(tokenizer, model.config, settings)
-    parts = []
+    recipe = _recipe(tokenizer, model.config, settings)
+    if recipe.words == SPLIT and glues_split_words(tokenizer) and isinstance(inputs[0], str):
+        warn(
+            "this model was trained on words without the spaces before them, and reads running text badly. Score it on "
+            "a data set of words, or train it with a tokenizer that has add_prefix_space=True."
+        )
+    decoding = {name: getattr(recipe, name) for name in ("aggregation", "scheme", "repair", "outside")}
+    parts, n_cut = [], 0
     with tqdm(desc=title, total=len(inputs), unit="doc", unit_scale=True, leave=False, disable=None) as bar:
         for first in range(0, len(inputs), DOCUMENTS_AT_ONCE):
             chunk = inputs[first : first + DOCUMENTS_AT_ONCE]
-            encoding, reading = _encoded(tokenizer, chunk, window, per_token=settings.aggregation == "token")
-            logits = _logits(tokenizer, model, encoding, settings.batch_size, bar.update)
-            part = from_token_predictions(
-                logits,
-                encoding,
-                model.config.id2label,
-                aggregation=settings.aggregation,
-                scheme=settings.scheme,
-                repair=settings.repair,
-                **reading,
-            )
+            encoding, reading = _encoded(tokenizer, chunk, recipe)
+            n_cut += sum(bool(own.overflowing) for own in encoding.encodings) if recipe.stride is None else 0
+            logits = _logits(tokenizer, model, encoding, len(chunk), settings.batch_size, bar.update)
+            part = from_token_predictions(logits, encoding, model.config.id2label, **decoding, **reading)
             parts.append(replace(part, spans=part.spans.moved(first + np.arange(len(chunk)), len(inputs))))
+    if n_cut:
+        warn(
+            f"{n_cut:,} documents are cut at {recipe.max_length} tokens, as they were in training, so their later "
+            "entities count as missed. To read them whole, set a `stride`."
+        )
+    is_unusual = recipe.words == SPLIT and glues_split_words(tokenizer) and not isinstance(inputs[0], str)
     return Documents(
         merged([part.spans for part in parts]),
         repairs=sum(part.repairs for part in parts),
-        settings={**parts[0].settings, **{name: str(value) for name, value in window.items()}},
+        settings={**parts[0].settings, **recipe.window_settings, **({"words": SPLIT} if is_unusual else {})},
     )
 
 
-def _encoded(tokenizer: Any, inputs: list[Any], window: dict[str, int], per_token: bool) -> tuple[Any, dict[str, Any]]:
+def _encoded(tokenizer: Any, inputs: list[Any], recipe: Recipe) -> tuple[Any, dict[str, Any]]:
     """The windows of some documents, and what `from_token_predictions` needs to find the words in them."""
-    encode = partial(tokenizer, truncation=True, return_overflowing_tokens=True, **window)
+    window = {"max_length": recipe.max_length, "stride": recipe.stride or 0}
+    encode = partial(tokenizer, truncation=True, return_overflowing_tokens=recipe.stride is not None, **window)
     if isinstance(inputs[0], str):
         return encode(inputs), {"texts": inputs}
-    if getattr(tokenizer, "add_prefix_space", None) is not False:
+    if (recipe.words or (JOINED if glues_split_words(tokenizer) else SPLIT)) == SPLIT:
         return encode(inputs, is_split_into_words=True), {"tokens": inputs}
-    # Given the words one by one, this byte-level tokenizer would spell each as if it continued the one before.
     bounds = bounds_of(list(map(len, inputs)))
     texts, offsets = join_tokens(inputs, bounds)
     encoding = encode(texts)
-    if per_token:
+    if recipe.aggregation == "token":
         return encoding, {"texts": texts}
-    rows = in_joined_words(TokenRows.of_encoding(encoding), offsets, bounds)
+    samples = encoding.get("overflow_to_sample_mapping", range(len(texts)))
+    rows = in_joined_words(TokenRows.of_encoding(encoding, None, samples), offsets, bounds)
     assert rows.word is not None
     return encoding, {"tokens": inputs, "word_ids": np.split(rows.word, rows.bounds[1:-1])}
 
@@ -122,30 +131,37 @@ def _load(source: str, revision: str | None, device: str | None) -> tuple[Any, A
     return tokenizer, model.to(device, torch.float32).eval()
 
 
-def _window(tokenizer: Any, config: Any, settings: Inference) -> dict[str, int]:
-    """The tokenizer's `max_length` and `stride`."""
+def _recipe(tokenizer: Any, config: Any, settings: Inference) -> Recipe:
+    """The user's settings, then those that the model was trained with, then the defaults."""
+    saved = Recipe.of(config)
+    chosen = {name: getattr(settings, name) for name in ("aggregation", "scheme", "repair", "outside")}
     positions = getattr(config, "max_position_embeddings", None)
     if tokenizer.model_max_length < NO_LIMIT:
         limit = min(tokenizer.model_max_length, positions or NO_LIMIT)
     else:
         limit = positions - 2 if positions else USUAL_LIMIT  # RoBERTa and its kin keep two positions for themselves
-    max_length = settings.max_length or limit
+    max_length = settings.max_length or min(saved.max_length or limit, max(positions or NO_LIMIT, limit))
     room = max_length - tokenizer.num_special_tokens_to_add()
-    stride = room // 4 if settings.stride is None else settings.stride
+    stride = settings.stride
+    if stride is None:
+        stride = saved.stride if max_length == saved.max_length else room // 4
     if room < 1 or (positions and max_length > max(positions, limit)):
         raise SpanEvalError(f"`max_length` is {max_length}. This model takes from {max_length - room + 1} to {limit}.")
-    if stride >= room:
+    if stride is not None and stride >= room:
         raise SpanEvalError(f"`stride` is {stride}, and a window has room for only {room} tokens. Make it smaller.")
-    return {"max_length": int(max_length), "stride": int(stride)}
+    given = {name: value for name, value in chosen.items() if value is not None}
+    return replace(saved, max_length=int(max_length), stride=None if stride is None else int(stride), **given)
 
 
-def _logits(tokenizer: Any, model: Any, encoding: Any, batch_size: int, advance: Callable[[float], Any]) -> list[Any]:
+def _logits(
+    tokenizer: Any, model: Any, encoding: Any, n_documents: int, batch_size: int, advance: Callable[[float], Any]
+) -> list[Any]:
     """Each window's logits. Windows of like length share a batch, so that little of it is padding."""
     import torch
 
     lengths = [len(ids) for ids in encoding["input_ids"]]
     order = sorted((row for row, length in enumerate(lengths) if length), key=lambda row: -lengths[row])
-    documents_per_token = (encoding["overflow_to_sample_mapping"][-1] + 1) / (sum(lengths) or 1)
+    documents_per_token = n_documents / (sum(lengths) or 1)
     logits = [np.zeros((0, model.config.num_labels), dtype=np.float32)] * len(lengths)
     for first in range(0, len(order), batch_size):
         rows = order[first : first + batch_size]

@@ -19,10 +19,10 @@ def place(
     for doc, (own, text) in enumerate(zip(mentions, texts, strict=True)):
         with located(document=doc):
             placement = Placement(own, Search(text, options.min_similarity), options.repair_offsets)
-        contested += [(doc, string) for string in placement.contested] if is_by_label else []
         if options.occurrences == "all":
             placed.append(placement.everywhere())
         else:
+            contested += [(doc, string) for string in placement.contested] if is_by_label else []
             placed.append(placement.as_listed())
             unclaimed += [(doc, start, end) for start, end in placement.unclaimed()]
     if contested and not quiet:

@@ -12,8 +12,9 @@ from spaneval.adapters.tags.column import SKIPPED, TagColumn
 from spaneval.adapters.tags.decoder import Decoding, decode
 from spaneval.adapters.tags.reader import as_rows, tag_column
 from spaneval.adapters.token_predictions.words import Words
-from spaneval.core.arrays import Floats, Ints, Mask, bounds_of, first_of_each, means_between
+from spaneval.core.arrays import Floats, Ints, Mask, bounds_of, expand_ranges, first_of_each, means_between
 from spaneval.core.exceptions import SpanEvalError
+from spaneval.core.spans import Spans
 
 AGGREGATIONS = ("first", "max", "average", "token")
 
@@ -93,6 +94,12 @@ class TokenPredictions:
             spans = spans.with_columns(score=means_between(scores, begin, stop))
         settings = decoding.settings | {"aggregation": aggregation}
         return Documents(spans, words.texts, repairs=len(repaired), settings=settings)
+
+    def with_scores(self, spans: Spans, at: Ints, bounds: Ints) -> Spans:
+        """Spans on words with their mean confidence, if any. Word `i` is decided at `at[i]`."""
+        _, scores = self._likeliest(at[expand_ranges(bounds[spans.doc] + spans.start, spans.length)])
+        edges = bounds_of(spans.length)
+        return spans if scores is None else spans.with_columns(score=means_between(scores, edges[:-1], edges[1:]))
 
     def _word_tags(self, at: Ints, first: Ints, aggregation: str) -> tuple[Ints, Floats | None]:
         """Each word's tag and the confidence in it. The tokens of word `i` begin at `at[first[i]]`."""

@@ -12,6 +12,7 @@ from spaneval.corpus.slips.batch import Batch, Evidence, explains_most, f1, f1_c
 from spaneval.corpus.statistics import CorpusStats
 
 ORDER_CURE = "Put both sides in one order, or give both of them ids."
+MIN_RECALL_CHANGE = 0.02  # below this, the sides may as well be swapped
 MANY = 20  # spans on each side, before a run is said not to fit at all
 
 
@@ -94,7 +95,9 @@ def measure_confidences(batch: Batch) -> Evidence:
 
 def explain_swap(stats: CorpusStats, options: Options) -> str | None:
     in_gold, in_pred = stats.evidence.get("confidences", (0, 0))
-    if in_pred or in_gold < max(3, stats.n_true / 2) or stats.n_true == stats.n_pred or not stats.n_pred:
+    if in_pred or in_gold < max(3, stats.n_true / 2) or not stats.n_pred:
+        return None
+    if abs(stats.correct / stats.n_pred - stats.correct / stats.n_true) < MIN_RECALL_CHANGE:
         return None
     return (
         "the gold has confidences and the predictions have none, so the sides look swapped. The gold comes first. "

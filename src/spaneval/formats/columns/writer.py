@@ -55,7 +55,7 @@ class ColumnsWriter(Writer):
 
     def _tags(self, record: Record) -> list[str]:
         tags, spans = ["O"] * _length(record), record["spans"]
-        first, inner, last, single = MARKERS.get(self.scheme, ONLY_INSIDE)
+        first, inner, last, single = list(MARKERS.get(self.scheme, ONLY_INSIDE))
         for index, span in enumerate(spans):
             length = span["stop"] - span["first"]
             markers = [single] if length == 1 else [first, *inner * (length - 2), last]

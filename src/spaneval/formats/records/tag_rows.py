@@ -86,7 +86,8 @@ def grouped_tokens(
     token = found([*names["tokens"], "text"], row)[0]
     tags = dict.fromkeys([*found(names["tags"], row), *filter(side_of, row)])
     into = {token: names["tokens"][0]} | {key: key for key in tags if not isinstance(row[key], float)}
-    sentence, current, n_rows, n_sentences = None, None, 0, 0
+    sentence: Record | None = None
+    current, n_rows, n_sentences = None, 0, 0
     for path, line, row in chain([first], rows):
         if all(value is None for value in row.values()):
             continue

@@ -1,12 +1,16 @@
 """A report after each of the Trainer's evaluations."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 from tqdm.auto import tqdm
 
 from spaneval.core.exceptions import SpanEvalError, short_repr, warn
 from spaneval.hf.training.data_columns import MANIFEST
+from spaneval.hf.training.eval_set import EvalSet
 from spaneval.hf.training.history import History, Record
 from spaneval.hf.training.scorer import TrainerScorer
 from spaneval.hf.training.span_metrics import SpanMetrics
@@ -42,10 +46,17 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
         self._scorer = metrics.scorer if metrics else None
         self._reported = metrics.results if metrics else None
         self.eval_sets = list(metrics.scorer.eval_sets) if metrics else []
+        self.recipe_set: EvalSet | None = next((own for own in self.eval_sets if own.name != "train"), None)
         self._history: History | None = None
         self._loaded_step: int | None = None  # of the best checkpoint, once the Trainer has gone back to it
 
+    def save_recipe(self, model: Any) -> None:
+        """Put it in the model's config, so that `benchmark` reads each checkpoint as the Trainer does."""
+        if self.recipe_set and hasattr(model, "config"):
+            self.recipe_set.recipe().save_in(model.config)
+
     def on_init_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self.save_recipe(kwargs.get("model"))
         # Length grouping reorders the evaluation rows too, and then only their input ids tell them apart.
         groups = (
             getattr(args, "group_by_length", False) or getattr(args, "train_sampling_strategy", "") == "group_by_length"
@@ -59,6 +70,7 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
             for eval_set in self.eval_sets:
                 if eval_set.name != "train" and MANIFEST not in eval_set.columns:
                     self._scorer.check_label_ids(eval_set)
+        self.save_recipe(kwargs.get("model"))  # `model_init` has made a new one
         self._loaded_step = None
         self._history = History(args.output_dir) if state.is_world_process_zero else None
 
@@ -83,7 +95,16 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
         if self._loaded_step is not None:  # this is an earlier model, and no change from the last one
             earlier, record = [], record | {"step": self._loaded_step, "best_checkpoint": True}
         self._history.append(record)
-        tqdm.write(f"\n{_table(self._scorer, self._reported, [*earlier, record]).render()}\n")
+        table = _table(self._scorer, self._reported, [*earlier, record])
+        tqdm.write(f"\n{replace(table, notes=[*table.notes, *_other_f1(record, metrics)]).render()}\n")
+
+
+def _other_f1(record: Record, logged: Mapping[str, Any]) -> list[str]:
+    key, ours = f"{record['name']}_f1", record["metrics"]["f1"]
+    theirs = logged.get(key, ours)
+    if not isinstance(theirs, Real) or abs(theirs - ours) < 5e-4:
+        return []
+    return [f"The Trainer logs {key} = {float(theirs):.4f}, from your own compute_metrics. This table has {ours:.4f}."]
 
 
 def _check_all_rows_were_scored(n_scored: int, dataloader: Any) -> None:
@@ -118,11 +139,13 @@ def _earlier(records: Sequence[Record], latest: Record, log_history: Sequence[Ma
     The file also holds other runs, and the steps that a resume went back on. The Trainer's log holds neither, and ends
     with the latest evaluation. Where two runs took equally long at one step, the newer record is this run's.
     """
-    same = ("name", "documents", "entities", "signature")
+    same = ("name", "documents", "entities")
+    # Records of 0.1 do not name the window.
+    signatures = latest["signature"], re.sub(r"\|(max_length|stride):\w+", "", latest["signature"])
     newest = {
         (record.get("step"), record.get("runtime")): record
         for record in records
-        if all(record.get(key) == latest[key] for key in same)
+        if all(record.get(key) == latest[key] for key in same) and record.get("signature") in signatures
     }
     logged = ((entry.get("step"), entry.get(f"{latest['name']}_runtime")) for entry in log_history[:-1])
     return [newest[key] for key in logged if key in newest]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ TEXT, SPANS, TOKENS, TAGS = "text", "spans", "tokens", "ner_tags"
 OFFSETS, WORD_IDS, SAMPLES = "offset_mapping", "word_ids", "overflow_to_sample_mapping"
 # The column in which tokenize_spans says how each row was made.
 MANIFEST, FORMAT_VERSION = "spaneval", 1
+NOT_SET = -1  # there, since a null would give the column another type
+ID = "id"
 
 
 class Columns:
@@ -55,6 +58,15 @@ class Columns:
         if name not in self:
             return None
         return self[name]
+
+    def head(self, name: str, n: int) -> list[Any]:
+        """The first values of a column."""
+        return [row[name] for row in islice(self.dataset.with_format(None) if self._is_arrow else self.dataset, n)]
+
+    def unpadded(self, name: str) -> list[list[int]]:
+        """A column with a value for each token, without those of padding."""
+        masks = self.get("attention_mask")
+        return self[name] if masks is None else list(map(list, map(compress, self[name], masks)))
 
     def forget(self) -> None:
         """Free the columns that were read, which as Python lists are many times their size on disk."""
@@ -93,12 +105,15 @@ class Columns:
         def chosen(name: str) -> list[Any] | None:
             return list(map(self[name].__getitem__, rows)) if name in self else None
 
+        ids = chosen(ID)
+        ids = ids if ids and set(map(type, ids)) <= {str, int} else None
         with located(renumber=rows.__getitem__, side=TAGS if has_tags else SPANS):
             if has_tags:
-                names, scheme, repair = self.class_names(TAGS) or labels, decoding.scheme, decoding.repair
-                return from_tags(chosen(TAGS), labels=names, tokens=chosen(TOKENS), scheme=scheme, repair=repair)
+                how = {"scheme": decoding.scheme, "repair": decoding.repair, "outside": decoding.outside}
+                names = self.class_names(TAGS) or labels
+                return replace(from_tags(chosen(TAGS), labels=names, tokens=chosen(TOKENS), **how), ids=ids)
             try:
-                return to_documents(chosen(SPANS), texts=chosen(TEXT), labels=self.class_names(SPANS))
+                return replace(to_documents(chosen(SPANS), texts=chosen(TEXT), labels=self.class_names(SPANS)), ids=ids)
             except SpanEvalError as error:
                 # Here `labels` are the model's tags, so they cannot name the types of spans.
                 cures = "Pass the names as `labels`.", "Give types as names, or cast them to a ClassLabel."

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from spaneval.adapters.token_predictions.rows import NO_WORD, TokenRows, flat_in
 from spaneval.adapters.token_predictions.words import Words, words_of_text
 from spaneval.core.arrays import Ints
 from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
+from spaneval.hf.recipe import Recipe
 from spaneval.hf.training.data_columns import (
     FORMAT_VERSION,
     MANIFEST,
@@ -30,6 +32,7 @@ from spaneval.hf.training.data_columns import (
     words_of_gold,
 )
 from spaneval.hf.training.labelling import EntityWords, warn_of_ceiling
+from spaneval.hf.training.recipes import recipe_of
 from spaneval.hf.training.row_matching import Rows
 from spaneval.hf.training.windows import documents_of, extents_of
 from spaneval.hf.training.word_ids import WordIds, word_ids_by_labels, word_ids_by_tokenizing
@@ -54,6 +57,7 @@ class EvalSet:
     decoding: Decoding
     tokenizer: Any
     _content: Content | None = None
+    _recipe: Recipe | None = None
 
     def __post_init__(self) -> None:
         if MANIFEST in self.columns:
@@ -77,10 +81,26 @@ class EvalSet:
         if self._content is None:
             with self.located():
                 self._content = self._read()
+            self.recipe()  # while the columns are at hand
             self.columns.forget()
             if MANIFEST not in self.columns:  # tokenize_spans has said it already
                 warn_of_ceiling(EntityWords(self._content.words, self._content.gold.spans).causes, self.name)
         return self._content
+
+    def recipe(self) -> Recipe:
+        """How the data set was tokenised, and how predictions on it are decoded."""
+        if self._recipe is None:
+            is_stated = MANIFEST in self.columns and "max_length" in self.columns.first_row[MANIFEST]
+            words = self.content().words if self.has_gold and not is_stated else None
+            made = recipe_of(self.columns, words, self.tokenizer)
+            how = {name: getattr(self.decoding, name) for name in ("scheme", "repair", "outside")}
+            self._recipe = replace(made, aggregation=self.aggregation, **how)
+        return self._recipe
+
+    @cached_property
+    def rows(self) -> Rows:
+        labels, bounds = flat_integers(self.columns[self.columns.labels_name], self.columns.labels_name)
+        return Rows(labels, self._per_token("input_ids", bounds) if "input_ids" in self.columns else None, bounds)
 
     def located(self) -> located:
         return located(within=f"data set {self.name!r}" if self.name else None)
@@ -93,12 +113,10 @@ class EvalSet:
         if missing := sorted(name for name in needed if name not in columns):
             raise SpanEvalError(
                 f"the tokenised data set lacks the columns {missing}. Beside 'labels' it needs {SPANS!r} and "
-                f"{OFFSETS!r}, or {TOKENS!r} and {TAGS!r}. Keep them when you tokenise, or use tokenize_spans()."
+                f"{OFFSETS!r}, or {TOKENS!r} and {TAGS!r}. Keep them when you tokenise, use tokenize_spans(), or "
+                "give the untokenised set to attach() as its `dataset`."
             )
-        labels, bounds = flat_integers(columns[columns.labels_name], columns.labels_name)
-        inputs = self._per_token("input_ids", bounds) if "input_ids" in columns else None
-        rows = Rows(labels, inputs, bounds)
-        return self._on_words(rows) if has_tags else self._on_text(rows)
+        return self._on_words(self.rows) if has_tags else self._on_text(self.rows)
 
     def _on_text(self, rows: Rows) -> Content:
         columns = self.columns

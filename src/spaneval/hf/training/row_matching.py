@@ -1,7 +1,7 @@
 """Finding a data set's rows among those that the Trainer hands over, which are padded and may be in another order."""
 
 from collections import Counter, defaultdict, deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -35,6 +35,10 @@ class Rows:
     def labelled(self) -> Ints:
         return (self.labels != SKIPPED).nonzero()[0]
 
+    def labelled_among(self, starts: Ints) -> Ints:
+        """The labelled positions among others, where each row begins at its `starts`."""
+        return self.labelled + (starts - self.bounds[:-1]).repeat(np.diff(self.labelled.searchsorted(self.bounds)))
+
     @cached_property
     def n_distinct(self) -> int:
         """The number of rows once repeats are left out, as far as the input ids show them."""
@@ -63,12 +67,24 @@ def find_rows(own: Rows, seen: Rows, predicted: TokenPredictions) -> Ints:
         raise SpanEvalError(
             f"the Trainer gave {len(seen):,} rows, and the data set has {len(own):,}. {cure}{ANOTHER_SET}"
         )
+    if len(seen.labelled) > len(own.labelled):
+        own, seen = _without_padding_label(own, seen)
     if Counter(own.anchors[1]) != Counter(seen.anchors[1]):
-        cure = f"The collator must keep the labels, and pad them with {SKIPPED}."
+        cure = "The collator must keep the labels."
         raise SpanEvalError(f"the Trainer's rows have other labels than the data set's. {cure} {ANOTHER_SET}")
     if own.inputs is not None and seen.inputs is not None:
         return _by_inputs(own, own.inputs, seen, seen.inputs)
     return _by_labels(own, seen, predicted)
+
+
+def _without_padding_label(own: Rows, seen: Rows) -> tuple[Rows, Rows]:
+    """A collator may pad with a real label. That one then says nothing of where a row is, on either side."""
+    ours, theirs = (Counter(rows.labels[rows.labelled].tolist()) for rows in (own, seen))
+    if len(surplus := theirs - ours) != 1 or ours - theirs:
+        return own, seen
+    (label,) = surplus
+    own, seen = (replace(rows, labels=np.where(rows.labels == label, SKIPPED, rows.labels)) for rows in (own, seen))
+    return own, seen
 
 
 def _by_inputs(own: Rows, own_inputs: NDArray[Any], seen: Rows, seen_inputs: NDArray[Any]) -> Ints:

@@ -2,23 +2,27 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.tags.column import TagColumn
-from spaneval.adapters.tags.decoder import LENIENT, split_tag
+from spaneval.adapters.tags.decoder import LENIENT
 from spaneval.adapters.tags.tokenized import Tokenized
 from spaneval.adapters.token_predictions.predictions import TokenPredictions
+from spaneval.core.arrays import Ints
+from spaneval.core.counts import COUNT_NAMES, SCORE_NAMES
 from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, short_repr, warn
 from spaneval.corpus import prepare
 from spaneval.corpus.options import Options
 from spaneval.corpus.warnings import warn_of_mistyped
 from spaneval.hf.training.batches import Batch
 from spaneval.hf.training.data_columns import Columns
-from spaneval.hf.training.eval_set import Content, EvalSet
+from spaneval.hf.training.eval_set import EvalSet
 from spaneval.hf.training.row_matching import ASK_FOR_INPUTS, Rows, find_rows
 from spaneval.results import Results
 from spaneval.scoring.goals import Goal
@@ -42,15 +46,24 @@ class TrainerScorer:
     options: Options
     eval_sets: list[EvalSet] = field(default_factory=list)
     current: EvalSet | None = None  # the set being evaluated, where `attach` has said which
+    keeps_confidences: bool = False  # beside the ids that stand in for the logits
+    pads_with_label: bool = False  # the collator's padding looks like labelled tokens
     batches: list[Batch] = field(default_factory=list)
     n_rows: int = 0  # in the latest evaluation
     results: Results | None = None
 
     def __post_init__(self) -> None:
         """Warn of a mistyped goal before training, and not at its first evaluation."""
-        tags = [split_tag(name) for name in self.labels.values() if name[:2] in ("B-", "I-")]
-        types = {self.options.scored_name(tag[1], self.options.label_map) for tag in tags if tag}
-        warn_of_mistyped("a goal", self.goals or (), list(filter(None, types)))
+        warn_of_mistyped("a goal", self.goals or (), self.types)
+
+    @cached_property
+    def types(self) -> list[str]:
+        """Those that the model can predict, as they are scored."""
+        names = set()
+        for label in self.labels.values():
+            with suppress(SpanEvalError):  # a label that is no tag matters only once it is predicted
+                names.add((self.options.decoding.split(label) or ("", ""))[1])
+        return sorted(filter(None, {self.options.scored_name(name, self.options.label_map) for name in names - {""}}))
 
     def check_label_ids(self, eval_set: EvalSet) -> None:
         """Before training: a model that learnt this set's label ids perfectly should find its true types."""
@@ -74,27 +87,36 @@ class TrainerScorer:
             )
 
     def score(self, rows: Rows, predicted: TokenPredictions) -> dict[str, float]:
-        at = rows.labelled
-        bounds = at.searchsorted(rows.bounds)
-        tags = TagColumn(predicted.codes(at), predicted.names, bounds)
         if candidates := self.candidates():
-            content, pred = self._in_characters(candidates, rows, predicted)
-            true, labelled = content.gold, TagColumn.from_ids(rows.labels[at], bounds).named(content.label_names)
+            eval_set, starts, pred = self._in_characters(candidates, rows, predicted)
+            own, names, true = eval_set.rows, eval_set.content().label_names, eval_set.content().gold
+        elif self.aggregation not in (None, "first"):
+            raise SpanEvalError(f"aggregation={self.aggregation!r} needs a `dataset` that has its gold.")
         else:
-            if self.aggregation not in (None, "first"):
-                raise SpanEvalError(f"aggregation={self.aggregation!r} needs a `dataset` that has its gold.")
-            names = self.current and self.current.columns.label_names
-            labelled = TagColumn.from_ids(rows.labels[at], bounds).named(names or self.labels)
+            own = self.current.rows if self.current and self.pads_with_label else rows
+            starts = rows.bounds[:-1] if own is rows else find_rows(own, rows, predicted)
+            names = (self.current and self.current.columns.label_names) or self.labels
+        at, bounds = own.labelled if own is rows else own.labelled_among(starts), own.labelled.searchsorted(own.bounds)
+        labelled = TagColumn.from_ids(own.labels[own.labelled], bounds).named(names)
+        tags = TagColumn(predicted.codes(at), predicted.names, bounds)
+        if not candidates:
             true, pred = self._in_words(labelled, GOLD), self._in_words(tags, PREDICTIONS)
+            pred.spans = predicted.with_scores(pred.spans, at, bounds)
 
         results = Results(prepare(true, pred, None, self.options))
         results.scored.warned_of_long_predictions = bool(
             self.results and self.results.scored.warned_of_long_predictions
         )
         self.results, self.n_rows = results, len(rows)
-        return self.figures(self.per_type, self.counts) | {
-            "accuracy": float(np.mean(labelled.agrees_with(tags))) if len(at) else 0.0
-        }
+        figures = self.figures(self.per_type, self.counts)
+        accuracy = float(np.mean(labelled.agrees_with(tags))) if len(at) else 0.0
+        return figures | self._for_absent_types(figures) | {"accuracy": accuracy}
+
+    def _for_absent_types(self, figures: Mapping[str, float]) -> dict[str, float]:
+        """Zeros for the types that the model may yet predict. The Trainer's card needs the same keys each time."""
+        measures = (*SCORE_NAMES, *(COUNT_NAMES if self.counts else ()))
+        keys = (f"{own.name}_{name}_{what}" for own in self.strategies for name in self.types for what in measures)
+        return {key: 0 for key in keys if key not in figures} if self.per_type else {}
 
     def figures(self, per_type: bool, counts: bool) -> dict[str, float]:
         assert self.results
@@ -108,8 +130,8 @@ class TrainerScorer:
 
     def _in_characters(
         self, candidates: Sequence[EvalSet], rows: Rows, predicted: TokenPredictions
-    ) -> tuple[Content, Documents]:
-        """The data set that these rows are from, and the predictions for its documents."""
+    ) -> tuple[EvalSet, Ints, Documents]:
+        """The data set that these rows are from, where each of its rows begins, and the predicted documents."""
         found, failures = [], []
         for eval_set in [own for own in candidates if len(own.columns) == len(rows)] or candidates[:1]:
             content = eval_set.content()
@@ -120,15 +142,15 @@ class TrainerScorer:
                 failures.append(str(error))
                 continue
             pred = predicted.documents(content.words, starts, eval_set.aggregation, self.options.decoding)
-            found.append((eval_set, pred))
+            found.append((eval_set, starts, pred.with_settings(**eval_set.recipe().window_settings)))
         if not found:
             raise SpanEvalError("\n".join(failures))
-        (first, pred), *others = found
-        if any((other.content().gold, other_pred) != (first.content().gold, pred) for other, other_pred in others):
-            names = " and ".join(repr(eval_set.name) for eval_set, _ in found)
+        (first, _, pred), *others = found
+        if any((other.content().gold, other_pred) != (first.content().gold, pred) for other, _, other_pred in others):
+            names = " and ".join(repr(eval_set.name) for eval_set, _, _ in found)
             cure = ASK_FOR_INPUTS if rows.inputs is None else "Use attach(trainer), which knows the one in hand."
             raise SpanEvalError(f"the Trainer's rows fit the data sets {names}, whose gold differs. {cure}")
-        return first.content(), pred
+        return found[0]
 
     def candidates(self) -> Sequence[EvalSet]:
         """The data sets whose gold the rows in hand may be scored against. With none, words are scored."""

@@ -95,4 +95,5 @@ class SpanMetrics:
             return logits
         top, ids = logits.max(dim=2)
         ids = ids.masked_fill(top == SKIPPED, SKIPPED)  # where the batches of several processes were made equally wide
-        return (ids, logits.float().softmax(dim=2).amax(dim=2)) if "max" in aggregations else ids
+        needs_confidence = self.scorer.keeps_confidences or "max" in aggregations
+        return (ids, logits.float().softmax(dim=2).amax(dim=2)) if needs_confidence else ids

@@ -21,9 +21,12 @@ from spaneval.adapters.token_predictions.words import Words, in_joined_words, wo
 from spaneval.core.arrays import Ints
 from spaneval.core.exceptions import SpanEvalError, check_choice, located, short_repr
 from spaneval.core.spans import Spans
+from spaneval.hf.recipe import NO_LIMIT
 from spaneval.hf.training.data_columns import (
     FORMAT_VERSION,
+    ID,
     MANIFEST,
+    NOT_SET,
     OFFSETS,
     SAMPLES,
     SPANS,
@@ -146,10 +149,13 @@ class _Job:
         """What lets `SpanMetrics` put documents together again, after rows are shuffled or data sets are joined."""
         digests = [_digest(repr(document)) for document in zip(gold.texts or (), gold, strict=True)]
         window, n_windows = np.arange(len(doc)) - doc.searchsorted(doc), np.bincount(doc)[doc]
+        limit = self.max_length or self.tokenizer.model_max_length
         shared = {
             "format_version": FORMAT_VERSION,
             "gold": TAGS if gold.tokenized else SPANS,
             "aggregation": self.aggregation,
+            "max_length": int(limit) if limit < NO_LIMIT else NOT_SET,
+            "stride": NOT_SET if self.stride is None else int(self.stride),
             "label": self.tag_set.outside,  # as a ClassLabel, it carries the names of all the labels
         }
         return [
@@ -173,10 +179,12 @@ def _as_dataset(dataset: Any, aggregation: str) -> Dataset:
     if isinstance(dataset, Documents):
         if dataset.texts is None:
             raise SpanEvalError("these documents have no texts to tokenise. Read or convert them with `texts`.")
+        ids = dataset.ids or []
+        named = {ID: list(ids if set(map(type, ids)) == {int} else map(str, ids))} if ids else {}
         if aggregation != "token" and (tags := _tags_of(dataset)):
-            return Dataset.from_dict({TOKENS: dataset.tokens, TAGS: tags})
+            return Dataset.from_dict(named | {TOKENS: dataset.tokens, TAGS: tags})
         spans = [[{"start": e.start, "end": e.end, "label": e.entity_type} for e in document] for document in dataset]
-        dataset = Dataset.from_dict({TEXT: list(dataset.texts), SPANS: spans})
+        dataset = Dataset.from_dict(named | {TEXT: list(dataset.texts), SPANS: spans})
     if not isinstance(dataset, Dataset):
         raise SpanEvalError(f"expected a Dataset, got {type(dataset).__name__}. Make one with Dataset.from_list().")
     if not len(dataset):

@@ -1,38 +1,59 @@
 """One line that wires the metrics and the callback into a Trainer."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 from spaneval.adapters.options import label_names
+from spaneval.adapters.tags.column import SKIPPED
 from spaneval.core.counts import SCORE_NAMES
 from spaneval.core.exceptions import SpanEvalError, warn
+from spaneval.hf.model_cards import keeping_our_figures
 from spaneval.hf.training.callback import SpanEvalCallback
 from spaneval.hf.training.data_columns import MANIFEST, TAGS, Columns, by_name
 from spaneval.hf.training.eval_set import EvalSet
+from spaneval.hf.training.raw_gold import is_raw, with_raw_gold
 from spaneval.hf.training.scorer import are_names
+from spaneval.hf.training.search import default_objective
 from spaneval.hf.training.span_metrics import SpanMetrics
 from spaneval.support.extras import needs_extra
 
 with needs_extra("train"):
     from transformers import EvalPrediction
 
+REPLACED = (
+    "evaluate",
+    "predict",
+    "compute_metrics",
+    "get_eval_dataloader",
+    "get_test_dataloader",
+    "evaluation_loop",
+    "hyperparameter_search",
+    "create_model_card",
+)
+OTHER_SETS_KEPT = 4  # beside the Trainer's own, so that a subclass's are not read again at each evaluation
+
 
 def attach(trainer: Any, labels: Any = None, **options: Any) -> SpanMetrics:
     """Give a Trainer span metrics and their report, for whichever data set it evaluates or predicts on.
 
     A data set that has its gold is scored in characters, and any other in words. A `compute_metrics` that the Trainer
-    already has gets what it got before, and its keys win. If it has none, evaluation keeps only ids of the logits.
+    already has gets what it got before, and its keys win. If it has none, evaluation keeps only each token's id and
+    confidence. The model's config gets the settings with which `benchmark` gives the same scores.
 
     Args:
         trainer: A `Trainer` for token classification.
         labels: The model's names for its ids. By default its `id2label`, or else the data set's own.
-        **options: Those of `SpanMetrics`.
+        **options: Those of `SpanMetrics`. Here `dataset` may also be the untokenised evaluation set, or a dict of them.
     """
     if not hasattr(trainer, "callback_handler"):
         raise SpanEvalError(f"expected a Trainer, got {type(trainer).__name__}. Call attach(trainer) once it is made.")
     if isinstance(earlier := getattr(trainer.evaluate, "__self__", None), _Wiring):
         earlier.detach()
+    given = by_name(options.get("dataset")).values()
+    raw_golds = list(by_name(options.pop("dataset")).values()) if given and all(map(is_raw, given)) else []
     if isinstance(trainer.compute_metrics, SpanMetrics):
         if labels is not None or options:
             raise SpanEvalError("this Trainer has a SpanMetrics already. Give the options to it, or to attach() alone.")
@@ -43,36 +64,51 @@ def attach(trainer: Any, labels: Any = None, **options: Any) -> SpanMetrics:
         metrics = SpanMetrics(_labels(trainer) if labels is None else labels, **options)
     _check_training_labels(trainer, metrics.scorer.labels)
     _check_best_model_key(trainer, metrics)
-    _Wiring(trainer, metrics).attach()
+    _Wiring(trainer, metrics, raw_golds).attach()
     return metrics
 
 
 class _Wiring:
-    """Stands in for a Trainer's `evaluate`, `predict` and `compute_metrics`.
+    """Stands in for some of a Trainer's methods, and for its `compute_metrics`.
 
     The Trainer tells its metrics nothing of the data set in hand, so this notes it on the way in.
     """
 
-    def __init__(self, trainer: Any, metrics: SpanMetrics) -> None:
-        self._trainer, self._metrics, self._scorer = trainer, metrics, metrics.scorer
-        names = ("evaluate", "predict", "compute_metrics", "preprocess_logits_for_metrics")
-        self._original = {name: getattr(trainer, name) for name in names}
+    def __init__(self, trainer: Any, metrics: SpanMetrics, raw_golds: list[Any]) -> None:
+        self._trainer, self._metrics, self._scorer, self._raw_golds = trainer, metrics, metrics.scorer, raw_golds
+        self._original = {name: getattr(trainer, name) for name in (*REPLACED, "preprocess_logits_for_metrics")}
         self._theirs = None if trainer.compute_metrics is metrics else trainer.compute_metrics
         self._they_take_inputs = self._is_optional = False
-        self._sets: dict[str | None, EvalSet] = {own.name: own for own in metrics.scorer.eval_sets}
+        self._loaded: tuple[int, Any, str | None] = 0, None, None  # the latest data loader's id, data set and name
+        self._own_sets = [(own.columns.dataset, own) for own in metrics.scorer.eval_sets]
+        self._other_sets: deque[tuple[Any, EvalSet]] = deque(maxlen=OTHER_SETS_KEPT)
         for name, dataset in by_name(trainer.eval_dataset).items():
             eval_set = self._eval_set(dataset, name)
             if eval_set.has_gold:
                 eval_set.content()  # so that its faults show before training
+            if all(known is not dataset for known, _ in self._own_sets):
+                self._own_sets.append((dataset, eval_set))
+        if raw_golds and self._own_sets and not any(own.has_gold for _, own in self._own_sets):
+            raise SpanEvalError(
+                "tokenising `dataset` does not give the Trainer's evaluation rows. Pass the data set that they were "
+                "made of, in the same order, and the `tokenizer` that made them."
+            )
 
     def attach(self) -> None:
-        trainer = self._trainer
-        trainer.evaluate, trainer.predict, trainer.compute_metrics = self.evaluate, self.predict, self.compute_metrics
+        trainer, scorer = self._trainer, self._scorer
+        for name in REPLACED:
+            setattr(trainer, name, getattr(self, name))
         if not (self._theirs or trainer.preprocess_logits_for_metrics):
             trainer.preprocess_logits_for_metrics = self._metrics.preprocess_logits_for_metrics
+        scorer.keeps_confidences = not self._theirs
+        scorer.pads_with_label = getattr(trainer.data_collator, "label_pad_token_id", SKIPPED) != SKIPPED
         trainer.remove_callback(SpanEvalCallback)
         callback = SpanEvalCallback(self._metrics)
-        callback.eval_sets = [eval_set for eval_set in self._sets.values() if eval_set.has_gold]
+        callback.eval_sets = [own for _, own in self._own_sets if own.has_gold]
+        evaluated = [self._eval_set(own, name) for name, own in by_name(trainer.eval_dataset).items()]
+        trained_on = [scorer.eval_set(own) for own in by_name(trainer.train_dataset).values() if _is_sized(own)]
+        callback.recipe_set = next(iter(evaluated or trained_on), callback.recipe_set)
+        callback.save_recipe(trainer.model)
         trainer.add_callback(callback)
 
     def detach(self) -> None:
@@ -82,11 +118,41 @@ class _Wiring:
                 setattr(self._trainer, name, original)
 
     def evaluate(self, eval_dataset: Any = None, *args: Any, **kwargs: Any) -> Any:
-        name = eval_dataset if isinstance(eval_dataset, str) else None
-        dataset = self._trainer.eval_dataset if eval_dataset is None or name else eval_dataset
         # For a dict, the Trainer calls `evaluate` again with each name.
-        with self._scoring(dataset[name] if name else dataset, name):
+        with self._scoring(*self._chosen(eval_dataset)):
             return self._original["evaluate"](eval_dataset, *args, **kwargs)
+
+    def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
+        loader = self._original["get_eval_dataloader"](eval_dataset)
+        self._loaded = id(loader), *self._chosen(eval_dataset)
+        return loader
+
+    def get_test_dataloader(self, test_dataset: Any) -> Any:
+        loader = self._original["get_test_dataloader"](test_dataset)
+        self._loaded = id(loader), test_dataset, None
+        return loader
+
+    def evaluation_loop(self, dataloader: Any, *args: Any, **kwargs: Any) -> Any:
+        """A subclass's `super().evaluate(other_set)` passes our `evaluate` by, and shows only here."""
+        loader, dataset, name = self._loaded
+        with self._using(self._eval_set(dataset, name)) if loader == id(dataloader) else nullcontext():
+            return self._original["evaluation_loop"](dataloader, *args, **kwargs)
+
+    def hyperparameter_search(self, *args: Any, **kwargs: Any) -> Any:
+        search = self._original["hyperparameter_search"]
+        given = dict(
+            zip(("hp_space", "compute_objective", "n_trials", "direction", "backend", "hp_name"), args, strict=False)
+        )
+        given |= kwargs
+        if given.get("compute_objective") is None and not isinstance(given.get("direction"), list):
+            given |= default_objective(self._trainer.args, self._trainer.eval_dataset, given.get("direction"))
+        return search(**given)
+
+    def create_model_card(self, *args: Any, **kwargs: Any) -> Any:
+        """The Trainer writes the card anew, also when it pushes to the Hub."""
+        card = Path(self._trainer.args.output_dir, "README.md")
+        with keeping_our_figures(card) if self._trainer.is_world_process_zero() and card.exists() else nullcontext():
+            return self._original["create_model_card"](*args, **kwargs)
 
     def predict(self, test_dataset: Any, *args: Any, **kwargs: Any) -> Any:
         # Whoever calls this wants the logits themselves.
@@ -121,28 +187,51 @@ class _Wiring:
         if dataset is None or isinstance(dataset, Mapping):
             yield
             return
-        args, callbacks, scorer = self._trainer.args, self._trainer.callback_handler, self._scorer
+        callbacks, scorer, was_optional = self._trainer.callback_handler, self._scorer, self._is_optional
         # A callback may predict on a sample in the middle of an evaluation, which must then go on as it was.
-        outer = args.include_for_metrics, scorer.current, self._is_optional
         outer_run = (scorer.results, scorer.n_rows, callbacks.eval_dataloader) if scorer.current else None
+        self._is_optional = is_optional
+        try:
+            with self._using(self._eval_set(dataset, name)):
+                yield
+        finally:
+            self._is_optional = was_optional
+            if outer_run:
+                scorer.results, scorer.n_rows, callbacks.eval_dataloader = outer_run
+
+    @contextmanager
+    def _using(self, eval_set: EvalSet) -> Iterator[None]:
+        args, scorer = self._trainer.args, self._scorer
+        outer = args.include_for_metrics, scorer.current
         if not scorer.current:
             self._they_take_inputs = "inputs" in args.include_for_metrics
-        scorer.current, scorer.batches, self._is_optional = self._eval_set(dataset, name), [], is_optional
-        if scorer.candidates():  # only for now, since other Trainers may share these arguments
+        scorer.current, scorer.batches = eval_set, []
+        if scorer.candidates() or scorer.pads_with_label:  # only for now, as other Trainers may share these arguments
             args.include_for_metrics = [*args.include_for_metrics, "inputs"]
         try:
             yield
         finally:
-            args.include_for_metrics, scorer.current, self._is_optional = outer
-            if outer_run:
-                scorer.results, scorer.n_rows, callbacks.eval_dataloader = outer_run
+            args.include_for_metrics, scorer.current = outer
+
+    def _chosen(self, eval_dataset: Any) -> tuple[Any, str | None]:
+        """The data set, and any name of it, that an argument of `evaluate` stands for."""
+        if isinstance(eval_dataset, str):
+            return self._trainer.eval_dataset[eval_dataset], eval_dataset
+        return self._trainer.eval_dataset if eval_dataset is None else eval_dataset, None
 
     def _eval_set(self, dataset: Any, name: str | None) -> EvalSet:
-        for known in self._sets.values():
-            if known.columns.dataset is dataset:
-                return known
-        self._sets[name] = self._scorer.eval_set(dataset, name)
-        return self._sets[name]
+        for known, eval_set in (*self._own_sets, *self._other_sets):
+            if known is dataset:
+                return eval_set
+        bare = self._scorer.eval_set(dataset, name)
+        eval_set = next(filter(None, (with_raw_gold(bare, raw) for raw in self._raw_golds)), bare)
+        self._other_sets.append((dataset, eval_set))
+        return eval_set
+
+
+def _is_sized(dataset: Any) -> bool:
+    """Looking into a stream may use it up."""
+    return hasattr(dataset, "__len__")
 
 
 def _labels(trainer: Any) -> Mapping[int, str]:
