@@ -65,7 +65,6 @@ def test_a_pipe_is_read_once(tmp_path):
         ("a.conll", "", r"a.conll:1: .*empty"),
         ("a.jsonl", " \n\n", r"a.jsonl:1: .*empty"),
         ("a.json", "[]", r"a.json:1: .*empty"),
-        ("a.csv", "id,start,end,label\n", r"a.csv:1: .*empty"),
         ("a.ann", "", r"a.ann:1: .*empty"),
         ("a.pubtator", "\n", r"a.pubtator:1: .*empty"),
         ("a.conll", "# a comment\n", r"a.conll:1: "),

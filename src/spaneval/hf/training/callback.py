@@ -10,7 +10,6 @@ from tqdm.auto import tqdm
 
 from spaneval.core.exceptions import SpanEvalError, short_repr, warn
 from spaneval.hf.training.data_columns import MANIFEST
-from spaneval.hf.training.eval_set import EvalSet
 from spaneval.hf.training.history import History, Record
 from spaneval.hf.training.scorer import TrainerScorer
 from spaneval.hf.training.span_metrics import SpanMetrics
@@ -46,17 +45,12 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
         self._scorer = metrics.scorer if metrics else None
         self._reported = metrics.results if metrics else None
         self.eval_sets = list(metrics.scorer.eval_sets) if metrics else []
-        self.recipe_set: EvalSet | None = next((own for own in self.eval_sets if own.name != "train"), None)
         self._history: History | None = None
         self._loaded_step: int | None = None  # of the best checkpoint, once the Trainer has gone back to it
 
-    def save_recipe(self, model: Any) -> None:
-        """Put it in the model's config, so that `benchmark` reads each checkpoint as the Trainer does."""
-        if self.recipe_set and hasattr(model, "config"):
-            self.recipe_set.recipe().save_in(model.config)
-
     def on_init_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        self.save_recipe(kwargs.get("model"))
+        if self._scorer:
+            self._scorer.save_recipe(kwargs.get("model"))
         # Length grouping reorders the evaluation rows too, and then only their input ids tell them apart.
         groups = (
             getattr(args, "group_by_length", False) or getattr(args, "train_sampling_strategy", "") == "group_by_length"
@@ -70,7 +64,7 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
             for eval_set in self.eval_sets:
                 if eval_set.name != "train" and MANIFEST not in eval_set.columns:
                     self._scorer.check_label_ids(eval_set)
-        self.save_recipe(kwargs.get("model"))  # `model_init` has made a new one
+            self._scorer.save_recipe(kwargs.get("model"))  # `model_init` has made a new one
         self._loaded_step = None
         self._history = History(args.output_dir) if state.is_world_process_zero else None
 

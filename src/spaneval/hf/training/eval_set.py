@@ -87,11 +87,11 @@ class EvalSet:
                 warn_of_ceiling(EntityWords(self._content.words, self._content.gold.spans).causes, self.name)
         return self._content
 
-    def recipe(self) -> Recipe:
-        """How the data set was tokenised, and how predictions on it are decoded."""
+    def recipe(self, reads_all: bool = True) -> Recipe:
+        """How the data set was tokenised, and how predictions on it are decoded. Only its rows may show the first."""
         if self._recipe is None:
             is_stated = MANIFEST in self.columns and "max_length" in self.columns.first_row[MANIFEST]
-            words = self.content().words if self.has_gold and not is_stated else None
+            words = self.content().words if reads_all and self.has_gold and not is_stated else None
             made = recipe_of(self.columns, words, self.tokenizer)
             how = {name: getattr(self.decoding, name) for name in ("scheme", "repair", "outside")}
             self._recipe = replace(made, aggregation=self.aggregation, **how)

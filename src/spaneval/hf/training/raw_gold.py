@@ -35,7 +35,7 @@ def with_raw_gold(bare: EvalSet, raw: Any) -> EvalSet | None:
             return _checked(bare, gold.add_column("input_ids", inputs).add_column("labels", labels))
     if not getattr(bare.tokenizer, "is_fast", False):
         return None
-    settings = {"max_length": max(map(len, inputs)), "aggregation": bare.aggregation}
+    settings: dict[str, Any] = {"max_length": max(map(len, inputs)), "aggregation": bare.aggregation}
     for stride in [None] if len(raw) == len(inputs) else _strides(inputs, bare.tokenizer):
         with warnings.catch_warnings(action="ignore", category=SpanEvalWarning):
             made = tokenize_spans(raw, bare.tokenizer, bare.labels, stride=stride, **settings)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,7 @@ from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, 
 from spaneval.corpus import prepare
 from spaneval.corpus.options import Options
 from spaneval.corpus.warnings import warn_of_mistyped
+from spaneval.hf.recipe import Recipe
 from spaneval.hf.training.batches import Batch
 from spaneval.hf.training.data_columns import Columns
 from spaneval.hf.training.eval_set import EvalSet
@@ -46,6 +47,7 @@ class TrainerScorer:
     options: Options
     eval_sets: list[EvalSet] = field(default_factory=list)
     current: EvalSet | None = None  # the set being evaluated, where `attach` has said which
+    recipe: Recipe | None = None  # for the config of each model that is trained
     keeps_confidences: bool = False  # beside the ids that stand in for the logits
     pads_with_label: bool = False  # the collator's padding looks like labelled tokens
     batches: list[Batch] = field(default_factory=list)
@@ -64,6 +66,12 @@ class TrainerScorer:
             with suppress(SpanEvalError):  # a label that is no tag matters only once it is predicted
                 names.add((self.options.decoding.split(label) or ("", ""))[1])
         return sorted(filter(None, {self.options.scored_name(name, self.options.label_map) for name in names - {""}}))
+
+    def save_recipe(self, model: Any) -> None:
+        """Put it in the model's config, so that `benchmark` reads each checkpoint as the Trainer does."""
+        recipe = self.recipe or next((own.recipe() for own in self.eval_sets if own.name != "train"), None)
+        if recipe and hasattr(model, "config"):
+            recipe.save_in(model.config)
 
     def check_label_ids(self, eval_set: EvalSet) -> None:
         """Before training: a model that learnt this set's label ids perfectly should find its true types."""
@@ -100,8 +108,9 @@ class TrainerScorer:
         labelled = TagColumn.from_ids(own.labels[own.labelled], bounds).named(names)
         tags = TagColumn(predicted.codes(at), predicted.names, bounds)
         if not candidates:
-            true, pred = self._in_words(labelled, GOLD), self._in_words(tags, PREDICTIONS)
-            pred.spans = predicted.with_scores(pred.spans, at, bounds)
+            true, words = Documents.on_tokens(self._decoded(labelled, GOLD)), self._decoded(tags, PREDICTIONS)
+            scored = words.decoded._replace(spans=predicted.with_scores(words.decoded.spans, at, bounds))
+            pred = Documents.on_tokens(replace(words, decoded=scored))
 
         results = Results(prepare(true, pred, None, self.options))
         results.scored.warned_of_long_predictions = bool(
@@ -124,9 +133,9 @@ class TrainerScorer:
             self.strategies, per_type, counts, self.goals, require_all_types=self.require_all_types
         )
 
-    def _in_words(self, tags: TagColumn, side: str) -> Documents:
+    def _decoded(self, tags: TagColumn, side: str) -> Tokenized:
         with located(side=side):
-            return Documents.on_tokens(Tokenized.from_layers([tags], self.options.decoding))
+            return Tokenized.from_layers([tags], self.options.decoding)
 
     def _in_characters(
         self, candidates: Sequence[EvalSet], rows: Rows, predicted: TokenPredictions

@@ -11,6 +11,7 @@ from spaneval.adapters.tags.column import SKIPPED
 from spaneval.core.counts import SCORE_NAMES
 from spaneval.core.exceptions import SpanEvalError, warn
 from spaneval.hf.model_cards import keeping_our_figures
+from spaneval.hf.recipe import Recipe
 from spaneval.hf.training.callback import SpanEvalCallback
 from spaneval.hf.training.data_columns import MANIFEST, TAGS, Columns, by_name
 from spaneval.hf.training.eval_set import EvalSet
@@ -105,11 +106,15 @@ class _Wiring:
         trainer.remove_callback(SpanEvalCallback)
         callback = SpanEvalCallback(self._metrics)
         callback.eval_sets = [own for _, own in self._own_sets if own.has_gold]
-        evaluated = [self._eval_set(own, name) for name, own in by_name(trainer.eval_dataset).items()]
-        trained_on = [scorer.eval_set(own) for own in by_name(trainer.train_dataset).values() if _is_sized(own)]
-        callback.recipe_set = next(iter(evaluated or trained_on), callback.recipe_set)
-        callback.save_recipe(trainer.model)
         trainer.add_callback(callback)
+        scorer.recipe = next(self._recipes(), None)
+        scorer.save_recipe(trainer.model)
+
+    def _recipes(self) -> Iterator[Recipe]:
+        """Those of the evaluation sets, and then of a training set that is no stream."""
+        yield from (self._eval_set(own, name).recipe() for name, own in by_name(self._trainer.eval_dataset).items())
+        if hasattr(self._trainer.train_dataset, "__len__"):
+            yield self._scorer.eval_set(self._trainer.train_dataset).recipe(reads_all=False)
 
     def detach(self) -> None:
         """Put back what was replaced, unless the user has replaced it since."""
@@ -227,11 +232,6 @@ class _Wiring:
         eval_set = next(filter(None, (with_raw_gold(bare, raw) for raw in self._raw_golds)), bare)
         self._other_sets.append((dataset, eval_set))
         return eval_set
-
-
-def _is_sized(dataset: Any) -> bool:
-    """Looking into a stream may use it up."""
-    return hasattr(dataset, "__len__")
 
 
 def _labels(trainer: Any) -> Mapping[int, str]:

@@ -16,7 +16,8 @@ from spaneval.analysis.diagnosis import KINDS
 from spaneval.analysis.mistakes import Mistakes, check_count, in_words
 from spaneval.analysis.scored import ScoredCorpus
 from spaneval.analysis.thresholds import Curve, threshold_curves
-from spaneval.core.counts import SCORE_NAMES, Counts, metrics_of
+from spaneval.core.arrays import Floats
+from spaneval.core.counts import ACTUAL, POSSIBLE, SCORE_NAMES, Counts, metrics_of
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.corpus.warnings import long_predictions_warning
 from spaneval.reports.errors import frequent_table, kinds_table
@@ -40,6 +41,7 @@ from spaneval.support.files import AnyPath, check_kind
 
 _START_OF_A_REPORT = rb"\s*<!DOCTYPE html>[^\0]{0,300}default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
 MOST_FREQUENT = 8
+MAX_TYPE_ROWS = 200
 COUNTS = ("possible", "actual", "correct", "incorrect", "missed", "spurious")
 
 
@@ -128,8 +130,16 @@ def _scores(strategy: Strategy, counts: Counts) -> dict[str, Any]:
     note = f"Macro F1: {percent(counts.average(weighted=False).f1)}%."
     if isinstance(strategy, TextCoverage):
         note += f" {CHARACTER_NOTE}"
+    if len(counts.types) > MAX_TYPE_ROWS:
+        left_out = {counts.types[code] for code in _rarest(counts.by_type[:, POSSIBLE] + counts.by_type[:, ACTUAL])}
+        rows = [row for row in rows if row[0] not in left_out or row[0] == OVERALL]
+        note += f" Only the {MAX_TYPE_ROWS} commonest of {len(counts.types):,} types are listed."
     table = Table(["Entity Type", *SCORE_HEADINGS, *map(str.title, COUNTS)], rows, notes=[note])
     return {"name": strategy.name, "overall": metrics_of(counts.overall.tolist()), "table": table}
+
+
+def _rarest(frequency: Floats) -> list[int]:
+    return (-frequency).argsort(kind="stable")[MAX_TYPE_ROWS:].tolist()
 
 
 def _thresholds(scorer: Scorer, strategy: Strategy, goals: Sequence[tuple[str, Goal]]) -> dict[str, Any] | None:
@@ -143,7 +153,7 @@ def _thresholds(scorer: Scorer, strategy: Strategy, goals: Sequence[tuple[str, G
     except SpanEvalError as error:
         return {"problem": str(error)}
     headings = ["Entity Type", "Best cut-off", *SCORE_HEADINGS, "F1, no cut-off", *(["Goal score"] if goals else [])]
-    rows = [_best_row(curve)[: len(headings)] for curve in curves]
+    rows = [_best_row(curve)[: len(headings)] for curve in curves[: MAX_TYPE_ROWS + 1]]
     return {"problem": None, "plot": plot(curves[0]), "cutoff": rows[0][1], "table": Table(headings, rows)}
 
 
