@@ -10,7 +10,6 @@ import optuna
 
 import spaneval
 from spaneval import Goal
-from spaneval.adapters import to_documents
 
 # The second goal is what stops the search from blacking out everything.
 GOALS = {"*": [Goal("fully_covered", recall=0.9), Goal("text_coverage", precision=0.9)]}
@@ -30,7 +29,7 @@ def redact(text, *, min_words, connectors, opener, numbers, emails, margin):
 
 
 def score_rules(gold, rules):
-    predictions = to_documents([redact(text, **rules) for text in gold.texts], texts=gold.texts, trim=True)
+    predictions = spaneval.to_documents([redact(text, **rules) for text in gold.texts], texts=gold.texts, trim=True)
     return spaneval.evaluate(
         gold, predictions, true_label_map=dict.fromkeys(["PER", "ORG", "LOC", "DATE", "EMAIL"], "PII")
     )

@@ -7,7 +7,9 @@ import sys
 import tempfile
 import venv
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import evaluate
 import pyarrow as pa
@@ -17,16 +19,18 @@ from seqeval.metrics import classification_report
 import spaneval
 from benchmarks.corpus import TYPES, span_dicts, tags
 from benchmarks.measure import Row, seconds, seconds_in_turn
+from spaneval.corpus import slips
 
 SMALL_CALLS = 2000
 
 
-def score(true: object, pred: object) -> object:
-    return spaneval.evaluate(true, pred).to_dict(per_type=True)
+def score(true: object, pred: object, **options: object) -> object:
+    return spaneval.evaluate(true, pred, **options).to_dict(per_type=True)
 
 
 def run() -> Iterator[Row]:
     yield from _from_tags()
+    yield from _self_check()
     with tempfile.TemporaryDirectory() as folder:
         python = _environment_with_pypi_spaneval(Path(folder))
         yield from _from_spans(python)
@@ -73,6 +77,17 @@ def _from_spans(python: Path) -> Iterator[Row]:
     yield Row("Span dicts", ours, "PyPI's spaneval", _pypi_seconds(python, "score_corpus", [true, pred], 1, 1), 150)
     yield Row("Span dicts, through the metric", metric, "the direct call", ours, within=2)
     yield Row("Arrow columns", arrow, "span dicts", ours, faster=2)
+
+
+def _self_check() -> Iterator[Row]:
+    """The cost of looking for slips, in a run that has none."""
+    spans = span_dicts()
+    texts = ["x" * max([0, *(span["end"] for span in true + pred)]) for true, pred in zip(*spans, strict=True)]
+    jobs = {"tag strings": partial(score, *tags()), "span dicts with texts": partial(score, *spans, texts=texts)}
+    for name, job in jobs.items():
+        unchecked = mock.patch.object(slips, "RULES", [])(job)
+        ours, without = seconds_in_turn(job, unchecked)
+        yield Row(f"The self-check, on {name}", ours, "the same call without it", without, within=1.1)
 
 
 def _through_the_metric(true: list, pred: list) -> Callable[[], object]:

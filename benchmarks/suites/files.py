@@ -1,4 +1,4 @@
-"""Reading files: column files against seqeval, and the memory of a streamed `spaneval score` as its files grow."""
+"""Reading files: against Arrow and seqeval, and the memory of a streamed `spaneval score` as its files grow."""
 
 import json
 import random
@@ -9,11 +9,16 @@ from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pyarrow.parquet as pq
+from pyarrow import csv as pa_csv
+from pyarrow import json as pa_json
+
 import spaneval
 from benchmarks import corpus
 from benchmarks.measure import Row, seconds_in_turn
 
 MILLION_TOKENS = 41_700  # sentences
+ARROW_DOCUMENTS = 200_000
 SIZES = (250_000, 1_000_000)  # both large enough to be streamed
 SCORE = [sys.executable, "-m", "spaneval.cli", "score", "--json"]
 # A child's peak memory starts from its parent's, so a small process stands between.
@@ -56,14 +61,46 @@ def command_cost(paths: list[Path]) -> tuple[float, float]:
     return cpu, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
+def read_and_score(paths: list[Path]) -> object:
+    return spaneval.evaluate(*map(spaneval.read, paths)).to_dict(per_type=True)
+
+
+def against_arrow(folder: Path) -> Iterator[Row]:
+    """Arrow only reads, and on one thread."""
+    paths, options = write_json_lines(folder, ARROW_DOCUMENTS), pa_json.ReadOptions(use_threads=False)
+    ours, arrow = seconds_in_turn(
+        lambda: read_and_score(paths), lambda: [pa_json.read_json(path, options) for path in paths], repeats=7
+    )
+    yield Row(f"Read and score {ARROW_DOCUMENTS:,} JSON Lines documents", ours, "Arrow's reading", arrow, within=2.5)
+
+    tables, paths = [pa_json.read_json(path) for path in paths], [path.with_suffix(".parquet") for path in paths]
+    for table, path in zip(tables, paths, strict=True):
+        pq.write_table(table, path)
+
+    def score_columns() -> object:
+        true, pred = tables
+        return spaneval.evaluate(true["spans"], pred["spans"], texts=true["text"]).to_dict(per_type=True)
+
+    ours, in_memory = seconds_in_turn(lambda: read_and_score(paths), score_columns, repeats=7)
+    yield Row("The same as Parquet", ours, "scoring its columns", in_memory, within=1.5)
+
+    paths = write_columns(folder)
+    how = pa_csv.ReadOptions(use_threads=False, column_names=["token", "tag"]), pa_csv.ParseOptions("\t", False)
+    ours, arrow = seconds_in_turn(
+        lambda: read_and_score(paths), lambda: [pa_csv.read_csv(path, *how) for path in paths], repeats=7
+    )
+    yield Row("Read and score two million-token CoNLL files", ours, "Arrow's reading", arrow, within=5)
+
+
 def run() -> Iterator[Row]:
     from seqeval.metrics import classification_report
 
     with TemporaryDirectory() as name:
+        yield from against_arrow(Path(name))
         paths = write_columns(Path(name))
         peer, ours, whole_command = seconds_in_turn(
             lambda: classification_report(*corpus.tags(MILLION_TOKENS)),
-            lambda: spaneval.evaluate(*map(spaneval.read, paths)).to_dict(per_type=True),
+            lambda: read_and_score(paths),
             lambda: subprocess.run([*SCORE, *paths], check=True, stdout=subprocess.DEVNULL),
             repeats=5,
         )

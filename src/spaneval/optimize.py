@@ -1,7 +1,7 @@
 """A metric for prompt optimisers. For a search over settings, `Results.score(goals)` is the objective as it stands."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -111,7 +111,7 @@ class SpanScore:
                 warn(f"output that cannot be read scores 0. In the first such, {error.problem}")
             return 0.0, f"The output could not be read: {error.problem}"
 
-        results = Results(prepare(true, pred, None, self.options))
+        results = Results(replace(prepare(true, pred, None, self.options), is_excerpt=True))
         results.scored.warned_of_long_predictions = self._warned_of_long_predictions  # once a run, not once an example
         score = self._score(results)
         pairing = self.strategy if isinstance(self.strategy, EntityCountStrategy) and not self.goals else None

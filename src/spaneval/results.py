@@ -11,7 +11,7 @@ from spaneval.core.counts import INCORRECT, MISSED, SPURIOUS, metrics_of
 from spaneval.core.exceptions import warn
 from spaneval.corpus import Corpus, prepare
 from spaneval.corpus.options import Options
-from spaneval.corpus.warnings import warn_of_mistyped
+from spaneval.corpus.warnings import unknown_names, warn_of_mistyped
 from spaneval.reports.summary import Summary
 from spaneval.scoring.goals import Goal as Goal  # programs written for PyPI's spaneval import it from here
 from spaneval.scoring.goals import GoalsLike, as_goals
@@ -84,7 +84,8 @@ class Results(Summary):
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus, self.scored = corpus, ScoredCorpus(corpus)
-        for message in self.scored.warnings():
+        doubts = unknown_names(corpus.stats, corpus.options) if corpus.is_excerpt else self.scored.warnings()
+        for message in doubts:
             warn(message)
 
     @property

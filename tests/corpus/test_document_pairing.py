@@ -51,7 +51,7 @@ def cut(values, edges):
 
 
 @pytest.mark.parametrize("seed", range(20))
-@pytest.mark.filterwarnings("ignore:.*(only the|boundaries)")
+@pytest.mark.filterwarnings("ignore:.*(only the|boundaries|of the credit)")
 def test_other_sentence_breaks_score_as_the_golds_own(tmp_path, seed):
     rng = random.Random(seed)
     tokens = [f"w{rng.randrange(99)}" for _ in range(60)]

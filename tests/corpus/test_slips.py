@@ -11,8 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 import spaneval
-from spaneval import SpanEvalWarning
-from spaneval.adapters import to_documents
+from spaneval import SpanEvalWarning, to_documents
 from spaneval.cli.main import main
 from spaneval.optimize import dspy_metric
 from tests.formats.samples import json_lines, objects, saved
@@ -235,7 +234,7 @@ REAL_RUNS = [
         for kind in ("PubTator", "BioC.xml")
     ),
     ("meddocan-i2b2/gold", "meddocan-i2b2/baseline"),
-    ("ehealthkd-2021/entities/GOLD", "ehealthkd-2021/entities/RUN"),
+    ("ehealthkd-2021/entities/gold", "ehealthkd-2021/entities/baseline"),
 ]
 
 

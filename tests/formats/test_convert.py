@@ -9,8 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 import spaneval
-from spaneval import SpanEvalError, SpanEvalWarning
-from spaneval.adapters import to_documents
+from spaneval import SpanEvalError, SpanEvalWarning, to_documents
 from spaneval.adapters.tags.decoder import SCHEMES
 from spaneval.cli.main import main
 from tests.formats.samples import FILES, SPANS, TEXTS, json_lines, objects, read_text, saved, triples

@@ -141,16 +141,15 @@ def test_the_2006_task_marks_its_spans_inline(tmp_path):
     assert triples(documents) == [[("DOCTOR", 8, 12), ("DOCTOR", 15, 19)], []]
 
 
-def test_offsets_that_miss_their_quotes_name_a_cure_that_works(tmp_path):
-    content = i2b2('<X start="1" end="9" text="Måra Lind" TYPE="PATIENT"/>')
-    with pytest.raises(SpanEvalError, match="`inclusive_end`"):
+@pytest.mark.parametrize(
+    ("offsets", "option", "value"), [((1, 9), "inclusive_end", True), ((1, 11), "offset_unit", "bytes")]
+)
+def test_offsets_that_miss_their_quotes_name_a_cure_that_works(tmp_path, offsets, option, value):
+    content = i2b2('<X start="{}" end="{}" text="Måra Lind" TYPE="PATIENT"/>'.format(*offsets))
+    with pytest.raises(SpanEvalError, match=f"`{option}`"):
         read_text(tmp_path, content)
-    for cure in ("inclusive_end", "repair_offsets"):
-        assert triples(read_text(tmp_path, content, **{cure: True})) == [PHI[0][:1]]
-
-
-def test_the_quotes_show_that_i2b2_offsets_count_bytes(tmp_path):
-    assert triples(read_text(tmp_path, i2b2('<X start="1" end="11" text="Måra Lind" TYPE="PATIENT"/>'))) == [PHI[0][:1]]
+    for cure in ({option: value}, {"repair_offsets": True}):
+        assert triples(read_text(tmp_path, content, **cure)) == [PHI[0][:1]]
 
 
 def test_a_rare_slip_in_a_quote_only_warns(tmp_path):

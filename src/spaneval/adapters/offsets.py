@@ -37,6 +37,11 @@ def check_against_quotes(spans: Spans, side: str) -> None:
             warn(f"each quote in the {side} is one character longer than its span. See `inclusive_end`.")
 
 
+def fits_another_unit(text: str, start: int, end: int, quote: str) -> bool:
+    """Whether a quote is exact only as UTF-16 units or bytes. Read as characters, it may be just a space off."""
+    return text[start:end] != quote and any(_cut(text, start, end, own) == quote for own in ("utf-16-le", "utf-8"))
+
+
 def mismatch(text: str, start: int, end: int, quote: str | None) -> str:
     """What is wrong with a span that does not fit its text, and the likely cause."""
     if end > len(text):

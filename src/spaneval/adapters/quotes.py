@@ -9,6 +9,7 @@ from unicodedata import category
 
 import numpy as np
 
+from spaneval.adapters.offsets import fits_another_unit
 from spaneval.core.spans import QUOTE, Spans
 
 _SPACES = re.compile(r"\s+")
@@ -36,16 +37,17 @@ def in_quoted_unit(spans: Spans, texts: Sequence[str]) -> Spans:
 
 def without_respaced_quotes(spans: Spans, texts: Sequence[str]) -> tuple[Spans, int]:
     """Without the quotes that differ from the text only in white space, as a browser shows it; and their number."""
-    rows = list(zip(spans.quotes(None), spans.quotes(texts), strict=True))
-    respaced = [
-        bool(quote and covered and quote != covered and _is_respaced(quote, covered)) for quote, covered in rows
-    ]
+    rows = zip(spans.quotes(None), spans.doc.tolist(), spans.start.tolist(), spans.end.tolist(), strict=True)
+    respaced = [bool(quote and _is_respaced(texts[doc], start, end, quote)) for quote, doc, start, end in rows]
     if not any(respaced):
         return spans, 0
     return spans.with_columns(quote=np.where(respaced, None, spans.columns[QUOTE])), sum(respaced)  # type: ignore[call-overload]
 
 
-def _is_respaced(quote: str, covered: str) -> bool:
+def _is_respaced(text: str, start: int, end: int, quote: str) -> bool:
+    covered = text[start:end]
+    if not covered or covered == quote or fits_another_unit(text, start, end, quote):
+        return False
     return _SPACES.sub(" ", quote) in (_SPACES.sub(" ", covered), " ".join(covered.split()))
 
 

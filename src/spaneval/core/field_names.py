@@ -10,7 +10,7 @@ from functools import lru_cache
 from numbers import Real
 from typing import Any, TypeAlias
 
-from spaneval.core.exceptions import GOLD, PREDICTIONS, is_huge, short_repr
+from spaneval.core.exceptions import GOLD, PREDICTIONS, short_repr
 
 Keys: TypeAlias = Mapping[str, Sequence[str]]  # by role
 
@@ -157,7 +157,7 @@ def as_score(value: Any) -> Any:
     """A confidence that was saved as a string, with a decimal point or comma, as a number."""
     if isinstance(value, str) and value in ("NA", "NaN", "nan"):
         return None
-    if is_huge(value):
+    if type(value) is int and value.bit_length() > 1000:  # no float holds it
         return short_repr(value)
     if type(value) in (str, int) and _FRACTION.fullmatch(str(value)):
         return float(str(value).replace(",", "."))

@@ -37,6 +37,7 @@ class Corpus:
     aligned: Aligned
     pairs: Pairs
     options: Options
+    is_excerpt: bool = False  # one of many that are scored apart, and too little to judge the whole by
 
     @property
     def true(self) -> Documents:

@@ -34,10 +34,10 @@ def is_by_position(true: Documents, pred: Documents, pair_by: str | None) -> boo
 
 def paired(true: Documents, pred: Documents, pair_by: str | None, common_only: bool) -> Pairing:
     """By id, by text or by position. Position yields to a field that both sides have, unless it was asked for."""
-    if pred.source and not len(pred):  # a table of spans with only its header
-        return Pairing(np.full(len(true), -1))
     if not is_by_position(true, pred, pair_by):
         return Pairing(_by_key(true, pred, pair_by or "id", common_only))
+    if pred.ids == []:  # a table of spans with only its header
+        return Pairing(np.full(len(true), -1))
     if len(true) != len(pred):
         where = f" (ending at {pred.source.of(-1)})" if pred.source and len(pred) else ""
         names = [own.name for own in _shared_fields(true, pred) if own.is_id and own.name in pred.columns]

@@ -47,7 +47,7 @@ def corpus_warnings(stats: CorpusStats, options: Options) -> Iterator[str]:
         yield from islice(_of_types(stats, options), 1)
     if stats.discarded_gold:
         yield f"repair='discard' dropped {stats.discarded_gold:,} true entities whose tags break the scheme."
-    yield from _unknown_names(stats, options)
+    yield from unknown_names(stats, options)
 
 
 def _of_documents(stats: CorpusStats) -> Iterator[str]:
@@ -111,7 +111,8 @@ def _has_shuffled_types(stats: CorpusStats) -> bool:
     return finds_most and stats.identical < min(stats.same_bounds, stats.n_true) / 2
 
 
-def _unknown_names(stats: CorpusStats, options: Options) -> Iterator[str]:
+def unknown_names(stats: CorpusStats, options: Options) -> Iterator[str]:
+    """Signs of a mistyped filter or label map."""
     renamed = [*(options.label_map or {}).items(), *(options.true_label_map or {}).items()]
     named = {*(options.ignore_types or ()), *(options.ignore_all_types_but or ()), *(old for old, _ in renamed)}
     targets = {new for _, new in renamed}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from spaneval.adapters.documents import Documents, Source
-from spaneval.adapters.offsets import mismatch
+from spaneval.adapters.offsets import fits_another_unit, mismatch
 from spaneval.adapters.options import AS_GIVEN, Offsets
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import SpanEvalError, file_error, short_repr, warn
@@ -139,7 +139,8 @@ def is_misquoted(span: Mapping[str, Any], text: str) -> bool:
     """Tools differ in how they quote several fragments, so such a quote is not held against the text."""
     if not span["text"] or len(span.get("fragments", ())) > 1:
         return False
-    return text[span["start"] : span["end"]].split() != span["text"].split()
+    start, end, quote = span["start"], span["end"], span["text"]
+    return text[start:end].split() != quote.split() or fits_another_unit(text, start, end, quote)
 
 
 def placed(fragments: Iterable[tuple[int, int]]) -> dict[str, Any]:

@@ -62,6 +62,9 @@ def measure_misfit(batch: Batch) -> Evidence:
     is_excused = batch.pred.settings.keys() & {"repair", "occurrences"} or DOUBT in batch.pred.notes
     if batch.pairs.texts is None or batch.share_matched >= 1 / 3 or is_excused:
         return {}
+    pairs = batch.pairs
+    if 2 * len(np.unique(pairs.true_index[pairs.shared == pairs.true_length])) > len(pairs.true):
+        return {}  # masks with a margin, which do lie on their entities
     return {f"ragged {side}": (batch.ragged[side], len(batch.samples[side])) for side in (GOLD, PREDICTIONS)}
 
 

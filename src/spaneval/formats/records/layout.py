@@ -74,7 +74,8 @@ def _unread(examples: dict[str, Any], read: list[str | None], names: FieldNames)
         return frozenset()
     span = next(iter(_listed(examples.get(read[0] or ""))), None)
     inner = set(span) - set(found(chain(*names.by_role.values()), span)) if isinstance(span, dict) else set()
-    return frozenset(key for key in {*examples, *inner} - set(read) if key.isprintable())
+    people = found(names["annotator"], examples)
+    return frozenset(key for key in {*examples, *inner} - {*read, *people} if key.isprintable())
 
 
 def _annotations(

@@ -52,7 +52,8 @@ def _stride(inputs: Sequence[Sequence[int]], words: Words) -> int | None:
     n_windows = np.bincount(rows.doc)
     if n_windows.max() < 2:
         return None
-    places = np.where(rows.end > rows.start, rows.start, -1) if rows.end.any() or rows.word is None else rows.word
+    is_text = rows.end > rows.start
+    places = np.where(is_text, rows.start, -1) if is_text.any() or rows.word is None else rows.word
     windows = []
     for row in (rows.doc == n_windows.argmax()).nonzero()[0].tolist():
         own = places[rows.bounds[row] : rows.bounds[row + 1]].tolist()
