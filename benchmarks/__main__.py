@@ -23,7 +23,7 @@ def cells(row: Row) -> list[str]:
     ratio = row.baseline / row.ours if row.faster else row.ours / row.baseline
     is_met = ratio >= row.faster if row.faster else row.within is None or ratio <= row.within
     target = f"≥ {row.faster:g}×" if row.faster else f"≤ {row.within:g}×" if row.within else ""
-    result = f"{ratio:,.{1 if ratio >= 0.1 else 2}f}× {'as fast' if row.faster else 'the cost'}"
+    result = f"{ratio:,.{1 if ratio >= 2 else 2}f}× {'as fast' if row.faster else 'the cost'}"
     ours, baseline = (
         f"{value:.3g} {row.unit}" if value < 1000 else f"{value:,.0f} {row.unit}" for value in (row.ours, row.baseline)
     )

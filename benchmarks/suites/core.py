@@ -7,9 +7,9 @@ import sys
 import tempfile
 import venv
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from unittest import mock
 
 import evaluate
 import pyarrow as pa
@@ -19,7 +19,9 @@ from seqeval.metrics import classification_report
 import spaneval
 from benchmarks.corpus import TYPES, span_dicts, tags
 from benchmarks.measure import Row, seconds, seconds_in_turn
-from spaneval.corpus import slips
+from spaneval.corpus import Corpus, prepare
+from spaneval.corpus.options import Options
+from spaneval.corpus.warnings import corpus_warnings
 
 SMALL_CALLS = 2000
 
@@ -83,11 +85,15 @@ def _self_check() -> Iterator[Row]:
     """The cost of looking for slips, in a run that has none."""
     spans = span_dicts()
     texts = ["x" * max([0, *(span["end"] for span in true + pred)]) for true, pred in zip(*spans, strict=True)]
-    jobs = {"tag strings": partial(score, *tags()), "span dicts with texts": partial(score, *spans, texts=texts)}
-    for name, job in jobs.items():
-        unchecked = mock.patch.object(slips, "RULES", [])(job)
-        ours, without = seconds_in_turn(job, unchecked)
-        yield Row(f"The self-check, on {name}", ours, "the same call without it", without, within=1.1)
+    for name, sides, own_texts in (("tag strings", tags(), None), ("span dicts with texts", spans, texts)):
+        # Timed alone, since the difference between two whole calls is smaller than their noise.
+        check = partial(_check, prepare(*sides, own_texts, Options()))
+        whole, checking = seconds_in_turn(partial(score, *sides, texts=own_texts), check)
+        yield Row(f"The self-check, on {name}", whole, "the call without it", whole - checking, within=1.1)
+
+
+def _check(corpus: Corpus) -> list[str]:
+    return list(corpus_warnings(replace(corpus).stats, corpus.options))
 
 
 def _through_the_metric(true: list, pred: list) -> Callable[[], object]:

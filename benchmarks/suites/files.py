@@ -81,11 +81,11 @@ def against_arrow(folder: Path) -> Iterator[Row]:
         true, pred = tables
         return spaneval.evaluate(true["spans"], pred["spans"], texts=true["text"]).to_dict(per_type=True)
 
-    ours, in_memory = seconds_in_turn(lambda: read_and_score(paths), score_columns, repeats=7)
+    ours, in_memory = seconds_in_turn(lambda: read_and_score(paths), score_columns)
     yield Row("The same as Parquet", ours, "scoring its columns", in_memory, within=1.5)
 
     paths = write_columns(folder)
-    how = pa_csv.ReadOptions(use_threads=False, column_names=["token", "tag"]), pa_csv.ParseOptions("\t", False)
+    how = pa_csv.ReadOptions(use_threads=False, column_names=["token", "tag"]), pa_csv.ParseOptions(delimiter="\t")
     ours, arrow = seconds_in_turn(
         lambda: read_and_score(paths), lambda: [pa_csv.read_csv(path, *how) for path in paths], repeats=7
     )

@@ -18,8 +18,9 @@ def global_offset(group: Ints, offset: Ints, stride: int) -> Ints:
 
 def expand_ranges(first: Ints, count: Ints) -> Ints:
     """The concatenation of `range(first[i], first[i] + count[i])` for every `i`."""
-    shift = (first + count - count.cumsum()).repeat(count)
-    return shift + np.arange(len(shift))
+    expanded = (first + count - count.cumsum()).repeat(count)
+    expanded += np.arange(len(expanded))
+    return expanded
 
 
 def bounds_of(lengths: Sequence[int] | Ints | Mask) -> Ints:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spaneval.adapters.documents import Documents
-from spaneval.core.arrays import Ints
+from spaneval.core.arrays import Ints, first_of_each
 from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, short_repr
 from spaneval.core.field_names import folded, looks_like_id
 
@@ -52,6 +52,9 @@ def paired(true: Documents, pred: Documents, pair_by: str | None, common_only: b
 
 
 def _by_key(true: Documents, pred: Documents, pair_by: str, common_only: bool) -> Ints | None:
+    if pair_by == "id" and true.ids is not None and true.ids == pred.ids:
+        _refuse_repeated_ids(true, GOLD)
+        return None
     true_keys, pred_keys = _keys(true, GOLD, pair_by), _keys(pred, PREDICTIONS, pair_by)
     if true_keys == pred_keys:
         return None
@@ -81,13 +84,20 @@ def _keys(documents: Documents, side: str, pair_by: str) -> list[str]:
     values = documents.ids if pair_by == "id" else documents.texts
     if values is None:
         raise SpanEvalError(f"there are no {pair_by}s to pair the documents by. Set another `pair_by`.", side)
-    keys = list(map(str, values))  # 7 in JSON is the "7" of a CSV file
-    if pair_by == "id" and len(set(keys)) < len(keys):
+    if pair_by == "id":
+        _refuse_repeated_ids(documents, side)
+    return list(map(str, values))  # 7 in JSON is the "7" of a CSV file
+
+
+def _refuse_repeated_ids(documents: Documents, side: str) -> None:
+    ids = documents.ids or ()
+    # Sorting hashes is several times as quick as filling a set.
+    if not first_of_each(np.sort(np.fromiter(map(hash, map(str, ids)), np.int64, len(ids)))).all():
         first_with: dict[str, int] = {}
-        doc = next(doc for doc, key in enumerate(keys) if first_with.setdefault(key, doc) != doc)
-        with located(documents):
-            raise SpanEvalError("this id is repeated. Make ids unique, or set another `pair_by`.", side, doc)
-    return keys
+        for doc, key in enumerate(map(str, ids)):
+            if first_with.setdefault(key, doc) != doc:
+                with located(documents):
+                    raise SpanEvalError("this id is repeated. Make ids unique, or set another `pair_by`.", side, doc)
 
 
 class _Field(NamedTuple):

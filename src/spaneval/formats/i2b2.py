@@ -70,9 +70,10 @@ def _read_record(record: "Element", document: Document, skipped: Counter[str]) -
             skipped["tags that describe the whole document"] += 1
     text = "".join(body.itertext())
     # An XML parser turns each CRLF into LF, where the offsets may have counted both characters.
-    variants = (text, text.replace("\n", "\r\n"))
-    fitting = (own for own in variants if not any(is_misquoted(span, own) for span in document.spans))
-    document.text = next(fitting, text)
+    with_crlf = text.replace("\n", "\r\n")
+    fits, fits_crlf = (not any(is_misquoted(span, own) for span in document.spans) for own in (text, with_crlf))
+    covered = (with_crlf[span["start"] : span["end"]] for span in document.spans)
+    document.text = with_crlf if fits_crlf and not fits and all(own == own.strip() for own in covered) else text
 
 
 def _read_inline(element: "Element", document: Document, start: int) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import file_error
+from spaneval.core.field_names import found
 from spaneval.formats.base import Format, Input
 from spaneval.formats.parquet_writer import ParquetWriter
 from spaneval.formats.records import read_chunks
@@ -30,7 +31,10 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     def chunks() -> Iterator[ArrowRows]:
         nonlocal path
         for done, path in enumerate(paths):
-            with pq.ParquetFile(path) as file:
+            # Types repeat, and are stored as a dictionary already.
+            nested = [own for own in pq.read_metadata(path).schema if own.max_repetition_level]
+            types = [own.path for own in nested if found(options.names["label"], [own.name])]
+            with pq.ParquetFile(path, read_dictionary=types) as file:
                 metadata = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
                 features = metadata.get("info", {}).get("features", {})
                 tables = (pa.Table.from_batches([own]) for own in file.iter_batches(ROWS_AT_ONCE, use_threads=False))

@@ -23,7 +23,8 @@ class TokenOffsets(NamedTuple):
     def when_joined(cls, lengths: Ints, bounds: Ints) -> "TokenOffsets":
         """The offsets of tokens of these lengths."""
         running = bounds_of(lengths + 1)
-        start = running[:-1] - running[bounds[:-1]].repeat(np.diff(bounds))
+        start = running[:-1]
+        start -= running[bounds[:-1]].repeat(np.diff(bounds))
         return cls(start, start + lengths, joined=True)
 
 

@@ -83,6 +83,8 @@ class Layout:
     def row(self, raw: str) -> list[str]:
         """The cells of a token's line, with the empty ones at its end and without the spare ones."""
         cells = self.cells(raw.rstrip(self.padding) or " ")
+        if len(cells) == self.width and not self.empty_is_outside:
+            return cells
         missing = range(len(cells), self.width)
         if self.tags and not self.empty_is_outside and set(missing) & set(self.tags):
             return cells

@@ -1,12 +1,11 @@
 """The lines of one piece of a column file, as arrays. Only the few unusual ones are looked at one by one."""
 
 import re
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spaneval.core.arrays import Ints, Mask
+from spaneval.core.arrays import Ints, Mask, expand_ranges
 from spaneval.core.exceptions import short_repr
 from spaneval.formats.columns.layout import DOCUMENT_MARK, Layout
 from spaneval.formats.text_file import TextFile, without_marks
@@ -26,27 +25,22 @@ class Cells:
         self.codes: NDArray[np.unsignedinteger] = np.frombuffer(encoded, np.uint8 if text.isascii() else np.uint32)
         self.ends = ((self.codes == _LF) | (self.codes == 0)).nonzero()[0]
         self.starts = np.append(0, self.ends[:-1] + 1)
-        self.last = (self.codes[self.ends] == _LF).nonzero()[0]  # the last cell of each line
+        self.lengths = self.ends - self.starts
+        self.last = (self.codes.take(self.ends) == _LF).nonzero()[0]  # the last cell of each line
         self.first = np.append(0, self.last[:-1] + 1)
 
     def strings(self, cells: Ints) -> list[str]:
         return self.joined(cells, _CUT).split(_CUT)[:-1]
 
-    def joined(self, cells: Ints, between: str = " ") -> str:
-        """Cells in rising order, each with `between` after it."""
-        is_chosen = np.zeros(len(self.ends), dtype=bool)
-        is_chosen[cells] = True
-        codes = self.codes[is_chosen.repeat(self._sizes)]
-        codes[self._sizes[cells].cumsum() - 1] = ord(between)
+    def joined(self, cells: Ints, after_each: str = " ") -> str:
+        sizes = self.lengths.take(cells) + 1
+        codes = self.codes.take(expand_ranges(self.starts.take(cells), sizes))
+        codes[sizes.cumsum() - 1] = ord(after_each)
         return codes.tobytes().decode(self._encoding, "surrogatepass")
 
     def lines_with(self, character: str) -> Ints:
         at = (self.codes == ord(character)).nonzero()[0] if character in self.text else np.zeros(0, dtype=np.int64)
         return self.ends[self.last].searchsorted(at)
-
-    @cached_property
-    def _sizes(self) -> Ints:
-        return self.ends - self.starts + 1
 
 
 class Lines:
@@ -57,7 +51,7 @@ class Lines:
         text = without_marks(piece.replace("\r\n", "\n").replace("\r", "\n") if "\r" in piece else piece)
         text = text if text.endswith("\n") else text + "\n"
         cells = Cells(text.replace(layout.separator, _CUT))
-        starts, ends = cells.starts[cells.first], cells.ends[cells.last]
+        starts, ends = cells.starts.take(cells.first), cells.ends.take(cells.last)
         self.kinds = np.where(starts == ends, np.uint8(BLANK), np.uint8(TOKEN))
         self.kinds[: max(layout.first_line - first_number, 0)] = SKIPPED
         self.marks_article = np.zeros(len(starts), dtype=bool)
@@ -101,23 +95,22 @@ def _are_unusual(cells: Cells, layout: Layout) -> Mask:
     if layout.spare:  # separators at the end of a line are no cells
         trailing = ends[last] - ends.take(first + layout.width - 1, mode="clip")
         unusual &= (extra < 0) | (trailing != extra)
-    line_starts = starts[first]
-    initials = codes[line_starts]
+    initials = codes.take(starts.take(first))
     unusual |= initials == ord("#")
     if DOCUMENT_MARK in cells.text:
         unusual |= (initials == ord("-")) | (initials == ord('"'))
     if layout.header and layout.header.replace(layout.separator, _CUT) in cells.text:
         unusual |= initials == ord(layout.header[0])
     if layout.indexed:  # a contraction's index, such as 1-2
-        unusual |= ends[first] - line_starts > 2
+        unusual |= cells.lengths.take(first) > 2
     if layout.quoted:
         unusual[cells.lines_with('"')] = True
     if layout.separator != "\t":
         unusual[cells.lines_with("\t")] = True
     # An empty cell, or one with a space at its edge.
-    is_odd = starts == ends
+    is_odd = cells.lengths == 0
     if " " in cells.text:
-        is_odd |= (codes[starts] == _SPACE) | (codes[ends - 1] == _SPACE)
+        is_odd |= (codes.take(starts) == _SPACE) | (codes.take(ends - 1) == _SPACE)
     matter = range(layout.width) if layout.separator == " " else {*layout.tags, layout.token or 0}
     for column in matter:
         unusual |= is_odd.take(first + column, mode="clip")

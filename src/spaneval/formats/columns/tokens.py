@@ -79,7 +79,7 @@ class TokenReader:
     def _tokens(self, lines: Lines) -> Tokens:
         layout, cells = self.layout, lines.cells
         rows = (lines.kinds == TOKEN).nonzero()[0]
-        first, numbers = cells.first[rows], rows + lines.first_number
+        first, numbers = cells.first.take(rows), rows + lines.first_number
         opens = self._follow_breaks(rows, lines.kinds >= (BLANK if layout.blank_ends_sentence else HARD_BREAK))
         if layout.sentence:
             opens |= self._change_sentence(zip(*(cells.strings(first + own) for own in layout.sentence), strict=True))
@@ -89,7 +89,7 @@ class TokenReader:
         words = first + (layout.token or 0)
         text = "" if layout.token is None else cells.joined(words)
         layers = [self._codes(cells, first + column, numbers) for column in layout.tags]
-        return Tokens(text, cells.ends[words] - cells.starts[words], numbers, opens, marks, layers)
+        return Tokens(text, cells.lengths.take(words), numbers, opens, marks, layers)
 
     def _follow_breaks(self, rows: Ints, is_break: Mask) -> Mask:
         """Which of these lines are the first of their kind after a break."""
@@ -108,9 +108,9 @@ class TokenReader:
         return np.array(changes, dtype=bool)
 
     def _codes(self, cells: Cells, chosen: Ints, numbers: Ints) -> Ints:
-        starts = cells.starts[chosen]
+        initials = cells.codes.take(cells.starts.take(chosen))
         # Most tags are O, and only the others are made into strings.
-        typed = ((cells.codes[starts] != ord("O")) | (cells.ends[chosen] - starts != 1)).nonzero()[0]
+        typed = ((initials != ord("O")) | (cells.lengths.take(chosen) != 1)).nonzero()[0]
         tags = cells.strings(chosen[typed])
         if self.layout.marked and (strays := [tag for tag in set(tags) if not self._is_like_the_others(tag)]):
             row = min(map(tags.index, strays))

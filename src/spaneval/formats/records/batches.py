@@ -85,7 +85,14 @@ class Batch:
         return list(map(dict.get, self._records, repeat(key)))
 
     def texts(self, key: str) -> list[str]:
-        return _checked(self.column(key), key, str)
+        return self.column(key) if self._holds_strings(key) else _checked(self.column(key), key, str)
+
+    def ids(self, key: str) -> list[Any]:
+        return self.column(key) if self._holds_strings(key) else _checked_ids(self.column(key))
+
+    def _holds_strings(self, key: str) -> bool:
+        """Whether that is known without a look at each value."""
+        return False
 
     def tags(self, keys: Sequence[str], labels: Mapping[int, str]) -> TagColumn:
         rows = _checked(self.annotations(keys), keys[0], list)
@@ -171,6 +178,10 @@ class TableBatch(Batch):
             raise NeedsObjects
         return joined
 
+    def _holds_strings(self, key: str) -> bool:
+        column = self._table[key] if key in self._table.schema.names else None
+        return column is not None and str(column.type) in ("string", "large_string") and not column.null_count
+
     def _only(self, keys: Sequence[str]) -> Any:
         if len(keys) > 1 or keys[0] not in self._table.schema.names:
             raise NeedsObjects
@@ -184,3 +195,15 @@ def _checked(values: list[Any], key: str, kind: type) -> list[Any]:
         state = "missing" if values[doc] is None else f"{short_repr(values[doc])}, not {wanted}"
         raise SpanEvalError(f"this document's {key!r} is {state}. Give every document one.", None, doc)
     return values
+
+
+def _checked_ids(ids: list[Any]) -> list[str | int]:
+    """Ids as strings and integers. A spreadsheet may have saved 7 as 7.0."""
+    if set(map(type, ids)) <= {str, int}:
+        return ids
+    ids = [int(value) if isinstance(value, float) and value.is_integer() else value for value in ids]
+    for doc, value in enumerate(ids):
+        if type(value) not in (str, int):
+            state = "is missing" if value is None else f"{short_repr(value)} is not a string or an integer"
+            raise SpanEvalError(f"the id {state}. Give every document an id, or none.", None, doc)
+    return ids

@@ -44,7 +44,7 @@ class RecordReader:
         span_lines = batch.column(LINES_KEY) if LINES_KEY in self.first else None
         with located(RawDocuments(Documents(Spans.empty(len(batch)), source=source), span_lines=span_lines)):
             raw = self._of_tags(batch) if layout.holds_tags else self._of_spans(batch)
-            ids = _checked_ids(batch.column(layout.id)) if layout.id else None
+            ids = batch.ids(layout.id) if layout.id else None
         columns = {**raw.documents.columns, **{key: batch.column(key) for key in layout.other_columns}}
         documents = replace(raw.documents, ids=ids, source=source, unread=layout.unread, columns=columns)
         if layout.relations and documents.relations is None:
@@ -84,7 +84,10 @@ class RecordReader:
                 )
                 raise SpanEvalError(f"{problem} Set `offset_unit` to 'tokens' or 'characters'.", None, 0)
             texts = batch.tokens(layout.tokens)[0] if options.offset_unit else None
-        return replace(raw, loose_quotes=shape.loose_quotes).with_texts(texts)
+        raw = replace(raw, loose_quotes=shape.loose_quotes)
+        if texts is None or raw.documents.unit == TOKENS:
+            return raw.with_texts(texts)
+        return replace(raw, documents=replace(raw.documents, texts=texts))  # the batch has checked them
 
     def _of_token_spans(self, batch: Batch, inclusive_end: bool) -> RawDocuments:
         if not self.layout.tokens:
@@ -158,15 +161,3 @@ def _found_in_texts(tokens: list[list[str]], texts: list[str]) -> TokenOffsets:
             starts.append(start)
             ends.append(end)
     return TokenOffsets(np.array(starts, dtype=np.int64), np.array(ends, dtype=np.int64), joined=False)
-
-
-def _checked_ids(ids: list[Any]) -> list[str | int]:
-    """Ids as strings and integers. A spreadsheet may have saved 7 as 7.0."""
-    if set(map(type, ids)) <= {str, int}:
-        return ids
-    ids = [int(value) if isinstance(value, float) and value.is_integer() else value for value in ids]
-    for doc, value in enumerate(ids):
-        if type(value) not in (str, int):
-            state = "is missing" if value is None else f"{short_repr(value)} is not a string or an integer"
-            raise SpanEvalError(f"the id {state}. Give every document an id, or none.", None, doc)
-    return ids
