@@ -152,7 +152,9 @@ def _of_objects(
     if is_by_label:
         kind, offsets = MENTIONS, Offsets(trim=offsets.trim)
     records = SpanRecords.of(documents, names, NOT_A_MENTION if kind == MENTIONS else NOT_A_SPAN)
-    return replace(read_span_records(records, options.label_names, options, offsets, kind), is_by_label=is_by_label)
+    raw = read_span_records(records, options.label_names, options, offsets, kind)
+    raw.is_by_label = is_by_label
+    return raw
 
 
 def _rows(side: Any, many: bool) -> Any:

@@ -27,6 +27,9 @@ class Coded(NamedTuple):
         return [self.values[code] for code in self.codes.tolist()]
 
 
+FEW = 32  # values, which Python checks more quickly than NumPy does
+
+
 @dataclass(slots=True)
 class RawSpans:
     """A list or an array for each field, with a value for every span, and the number of spans in each document."""
@@ -82,6 +85,8 @@ def _offsets(name: str, values: Any, spans: Spans) -> Ints:
         if values.dtype.kind in "iu" and (not len(values) or 0 <= values.min() <= values.max() <= MAX_OFFSET):
             return values.astype(np.int64, copy=False)
         values = values.tolist()
+    elif len(values) < FEW and set(map(type, values)) == {int} and min(values) >= 0 and max(values) <= MAX_OFFSET:
+        return np.array(values, dtype=np.int64)
     else:
         with suppress(TypeError, OverflowError):
             offsets = np.frombuffer(array("Q", values), np.int64)  # takes no float and no negative number

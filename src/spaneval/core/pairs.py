@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spaneval.core.arrays import Ints, Mask, expand_ranges, global_offset, ranges_of
+from spaneval.core.arrays import Ints, Mask, expand_ranges, ranges_of
 from spaneval.core.conflicts import ConflictGroups
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.spans import Spans, document_stride
@@ -111,9 +111,9 @@ def join(true: Spans, pred: Spans, *, texts: Sequence[str] | None = None) -> Pai
     """Sort both sides and find the overlapping pairs of all documents at once."""
     stride = document_stride(true.n_docs, true, pred)
     true, pred = true.sorted(stride), pred.sorted(stride)
-    true_start, true_end = global_offset(true.doc, true.start, stride), global_offset(true.doc, true.end, stride)
-    pred_start = global_offset(pred.doc, pred.start, stride)
-    pred_end = global_offset(pred.doc, pred.end, stride)
+    true_base, pred_base = true.doc * stride, pred.doc * stride  # which lays the documents end to end
+    true_start, true_end = true_base + true.start, true_base + true.end
+    pred_start, pred_end = pred_base + pred.start, pred_base + pred.end
 
     # Of two spans that overlap, one starts inside the other, and the spans that do so are a slice of a sorted side.
     first_pred = pred_start.searchsorted(true_start)
@@ -123,8 +123,10 @@ def join(true: Spans, pred: Spans, *, texts: Sequence[str] | None = None) -> Pai
     if len(true) * len(pred) > MAX_PAIRS_IN_A_DOCUMENT:
         _check_limits(true, preds_inside, pred, trues_inside)
 
-    true_index = np.concatenate([np.arange(len(true)).repeat(preds_inside), expand_ranges(first_true, trues_inside)])
-    pred_index = np.concatenate([expand_ranges(first_pred, preds_inside), np.arange(len(pred)).repeat(trues_inside)])
+    true_index, pred_index = np.arange(len(true)).repeat(preds_inside), expand_ranges(first_pred, preds_inside)
+    if np.count_nonzero(trues_inside):
+        true_index = np.concatenate([true_index, expand_ranges(first_true, trues_inside)])
+        pred_index = np.concatenate([pred_index, np.arange(len(pred)).repeat(trues_inside)])
     pairs = Pairs(true, pred, true_index, pred_index, texts)
     # Outer bounds can overlap where no position is shared: in a gap, or around a mention with no place.
     return pairs if true.is_plain and pred.is_plain else pairs.take(pairs.shared > 0)

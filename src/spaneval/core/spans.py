@@ -162,6 +162,8 @@ class Spans:
 
     def recoded(self, new_names: Mapping[str, str], types: tuple[str, ...]) -> "Spans":
         """Give each type its new name, and that name's code in `types`. A type without a new name is dropped."""
+        if types == self.types == tuple(map(new_names.get, types)):
+            return self
         code_of = {name: code for code, name in enumerate(types)}
         codes = [code_of[new_names[name]] if name in new_names else -1 for name in self.types]
         new_type = np.array(codes, dtype=np.int64)[self.type]
@@ -171,7 +173,7 @@ class Spans:
     def sorted(self, stride: int) -> "Spans":
         """In order of identity, so that nothing later depends on the order of the input."""
         start = global_offset(self.doc, self.start, stride)
-        if (start[1:] > start[:-1]).all():
+        if not np.count_nonzero(start[1:] <= start[:-1]):
             return self
         order = start.argsort(kind="stable")
         same_start = np.zeros(len(order) + 1, dtype=bool)
@@ -217,7 +219,7 @@ class Spans:
 
 def document_stride(n_groups: int, *sides: Spans) -> int:
     """A stride for `global_offset` that keeps the groups of these spans apart."""
-    stride = 2 + max([int(side.end.max()) for side in sides if len(side.end)], default=0)
+    stride = 2 + max([side.end.item(side.end.argmax()) for side in sides if len(side.end)], default=0)
     if n_groups * stride >= 2**62:
         raise SpanEvalError(
             f"offsets up to {stride - 2:,} in a corpus of this size are past the limit of one call. "

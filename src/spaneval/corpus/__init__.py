@@ -1,6 +1,6 @@
 """From a user's two sides and options to one checked, aligned corpus."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -57,6 +57,7 @@ class Corpus:
     def stats(self) -> CorpusStats:
         true, pred, aligned = self.pairs.true, self.pairs.pred, self.aligned
         unread = self.pred.unread - self.true.unread
+        same_bounds = int(np.count_nonzero(self.pairs.same_bounds))
         stats = CorpusStats(
             n_docs=true.n_docs,
             true_types=true.type_counts(),
@@ -70,15 +71,16 @@ class Corpus:
             first_other_token=next(iter(aligned.other_tokens), None),
             unread=unread,
             copied=len(pred) if unread and all(map(np.array_equal, true.identity, pred.identity)) else 0,
-            same_bounds=int(np.count_nonzero(self.pairs.same_bounds)),
+            same_bounds=same_bounds,
             identical=int(np.count_nonzero(self.pairs.same_bounds & self.pairs.same_type)),
-            repeats=repeated_pairs(self.pairs),
+            repeats=repeated_pairs(self.pairs) if same_bounds > 1 else (0, 0),
             paired_by=frozenset(filter(None, [aligned.pairing.field])),
             other_document=aligned.pairing.doubt,
             realigned=frozenset(filter(None, [aligned.realigned])),
         )
         batch = Batch(self.true, self.pred, self.pairs, stats, self.options, aligned.is_blind)
-        return replace(stats, evidence=evidence_of(batch))
+        stats.evidence = evidence_of(batch)
+        return stats
 
 
 def prepare(true_side: Any, pred_side: Any, texts: Any, options: Options, *, many: bool = False) -> Corpus:

@@ -1,7 +1,7 @@
 """Lining predictions up with the gold: document by document, and then token by token."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from spaneval.adapters.options import CHARACTERS, TOKENS
 from spaneval.adapters.tags.tokenized import Tokenized
 from spaneval.core.arrays import Ints
 from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, short_repr
-from spaneval.corpus.pairing import Pairing, is_by_position, paired
+from spaneval.corpus.pairing import IN_ORDER, Pairing, is_by_position, paired
 from spaneval.corpus.realignment import (
     SENTENCES,
     WHITE_SPACE,
@@ -28,7 +28,7 @@ class Aligned:
 
     true: Documents
     pred: Documents
-    pairing: Pairing = field(default_factory=Pairing)
+    pairing: Pairing = IN_ORDER
     realigned: str | None = None  # how the sides were split differently
     absent: int = 0  # true documents that were not among the predictions
     other_tokens: Sequence[tuple[str, str]] = ()  # true and predicted, where they differ
@@ -42,8 +42,9 @@ def align(true: Documents, pred: Documents, pair_by: str | None, common_only: bo
     pairing = paired(true, pred, pair_by, common_only)
     partner = pairing.partner
     if partner is None:
-        is_blind = by_position and (true.texts is None or pred.texts is None) and "occurrences" not in pred.settings
-        return replace(_fit(true, pred, by_position), pairing=pairing, is_blind=is_blind)
+        aligned, lacks_texts = _fit(true, pred, by_position), true.texts is None or pred.texts is None
+        aligned.pairing, aligned.is_blind = pairing, by_position and lacks_texts and "occurrences" not in pred.settings
+        return aligned
     present = (partner >= 0).nonzero()[0]
     with located(None, present.item, side=GOLD), located(None, partner[present].item, side=PREDICTIONS):
         aligned = replace(_fit(true.take(present), pred.take(partner[present]), False), pairing=pairing)

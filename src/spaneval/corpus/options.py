@@ -72,6 +72,8 @@ class Options(InputOptions):
 
     def scored_names(self, spans: Spans, label_map: Mapping[str, str | None] | None) -> dict[str, str]:
         """The same for each type of a side that is kept."""
+        if not (label_map or self.ignore_types or self.ignore_all_types_but or self.decoding.outside):
+            return {name: name for name in spans.type_counts()}
         return {name: new for name in spans.type_counts() if (new := self.scored_name(name, label_map)) is not None}
 
     @cached_property

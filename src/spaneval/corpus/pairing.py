@@ -28,6 +28,9 @@ class Pairing(NamedTuple):
     doubt: str | None = None  # a sign that documents paired by position do not belong together
 
 
+IN_ORDER = Pairing()
+
+
 def is_by_position(true: Documents, pred: Documents, pair_by: str | None) -> bool:
     return pair_by == "position" or (pair_by is None and (true.ids is None or pred.ids is None))
 
@@ -48,7 +51,7 @@ def paired(true: Documents, pred: Documents, pair_by: str | None, common_only: b
             f"the gold has {len(true):,} documents and the predictions {len(pred):,}{where}. Give every document "
             f"its predictions ([] for none), or {cure}."
         )
-    return Pairing() if pair_by or len(true) < 2 else _by_shared_field(true, pred)
+    return IN_ORDER if pair_by or len(true) < 2 else _by_shared_field(true, pred)
 
 
 def _by_key(true: Documents, pred: Documents, pair_by: str, common_only: bool) -> Ints | None:
@@ -112,7 +115,7 @@ class _Field(NamedTuple):
 def _by_shared_field(true: Documents, pred: Documents) -> Pairing:
     fields = list(_shared_fields(true, pred))
     if not fields or (true.texts is not None and true.texts == pred.texts):
-        return Pairing()
+        return IN_ORDER
     doubt = None
     for name, true_values, pred_values, is_id in sorted(fields, key=lambda own: (not own.is_id, own.name == FILE_NAME)):
         if None in true_values or None in pred_values:
@@ -122,7 +125,7 @@ def _by_shared_field(true: Documents, pred: Documents) -> Pairing:
         is_unique = n_distinct == len(ours)
         # Numbers that rise may only count the rows of each file, and then vouch for nothing.
         if ours == theirs and is_id and is_unique and not _counts_rows(ours):
-            return Pairing()
+            return IN_ORDER
         if ours == theirs or n_distinct < 2:
             continue
         is_reordered = sorted(ours) == sorted(theirs)

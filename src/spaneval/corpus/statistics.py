@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
-@dataclass(frozen=True)
+@dataclass
 class CorpusStats:
     """The numbers of documents, of entities by type, and of things that were not as they should be."""
 

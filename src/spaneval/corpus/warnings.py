@@ -34,9 +34,11 @@ def corpus_warnings(stats: CorpusStats, options: Options) -> Iterator[str]:
             f"the documents are paired by position, but {stats.other_document}. Put both sides in one order, or give "
             "them ids. If the order is right, set `pair_by='position'`."
         )
-    yield from (REALIGNED[kind] for kind in sorted(stats.realigned))
+    yield from map(REALIGNED.__getitem__, sorted(stats.realigned))
     tags = _tags_among({*stats.true_types, *stats.pred_types})
-    yield from (message for subject, message in found.items() if not (tags and subject == "outside"))
+    if tags:
+        found.pop("outside", None)
+    yield from found.values()
     yield from _of_documents(stats)
     if tags:
         yield (
@@ -77,11 +79,10 @@ def _of_documents(stats: CorpusStats) -> Iterator[str]:
 def _of_types(stats: CorpusStats, options: Options) -> Iterator[str]:
     """Signs that the two sides do not name their types alike. The first is the likeliest."""
     is_filtered = options.ignore_types or options.ignore_all_types_but or options.true_label_map
-    if not stats.n_true and not is_filtered and (stats.n_docs >= FREQUENT_COUNT or stats.n_pred >= MANY):
+    if not stats.true_types and not is_filtered and (stats.n_docs >= FREQUENT_COUNT or stats.n_pred >= MANY):
         yield "the gold has no entity at all, so every score is 0. Check that the annotated file and field were given."
-    true_only = _frequent_in_one(stats.true_types, stats.pred_types)
     pred_only = _frequent_in_one(stats.pred_types, stats.true_types)
-    if true_only and pred_only:
+    if pred_only and (true_only := _frequent_in_one(stats.true_types, stats.pred_types)):
         guess = {name: closest(name, true_only) for name in pred_only}
         example = {old: new for old, new in guess.items() if new} or {pred_only[0]: true_only[0]}
         renamings = ", ".join(f"{old!r} to {new!r}" for old, new in example.items())
@@ -95,6 +96,8 @@ def _of_types(stats: CorpusStats, options: Options) -> Iterator[str]:
             "have its type. If they came as ids, check that `labels`, the model's id2label and the data set's "
             "ClassLabel each name the ids as they were really numbered."
         )
+    if not pred_only:
+        return
     left = stats.n_spans - sum(stats.pred_types[name] for name in pred_only)
     before, after = f1(stats.correct, stats.n_spans), f1(stats.correct, left)
     if stats.n_true >= MANY and after - before >= MIN_F1_GAIN:
@@ -107,12 +110,14 @@ def _of_types(stats: CorpusStats, options: Options) -> Iterator[str]:
 
 def _has_shuffled_types(stats: CorpusStats) -> bool:
     """A model that finds most entities exactly seldom gets most of their types wrong."""
-    finds_most = stats.same_bounds >= max(2 * MANY, stats.n_true / 2, stats.n_pred / 2)
+    finds_most = stats.same_bounds >= 2 * MANY and stats.same_bounds >= max(stats.n_true, stats.n_pred) / 2
     return finds_most and stats.identical < min(stats.same_bounds, stats.n_true) / 2
 
 
 def unknown_names(stats: CorpusStats, options: Options) -> Iterator[str]:
     """Signs of a mistyped filter or label map."""
+    if not (options.label_map or options.true_label_map or options.ignore_types or options.ignore_all_types_but):
+        return
     renamed = [*(options.label_map or {}).items(), *(options.true_label_map or {}).items()]
     named = {*(options.ignore_types or ()), *(options.ignore_all_types_but or ()), *(old for old, _ in renamed)}
     targets = {new for _, new in renamed}

@@ -30,7 +30,8 @@ def measure_order(batch: Batch) -> Evidence:
 
 def explain_order(stats: CorpusStats, options: Options) -> str | None:
     judged, found, by_chance = stats.evidence.get("order", (0, 0, 0))
-    gain = found - stats.correct
+    if (gain := found - stats.correct) <= 0:
+        return None
     is_perfect = 2 * found >= 0.9 * stats.n_spans and gain >= 3
     beats_chance = is_perfect or gain >= 3 * by_chance + 5
     if not (judged and beats_chance and explains_most(stats.correct, found, stats.n_spans)):
@@ -98,7 +99,7 @@ def measure_confidences(batch: Batch) -> Evidence:
 
 def explain_swap(stats: CorpusStats, options: Options) -> str | None:
     in_gold, in_pred = stats.evidence.get("confidences", (0, 0))
-    if in_pred or in_gold < max(3, stats.n_true / 2) or not stats.n_pred:
+    if not in_gold or in_pred or in_gold < max(3, stats.n_true / 2) or not stats.n_pred:
         return None
     if abs(stats.correct / stats.n_pred - stats.correct / stats.n_true) < MIN_RECALL_CHANGE:
         return None

@@ -44,13 +44,15 @@ def measure_outside(batch: Batch) -> Evidence:
         evidence["tokens"] = n_tokens, n_outside
         if not n_outside:
             tokens = dict(zip(tagged.types, np.bincount(tagged.type, lengths).astype(int).tolist(), strict=False))
-    if tokens or any(_plain(name) in NEVER_A_TYPE | SELDOM_A_TYPE for name in true.types):
+    if tokens or _has_doubtful_name(true.types):
         correct = zip(true.types, map(round, correct_pairs(batch.pairs)), strict=True)
         evidence |= {f"type {name}": (count, tokens.get(name, 0)) for name, count in correct}
     return evidence
 
 
 def explain_outside(stats: CorpusStats, options: Options) -> str | None:
+    if "tokens" not in stats.evidence and not _has_doubtful_name((*stats.true_types, *stats.pred_types)):
+        return None
     names = sorted(name for name in {*stats.true_types, *stats.pred_types} if _stands_for_outside(name, stats))
     if not names:
         return None
@@ -79,6 +81,16 @@ def _stands_for_outside(name: str, stats: CorpusStats) -> bool:
     return plain in SELDOM_A_TYPE and not in_gold and (plain == "o" or stats.pred_types[name] >= 3)
 
 
+@lru_cache(maxsize=64)
+def _has_doubtful_name(types: tuple[str, ...]) -> bool:
+    return not (NEVER_A_TYPE | SELDOM_A_TYPE).isdisjoint(map(_plain, types))
+
+
+@lru_cache(maxsize=64)
+def _differ_in_case(types: tuple[str, ...]) -> bool:
+    return len(set(map(str.casefold, types))) < len(set(types))
+
+
 @lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     """Only the letters and digits of a name, in lower case. A name without any, such as "--", is "none"."""
@@ -88,15 +100,16 @@ def _plain(name: str) -> str:
 def measure_case(batch: Batch) -> Evidence:
     """How many more predictions would be correct if letter case did not count."""
     pairs = batch.pairs
-    folded = [name.casefold() for name in pairs.true.types]
-    if len(set(folded)) == len(folded):
+    if not _differ_in_case(pairs.true.types):
         return {}
-    code = np.unique(folded, return_inverse=True)[1]
+    code = np.unique([name.casefold() for name in pairs.true.types], return_inverse=True)[1]
     alike = code[pairs.true.type[pairs.true_index]] == code[pairs.pred.type[pairs.pred_index]]
     return {"case": (round(correct_pairs(pairs, alike).sum() - correct_pairs(pairs).sum()),)}
 
 
 def explain_case(stats: CorpusStats, options: Options) -> str | None:
+    if not _differ_in_case((*stats.true_types, *stats.pred_types)):
+        return None
     usual = _usual_spellings(stats)
     (gain,) = stats.evidence.get("case", (0,))
     if not (gain > 0 or any(name in stats.pred_types and name not in stats.true_types for name in usual)):
@@ -128,10 +141,12 @@ def _extended(label_map: Mapping[str, str | None] | None, usual: dict[str, str],
 def measure_dropped(batch: Batch) -> Evidence:
     """The number of spans of each type that the list of the only types to score has left out, on each side."""
     options, only = batch.options, batch.options.ignore_all_types_but
+    if not only:
+        return {}
     sides = ((GOLD, batch.true, options.true_label_map or {}), (PREDICTIONS, batch.pred, options.label_map or {}))
     return {
         f"dropped {side} {name}": (count,)
-        for side, documents, renamed in (sides if only else ())
+        for side, documents, renamed in sides
         for name, count in documents.spans.type_counts().items()
         if renamed.get(name, name) not in (*only, None)
     }
@@ -139,6 +154,8 @@ def measure_dropped(batch: Batch) -> Evidence:
 
 def explain_filter(stats: CorpusStats, options: Options) -> str | None:
     """For a filter that has left next to no predictions, because they name their types in another way."""
+    if not options.ignore_all_types_but:
+        return None
     true, pred = (_dropped(stats, side) for side in (GOLD, PREDICTIONS))
     foreign = {name: count for name, count in pred.items() if name not in true}
     kept = {name.casefold(): name for name in stats.true_types}

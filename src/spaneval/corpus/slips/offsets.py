@@ -14,6 +14,8 @@ from spaneval.corpus.options import Options
 from spaneval.corpus.slips.batch import Batch, Evidence, Row, explains_most, f1, f1_change, n_shared, rows_in, rows_of
 from spaneval.corpus.statistics import CorpusStats
 
+# A cure that moves every span loses all that are right, so it can help only where fewer than this share are.
+FEW_RIGHT = 1 / 3
 MIN_SAMPLE_SHARE = 1 / 16  # of the sample that a cure must match before it is tried on all the spans
 
 
@@ -75,7 +77,9 @@ SIDES = {PREDICTIONS: "predicted", GOLD: "true"}
 
 def measure_offsets(batch: Batch) -> Evidence:
     """For each likely cure: the spans judged, and those with the right bounds and wholly right, before and after."""
-    evidence = {}
+    evidence: dict[str, tuple[int, ...]] = {}
+    if batch.pairs.texts is None and batch.share_matched >= FEW_RIGHT:
+        return evidence
     for side in SIDES:
         if slips := _likely(batch, side):
             ours, theirs = rows_of(batch.spans(side)), rows_of(batch.others(side))
@@ -87,7 +91,7 @@ def measure_offsets(batch: Batch) -> Evidence:
 
 
 def explain_offsets(stats: CorpusStats, options: Options) -> str | None:
-    if not any(name.startswith(tuple(SIDES)) for name in stats.evidence):
+    if not stats.evidence or not any(name.startswith(tuple(SIDES)) for name in stats.evidence):
         return None
     found = [message for slip in SLIPS for side in SIDES for message in _explained(stats, slip, side)]
     return max(found, key=lambda own: own[0])[1] if found else None
@@ -112,8 +116,7 @@ def _likely(batch: Batch, side: str) -> list[Slip]:
     """The slips whose cure matches some of a sample. Most runs are cleared before one is tried."""
     documents = batch.true if side == GOLD else batch.pred
     texts, settings = batch.pairs.texts, documents.settings
-    # A cure that moves every span loses all that are right, so it can help only where few are.
-    few_are_right = batch.share_matched < 1 / 3
+    few_are_right = batch.share_matched < FEW_RIGHT
     if "repair" in settings:
         slips = [slip for slip in SLIPS if slip.tokens and few_are_right and side == PREDICTIONS]
     elif "occurrences" in settings or DOUBT in documents.notes or not len(batch.others(side)):
