@@ -53,5 +53,7 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
 
 @each_page
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?://)([^)#]+)", BLOCK.sub("", page.read_text(encoding="utf-8")))
+    targets = re.findall(
+        r"\]\((?!https?://)([^)#]+)", re.sub("`[^`]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
+    )
     assert [target for target in targets if not (page.parent / target).exists()] == []

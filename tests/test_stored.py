@@ -1,8 +1,10 @@
 """A sample of each version of each stored format. They are never regenerated: every release must read them."""
 
+import json
 import pickle
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import datasets
 import numpy as np
@@ -13,6 +15,7 @@ from huggingface_hub import ModelCard
 import spaneval
 from spaneval import Entity, SpanEvalError, Tally
 from spaneval.hf import SpanMetrics, update_dataset_card, update_model_card, write_eval_results
+from spaneval.hf.recipe import Recipe
 from spaneval.hf.training.history import FILE_NAME, History
 
 STORED = Path(__file__).with_name("stored")
@@ -25,6 +28,21 @@ def test_documents():
     assert (mentions.texts, mentions[0][0].score) == (["🎉 in Oslo", "Rain"], 0.5)
     assert "occurrences:listed" in spaneval.evaluate([[], []], mentions).signature()
     assert (tags, tags.tokens, tags.repairs) == ([[Entity("LOC", 0, 8, "New York")]], [["New", "York", "!"]], 1)
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+@pytest.mark.filterwarnings("ignore:1 spans have a gap")
+def test_documents_with_structure(suffix):
+    (row,) = spaneval.read(STORED / f"structure.v2.{suffix}").to_dataset()
+    name, place = row["spans"]
+    assert (row["id"], name["id"], name["fragments"]) == ("a", "T1", [[0, 3], [7, 12]])
+    assert (place["link"], place["attributes"]) == (["geo:7"], {"Negated": True})
+    assert [(own["label"], own["head"], own["tail"]) for own in row["relations"]] == [("left", "T1", "T2")]
+
+
+def test_a_models_recipe():
+    config = SimpleNamespace(**json.loads((STORED / "recipe.v1.json").read_text()))
+    assert Recipe.of(config) == Recipe(16, 4, "max", "joined", "IOB2", "discard", ["OTHER"])
 
 
 def test_a_tally():

@@ -94,7 +94,8 @@ def _encoded(tokenizer: Any, inputs: list[Any], recipe: Recipe) -> tuple[Any, di
     encode = partial(tokenizer, truncation=True, return_overflowing_tokens=recipe.stride is not None, **window)
     if isinstance(inputs[0], str):
         return encode(inputs), {"texts": inputs}
-    if (recipe.words or (JOINED if glues_split_words(tokenizer) else SPLIT)) == SPLIT:
+    usual = JOINED if getattr(tokenizer, "add_prefix_space", None) is False else SPLIT
+    if (recipe.words or usual) == SPLIT:
         return encode(inputs, is_split_into_words=True), {"tokens": inputs}
     bounds = bounds_of(list(map(len, inputs)))
     texts, offsets = join_tokens(inputs, bounds)

@@ -44,4 +44,4 @@ class Recipe:
 
 def glues_split_words(tokenizer: Any) -> bool:
     """Whether a tokenizer that is given words one by one spells each as if it continued the one before."""
-    return getattr(tokenizer, "add_prefix_space", None) is False
+    return getattr(tokenizer, "add_prefix_space", None) is False and tokenizer.tokenize("a") != tokenizer.tokenize(" a")
