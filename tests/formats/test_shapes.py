@@ -116,6 +116,7 @@ def azure(number, text, spans):
     return {"id": str(number), "redactedText": "*", "entities": entities, "warnings": []}
 
 
+MARKED = ["[PER : Måra Lind] joined [ORG : Halden] .", "Nothing here", "Go to [LOC : York]"]
 ON_TOKENS = list(zip(TOKENS, TOKEN_SPANS, strict=True))
 WITH_TEXTS = {
     "bigbio.jsonl": json_lines(bigbio(*row) for row in NUMBERED),
@@ -136,6 +137,16 @@ WITH_TEXTS = {
         for _, text, spans in NUMBERED
     ),
     "universal-ner.json": json_array(conversation(text, spans) for _, text, spans in NUMBERED),
+    "marked.massive.jsonl": json_lines({"utt": a, "annot_utt": b} for a, b in zip(TEXTS, MARKED, strict=True)),
+    "marked.slurp.jsonl": json_lines(
+        {
+            "slurp_id": n,
+            "sentence": TEXTS[n],
+            "sentence_annotation": MARKED[n],
+            "entities": [{"span": [0, 1], "type": "PER"}],
+        }
+        for n in range(3)
+    ),
     "tab.json": json_array(anonymised(*row) for row in NUMBERED),
     "argilla.json": json_array(argilla(*row) for row in NUMBERED),
     "argilla.jsonl": json_lines(
@@ -176,6 +187,9 @@ WITH_TEXTS = {
 }
 RUNS = {
     "json.by-id.json": json.dumps({str(n): objects(spans) for n, _, spans in NUMBERED}, indent=1),
+    "cluener.run.jsonl": json_lines(
+        {"id": n, "label": {name: {text[a:b]: [[a, b - 1]]} for name, a, b in spans}} for n, text, spans in NUMBERED
+    ),
     "comprehend.jsonl": json_lines(
         {"Entities": [{"Score": 0.9, "Type": name, "BeginOffset": a, "EndOffset": b} for name, a, b in spans]}
         for spans in SPANS
@@ -218,10 +232,32 @@ def test_the_masks_of_the_anonymization_benchmark(tmp_path):
     assert results.metrics("fully_covered").recall == 2 / 3
 
 
-def test_azures_quotes_show_its_unit(tmp_path):
-    entity = {"text": "Ada", "category": "Person", "offset": 3, "length": 3}
+@pytest.mark.parametrize(
+    ("sign", "offset"), [("😀", 2), ("😀", 3), ("👍🏽", 2), ("🇳🇴", 2), ("👩\u200d💻", 2), ("e\u0301", 2)]
+)
+def test_azures_quotes_show_its_unit(tmp_path, sign, offset):
+    entity = {"text": "Ada", "category": "Person", "offset": offset, "length": 3}
     content = json.dumps({"documents": [{"id": "1", "entities": [entity]}], "errors": []})
-    assert triples(read_text(tmp_path, content, texts=["😀 Ada left"])) == [[("Person", 2, 5)]]
+    assert read_text(tmp_path, content, texts=[f"{sign} Ada left"])[0][0].start == len(sign) + 1
+
+
+def test_markup_in_a_field_of_any_name(tmp_path):
+    content = json_lines({"answer": own} for own in MARKED)
+    assert triples(read_text(tmp_path, content, fields={"spans": "answer"})) == SPANS
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("nlu:\n- intent: a\n  examples: |\n    - get [a.pdf](file) on [555](tel)\n", ["a.pdf", "555"]),
+        ('In <ENAMEX TYPE="GPE" S_OFF="5" E_OFF="6">anti-Oslo-based</ENAMEX> firms\n', ["Oslo"]),
+        ("<PER>Ada</PER> has <CODE>AB12</CODE> and <LINK>x</LINK>\n", ["Ada", "AB12", "x"]),
+        ("So [PER\xa0:\xa0Ada] left\n", ["Ada"]),
+    ],
+)
+def test_no_marked_span_is_lost(tmp_path, content, expected):
+    name = "a.yml" if content.startswith("nlu") else "a.txt"
+    assert [entity.original_text for entity in read_text(tmp_path, content, name)[0]] == expected
 
 
 def test_a_document_that_a_service_failed_on_is_warned_of(tmp_path):

@@ -102,6 +102,11 @@ LAYOUTS = {
     + "".join(f"{' '.join(a)},{' '.join(t if t != 'O' else '0' for t in b)}\n" for a, b in SENTENCES),
     "titled.tsv": "Test set\n\nSentence\tTags\r\n" + "".join(f"{' '.join(a)}\t{','.join(b)}\r\n" for a, b in SENTENCES),
     "sentences.jsonl": json_lines({"text": " ".join(a), "labels": " ".join(b)} for a, b in SENTENCES),
+    "numbered.csv": pd.DataFrame(TOKEN_ROWS).rename(columns={"sentence_id": "document"}).to_csv(index=False),
+    "features.csv": pd.DataFrame(TOKEN_ROWS).assign(prev_iob="O").to_csv(),
+    "kaggle.csv": pd.DataFrame({"Sentence #": ["S: 1", "S: 2", "S: 3"], "Sentence": TEXTS, "Tag": TAGS}).to_csv(
+        index=False
+    ),
     "pandas.csv": pd.DataFrame(LISTS).to_csv(),
     "pandas.tsv": pd.DataFrame(LISTS).to_csv(sep="\t", index=False),
     "datasets.csv": dataset_csv(LISTS),
@@ -218,7 +223,7 @@ def test_token_rows_need_a_sentence_id(tmp_path):
 
 
 def test_a_list_that_numpy_shortened_is_refused(tmp_path):
-    with pytest.raises(SpanEvalError, match=r"a\.csv:2"):
+    with pytest.raises(SpanEvalError, match=r"a\.csv:2: .*cut short"):
         read_text(tmp_path, dataset_csv({"tokens": [["a"] * 2000], "ner_tags": [["O"] * 2000]}), "a.csv")
 
 
@@ -253,3 +258,27 @@ def test_the_message_says_what_a_file_is(tmp_path, content, kind):
 def test_json_with_single_quotes(tmp_path):
     with pytest.raises(SpanEvalError, match=r"a\.json:1: this has single quotes"):
         read_text(tmp_path, "[{'text': 'Ada', 'spans': []}]", "a.json")
+
+
+def test_a_comment_with_tabs_beside_a_chosen_column(tmp_path):
+    content = columns("{n}\t{token}\t{tag}\tO", "#\tnews of today\t[2020-01-01]\n").replace(
+        "\n\n", "\n\n#\turl\t[2020]\n"
+    )
+    assert triples(read_text(tmp_path, content, fields={"tags": 3})) == SPANS
+
+
+def test_the_columns_of_conll_2012_may_be_named(tmp_path):
+    assert triples(read_text(tmp_path, conll_2012(), fields={"tokens": 4, "tags": 11})) == SPANS
+
+
+def test_lines_of_bare_types(tmp_path):
+    assert triples(read_text(tmp_path, "PER PER O LOC O\nO O\nO O LOC\n")) == [
+        [("PER", 0, 2), ("LOC", 3, 4)],
+        [],
+        [("LOC", 2, 3)],
+    ]
+
+
+def test_numpys_wrappers_in_a_cell(tmp_path):
+    cell = "[{'start': np.int64(0), 'end': 3, 'label': array(['PER'], dtype=object)}]"
+    assert triples(read_text(tmp_path, f'text,spans\nAda,"{cell}"\n', "a.csv")) == [[("PER", 0, 3)]]

@@ -5,6 +5,7 @@ import warnings
 
 import pytest
 import torch
+import transformers
 from transformers import BertConfig, BertForTokenClassification
 
 from spaneval import SpanEvalError, SpanEvalWarning
@@ -39,6 +40,11 @@ def benchmarked(folder, raw, **options):
     return benchmark({"m": folder}, raw, output_dir=folder.parent / "runs", **options).results["m"]
 
 
+def needs_split_words(family):
+    if family == "roberta" and transformers.__version__.startswith("4."):
+        pytest.skip("transformers 4 refuses split words where the tokenizer adds no prefix space")
+
+
 def counts(results):
     return results.to_dict(counts=True)
 
@@ -67,12 +73,14 @@ def test_data_from_tokenize_spans(tmp_path, family, make, settings):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("settings", [{}, {"max_length": 20}])
 def test_the_tutorials_recipe(tmp_path, family, settings):
+    needs_split_words(family)
     raw, folder = tag_data(ROWS), tmp_path / "model"
     ours = evaluated(folder, as_in_the_tutorial(raw, family, **settings), family)
     assert counts(benchmarked(folder, raw)) == counts(ours)
 
 
 def test_the_tutorials_recipe_without_the_gold_columns(tmp_path):
+    needs_split_words("roberta")
     raw, folder = tag_data(ROWS), tmp_path / "model"
     ours = evaluated(folder, as_in_the_tutorial(raw, "roberta").remove_columns(raw.column_names), "roberta")
     assert benchmarked(folder, raw).metrics("strict") == ours.metrics("strict")

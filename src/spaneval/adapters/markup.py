@@ -4,16 +4,18 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
 
 BRACKETS, LINKS, TAGS = "brackets", "links", "tags"
+RASA = "rasa"  # links, of which none is to an address
 MAX_DEPTH = 100
 
 _NAME = r"[^\W\d][\w.-]{0,99}+"
 _OBJECT = r'\{\s*+["\'][^{}]*+\}'
-_BRACKET = re.compile(rf"\[ ?(?P<type>{_NAME}) ?:(?!//)|\[|\]")
+_BRACKET = re.compile(rf"\[\s?(?P<type>{_NAME})\s?:(?!//)|\[|\]")
 _LINK = re.compile(
     rf"\[|\](?:\((?P<type>[^():\n]++)(?::(?P<value>[^()\n]++))?\)|(?P<json>{_OBJECT}|\[\s*+(?:{_OBJECT}[\s,]*+)++\]))?"
 )
@@ -23,13 +25,12 @@ _TAG = re.compile(
 )
 _ADDRESS = re.compile(r'[/#?"=]|^www\.|^\d+$|\.(com|org|net|edu|gov|io|md|rst|html?|pdf|txt|png|jpe?g|gif|svg|py)$')
 _URL_SCHEMES = {"http", "https", "ftp", "file", "mailto", "tel", "doi", "javascript"}
-# HTML's elements, except those that are also usual types, such as time, address and title.
+# HTML's elements, except those that are also usual types, such as time, address and title. In capitals, CODE is a type.
 _HTML = re.compile(
     r"a|abbr|article|aside|b|big|blockquote|body|br|button|caption|center|cite|code|d[dlt]|del|details|div|em"
     r"|fig(ure|caption)|font|footer|form|h[1-6r]|head|header|html|i|iframe|img|input|ins|kbd|label|li|link|main|mark"
     r"|meta|nav|[ou]l|option|p|pre|q|s|script|section|select|small|span|strike|strong|style|su[bp]|summary|t[dhrt]"
-    r"|table|tbody|thead|u|var",
-    re.IGNORECASE,
+    r"|table|tbody|thead|u|var|[ABIPQSU]|BR|DIV|EM|FONT|H[1-6R]|HTML|LI|[OU]L|SPAN|STRONG|T[DHR]"
 )
 _HTML_OR_TYPE = {"address", "audio", "data", "object", "time", "title", "video"}
 _SPECIAL_TOKENS = {"unk", "pad", "bos", "eos", "sep", "cls", "mask"}
@@ -74,7 +75,7 @@ def style_of(strings: Iterable[str], *, is_markup: bool = False) -> str | None:
     votes, ruled_out = Counter[str](), set()
     for marked in strings:
         brackets = [match[0] for match in _BRACKET.finditer(marked) if match["type"]]
-        votes[BRACKETS] += any(is_markup or opening.endswith(" :") for opening in brackets)
+        votes[BRACKETS] += any(is_markup or opening[-2].isspace() for opening in brackets)
         links = [_is_web_link(match) for match in _LINK.finditer(marked) if match["type"] or match["json"]]
         votes[LINKS] += not all(links)
         names = {match["name"] for match in _TAG.finditer(marked) if match["closes"] or match["name"] == "END"}
@@ -99,14 +100,14 @@ def _brackets(marked: str) -> Iterator[_Mark]:
         raise SpanEvalError(f"{short_repr(marked[unclosed[0].start() :])} is never closed. Add its ].")
 
 
-def _links(marked: str) -> Iterator[_Mark]:
+def _links(marked: str, may_be_addresses: bool = True) -> Iterator[_Mark]:
     opened: list[int] = []
     for match in _LINK.finditer(marked):
         if match[0] == "[":
             opened.append(match.start())
             continue
         start = opened.pop() if opened else None
-        if not (match["type"] or match["json"]) or _is_web_link(match):
+        if not (match["type"] or match["json"]) or (may_be_addresses and _is_web_link(match)):
             continue
         if start is None:
             raise SpanEvalError(
@@ -158,7 +159,12 @@ def _tag_type(match: re.Match[str]) -> tuple[str, dict[str, Any]]:
     return attributes.pop(key, match["opennlp"] or match["name"]), attributes
 
 
-_STYLES: dict[str, Callable[[str], Iterator[_Mark]]] = {BRACKETS: _brackets, LINKS: _links, TAGS: _tags}
+_STYLES: dict[str, Callable[[str], Iterator[_Mark]]] = {
+    BRACKETS: _brackets,
+    LINKS: _links,
+    TAGS: _tags,
+    RASA: partial(_links, may_be_addresses=False),
+}
 
 
 def _unmarked(marked: str, marks: list[_Mark]) -> Marked:
@@ -191,7 +197,11 @@ def _unmarked(marked: str, marks: list[_Mark]) -> Marked:
 
 
 def _trimmed(span: dict[str, Any], text: str) -> dict[str, Any]:
-    words = text[span["start"] : span["end"]]
+    # OntoNotes marks whole tokens, and says how many characters at each edge are not part of the name.
+    for key, edge, sign in (("S_OFF", "start", 1), ("E_OFF", "end", -1)):
+        if re.fullmatch(r"\d{1,4}", str(span["attributes"].get(key))):
+            span[edge] += sign * int(span["attributes"].pop(key))
+    words = text[span["start"] : max(span["end"], 0)]
     if not words.strip():
         raise SpanEvalError(f"a span of the type {short_repr(span['label'])} has no words. Give it some, or remove it.")
     start = span["start"] + len(words) - len(words.lstrip())

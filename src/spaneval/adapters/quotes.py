@@ -13,6 +13,10 @@ from spaneval.adapters.offsets import fits_another_unit
 from spaneval.core.spans import QUOTE, Spans
 
 _SPACES = re.compile(r"\s+")
+_MODIFIERS = "\u200c\u200d\U0001f3fb\U0001f3fc\U0001f3fd\U0001f3fe\U0001f3ff"  # joiners and skin tones
+_JOINED = re.compile(
+    "\r\n|[\U0001f1e6-\U0001f1ff]{2}|\u200d[\u2600-\u27bf\U0001f000-\U0001faff]"
+)  # flags and emoji too
 
 
 def in_quoted_unit(spans: Spans, texts: Sequence[str]) -> Spans:
@@ -57,10 +61,8 @@ def _utf16_offsets(text: str) -> list[int]:
 
 def _grapheme_offsets(text: str) -> list[int]:
     """The graphemes that are complete before each character. Marks and joiners belong to what they follow."""
-    opens = (
-        not (category(own)[0] == "M" or own in "\u200c\u200d" or before + own == "\r\n")
-        for before, own in pairwise(text)
-    )
+    joined = {match.end() - 1 for match in _JOINED.finditer(text)}
+    opens = (not (category(own)[0] == "M" or at in joined or own in _MODIFIERS) for at, own in enumerate(text[1:], 1))
     return [0, *accumulate([*opens, True])]
 
 

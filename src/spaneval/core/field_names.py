@@ -27,7 +27,20 @@ FIELD_NAMES: Keys = {
     "text": ("text", "full_text", "source_text", "document_text", "doc_text", "content", "sentence"),
     "spans": ("spans", "entities", "ents", "mentions", "extractions", "annotations", "ner", "label", "labels"),
     "tokens": ("tokens", "tokenized_text", "words", "token", "word", "form", "char"),
-    "tags": ("ner_tags", "tags", "ner", "labels", "label", "ner_tag", "ne_tag", "tag", "conll:ner", "bio", "iob"),
+    "tags": (
+        "ner_tags",
+        "tags",
+        "ner",
+        "labels",
+        "label",
+        "ner_tag",
+        "ne_tag",
+        "tag",
+        "conll:ner",
+        "bio",
+        "iob",
+        "word_labels",
+    ),
     "start": _offset_names("start", "begin", "begin_offset"),
     "end": _offset_names("end", "stop"),
     "bounds": ("char_span", "span", "offsets", "offset", "position", "range", "pos"),  # [start, end], in their place
@@ -54,7 +67,11 @@ PREFERRED_IN_MEMORY: Keys = {
     "mention": ("original_text", "text", "extraction_text", "mention", "value"),
 }
 SENTENCE_IDS = ("sentence_id", "sent_id", "sentence_idx")
-SENTENCE_NAMES = (*SENTENCE_IDS, "sentence", "sent", "doc_id", "document_id")  # where each row is a token
+_SENTENCE_NUMBERS = (
+    stem + end for stem in ("sentence", "sent") for end in ("no", "nr", "num", "number", "idx", "index")
+)
+# Where each row is a token, these say which sentence it is in.
+SENTENCE_NAMES = (*SENTENCE_IDS, *_SENTENCE_NUMBERS, "sentence", "sent", "doc_id", "document_id")
 # Offsets may count within one of these, and not within the document.
 PART_IDS = (
     *SENTENCE_IDS,

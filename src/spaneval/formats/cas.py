@@ -102,7 +102,8 @@ def _annotation(structure: Any) -> Annotation:
         value = getattr(structure, name)
         value = getattr(value, "xmiID", value) if name in ENDS else getattr(value, "elements", value)
         features[name.removesuffix("_")] = value
-    return Annotation(structure.type.name, str(structure.xmiID), structure.begin, structure.end, features)
+    start = structure.begin or 0  # a file may leave a 0 out
+    return Annotation(structure.type.name, str(structure.xmiID), start, structure.end, features)
 
 
 def _load_legacy_json(cas: dict[str, Any]) -> tuple[str, list[Annotation], set[str]]:

@@ -11,7 +11,8 @@ from spaneval.core.exceptions import SpanEvalError, short_repr
 
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # NumPy prints an array without commas, and Python would join its strings into one.
-_ITEM = re.compile(rf"""({_STRING}|[\d\]}})])(\s+(?=['"\[{{(\d-]))?|(?:np|numpy)\.\w+\(([^()]*)\)""")
+# Its wrappers, as in np.int64(3) and array([3], dtype=object), go too: parentheses alone change no value.
+_ITEM = re.compile(rf"""({_STRING}|[\d\]}})])(\s+(?=['"\[{{(\d-]))?|\b(?:np\.\w+|array)(?=\()|,\s*dtype=[^)]*""")
 
 
 def parsed(cell: str | None, must: bool) -> Any:
@@ -24,8 +25,8 @@ def parsed(cell: str | None, must: bool) -> Any:
         suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
         warnings.catch_warnings(action="ignore"),
     ):
-        literal = _ITEM.sub(lambda item: item[3] or f"{item[1] or ''}{', ' if item[2] else ''}", cell)
+        literal = _ITEM.sub(lambda item: f"{item[1] or ''}{', ' if item[2] else ''}", cell)
         return json.loads(json.dumps(ast.literal_eval(literal)))  # with lists for tuples, and nothing that JSON lacks
-    if must:
+    if must or cell.startswith(("['", '["')):
         raise SpanEvalError(f"{short_repr(cell)} is not JSON, or is cut short. Write the cell with json.dumps().")
     return cell

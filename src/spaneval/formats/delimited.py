@@ -2,6 +2,7 @@
 
 import csv
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
@@ -88,14 +89,18 @@ def _records(file: TextFile, names: FieldNames) -> Iterator[Record]:
     header = _header(file, names)
     if header is None:
         raise file.error(1, "there is no header with a start, an end and a label. Add one, or name them with `fields`.")
-    named = [folded(name) for name in header.names if name]
-    if repeated := [name for name in header.names if name and named.count(folded(name)) > 1]:
+    named = {name: (folded(name), "#" in name) for name in header.names if name}  # "Sentence #" is not "Sentence"
+    counts = Counter(named[name] for name in header.names if name)
+    if repeated := [name for name in named if counts[named[name]] > 1]:
         raise file.error(header.line, f"two columns are named {repeated[0]!r}. Rename one.")
     texts = set(found([*names["text"], *names["quote"]], header.names))
     has_span_rows = bool(found(names["start"], header.names))
     lists = [] if has_span_rows else found([*names["spans"], *names["tags"], *names["tokens"]], header.names)
+    sentence = []  # the columns of a text that stands for its tokens, and of their tags
     if not has_span_rows and _has_sentences(file, header, names):
         lists += [name for name in header.names if side_of(name) and name not in lists]
+        pair = [*found(names["text"], header.names)[:1], *found(names["tags"], header.names)[:1]]
+        sentence = pair if len(pair) == 2 and not found(names["tokens"], header.names) else []
     for line, cells in _rows(file, header):
         if [cell.strip() for cell in cells] == header.names:
             continue
@@ -107,7 +112,14 @@ def _records(file: TextFile, names: FieldNames) -> Iterator[Record]:
             row[name] = (cell if name in texts else cell.strip()) or None
         with located(file=file.path, line=line):
             row |= {name: parsed(row[name], must=bool(found(names["spans"], [name]))) for name in lists}
+        if sentence and isinstance(tags := row[sentence[1]], list) and set(map(type, tags)) <= {str, int}:
+            row[names["tokens"][0]] = _words(row[sentence[0]] or "", len(tags))
         yield file.path, line, row
+
+
+def _words(text: str, n_tags: int) -> list[str]:
+    """A token may itself be other white space than a space."""
+    return text.split() if len(text.split()) == n_tags else text.split(" ")
 
 
 def _rows(file: TextFile, header: Header) -> Iterator[tuple[int, list[str]]]:

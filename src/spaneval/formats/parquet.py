@@ -10,6 +10,7 @@ from spaneval.formats.base import Format, Input
 from spaneval.formats.parquet_writer import ParquetWriter
 from spaneval.formats.records import read_chunks
 from spaneval.formats.records.arrow_rows import ROWS_AT_ONCE, ArrowRows, chunks_of
+from itertools import chain
 
 
 def detect(given: Input) -> bool:
@@ -37,7 +38,9 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
             with pq.ParquetFile(path, read_dictionary=types) as file:
                 metadata = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
                 features = metadata.get("info", {}).get("features", {})
-                tables = (pa.Table.from_batches([own]) for own in file.iter_batches(ROWS_AT_ONCE, use_threads=False))
+                # Each row group has a dictionary of its own, and older releases of Arrow cannot join two.
+                groups = (file.iter_batches(ROWS_AT_ONCE, [own], use_threads=False) for own in range(file.num_row_groups))
+                tables = (pa.Table.from_batches([own]) for own in chain.from_iterable(groups))
                 for chunk in chunks_of(path, tables, features, options.names):
                     options.progress((done + chunk.lines[-1] / file.metadata.num_rows) / len(paths))
                     yield chunk

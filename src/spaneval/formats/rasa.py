@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from spaneval.adapters.markup import LINKS
+from spaneval.adapters.markup import RASA
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import file_error, short_repr
 from spaneval.formats.base import Format, Input
@@ -107,6 +107,6 @@ def _of_markdown(file: TextFile, content: str) -> Iterator[Document]:
 
 
 def _example(file: TextFile, line: int, marked: str, intent: str) -> Document:
-    document = marked_document(file.path, line, marked.strip(), LINKS)
+    document = marked_document(file.path, line, marked.strip(), RASA)
     document.columns["intent"] = intent
     return document

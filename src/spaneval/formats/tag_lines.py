@@ -22,7 +22,7 @@ def detect(given: Input) -> bool:
         return False
     lines = [line.strip() for _, line in given.first_file.head(SAMPLE_LINES)]
     records = [_record(line) for line in lines if line]
-    sentences = [own for own in records if are_tags(own["tags"]) and not any(type(tag) is int for tag in own["tags"])]
+    sentences = [own for own in records if _is_sentence(own["tags"])]
     lengths = Counter(len(own["tags"]) for own in sentences)
     if len(sentences) <= MIN_SHARE * len(records) or lengths.keys() <= {1}:
         return False
@@ -32,6 +32,13 @@ def detect(given: Input) -> bool:
     ((width, count),) = lengths.most_common(1)
     has_breaks = "\n\n" in "\n".join(lines).strip()
     return count < MIN_SHARE * len(sentences) or (width > 2 and not has_breaks)
+
+
+def _is_sentence(tags: list[Any]) -> bool:
+    """Bare types count only beside several O, for a column file's token may be in capitals too."""
+    if any(type(tag) is int for tag in tags):
+        return False
+    return are_tags(tags) or (tags.count("O") > 1 and all(map(str.isupper, tags)))
 
 
 def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:

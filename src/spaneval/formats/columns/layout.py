@@ -115,11 +115,12 @@ class Layout:
         # A token's line may end in empty cells, and has then lost them.
         if len(cells) > self.width + self.spare or _METADATA.match(line) or line == self.header:
             return True
-        if len(cells) <= max(self.tags, default=self.width - 1) or (len(cells) < self.width and self.separator == " "):
+        is_short = len(cells) < self.width
+        if is_short and (self.separator == " " or len(cells) <= max(self.tags, default=self.width)):
             return True
         if all(is_tag(cells[column]) or cells[column] in self.known_tags for column in self.tags):
             return " " in cells[0].strip()
-        return self.separator == " " or self.separator not in line or " " in cells[0]
+        return is_short or self.separator == " " or self.separator not in line or " " in cells[0]
 
 
 def layout_of(file: TextFile, options: ReadOptions) -> Layout:
@@ -133,8 +134,11 @@ def layout_of(file: TextFile, options: ReadOptions) -> Layout:
     plain = [(number, line) for number, line in lines if not line.lstrip('"').startswith("#")] or lines
     if not plain:
         raise file.error(1, "the file is empty: it has no tokens or documents.")
-    if not options.named and all(_CONLL_2012.fullmatch(line) for _, line in plain[:100]):
-        return Layout(" ", False, width=11, tags=[10], token=3, spare=MAX_COLUMNS)
+    if all(_CONLL_2012.fullmatch(line) for _, line in plain[:100]):
+        with located(file=file.path):
+            chosen = {"tokens": ["4"], "tags": ["11"]} | options.named
+            words, entities = ([column_named(name, [], 11) for name in chosen[role]] for role in ("tokens", "tags"))
+        return Layout(" ", False, width=11, tags=entities, token=words[0], spare=MAX_COLUMNS)
     whole = {number: raw.rstrip("\r\n") for number, raw in head}  # with the empty cells at their ends
     layout = _separated([whole[number] for number, _ in plain[:1000]])
     layout = replace(layout, quoted=layout.quoted or _quotes_marks([line for _, line in plain], layout.separator))
@@ -249,7 +253,7 @@ def _with_roles(layout: Layout, columns: Sequence[Sequence[str]], names: list[st
     tagged = [column for column, values in enumerate(columns) if holds_tags(values, is_first=column == 0)]
     titles = [*names, *[""] * layout.width][: layout.width]
     tags = named("tags") or tag_columns(columns, tagged, titles, options)
-    sentence = named("id") or headed(SENTENCE_NAMES)
+    sentence = named("id") or headed(SENTENCE_NAMES) or ([0] if _numbers_sentences(columns) else [])
     indexed = layout.width > 2 and 0 not in sentence and all(_INDEX.fullmatch(value) for value in set(columns[0]))
     # A sentence's id may start anew in each document. Other columns, such as the sentence's text, say nothing more.
     sentence = sentence[:1] + [column for column in headed(FIELD_NAMES["id"][1:3]) if column in sentence[1:]]
@@ -267,3 +271,10 @@ def _with_roles(layout: Layout, columns: Sequence[Sequence[str]], names: list[st
         names=titles,
         outside=options.decoding.outside,
     )
+
+
+def _numbers_sentences(columns: Sequence[Sequence[str]]) -> bool:
+    """Whether the first column is a number that stays the same from token to token, as an index would not."""
+    first = columns[0]
+    is_number = len(columns) > 2 and all(map(_INDEX.fullmatch, set(first)))
+    return is_number and len(set(first)) > 1 and sum(map(str.__eq__, first, first[1:])) >= len(first) / 2

@@ -58,7 +58,9 @@ def tag_columns(
                 "'gold' and 'pred'. Name a file of predictions too, or each side's own `fields`."
             )
         return [_sides(names, tagged)[SIDE_OF_FORMAT[options.format]]]
-    entities = [column for column in tagged if not _holds_chunks(columns[column])]
+    # A table of features may also give each token its neighbours' tags.
+    own = [column for column in tagged if not names[column].lower().startswith(("prev", "next"))]
+    entities = [column for column in own if not _holds_chunks(columns[column])]
     sparse = [column for column in range(1, last + 1) if column not in tagged and _holds_sparse_tags(columns[column])]
     candidates = entities or _headed(names)[:1] or sparse or [column for column in tagged if column == last]
     if not candidates:

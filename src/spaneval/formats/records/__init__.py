@@ -9,6 +9,7 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any
 
+from spaneval.adapters.markup import style_of
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import SpanEvalError, file_error, located
 from spaneval.core.field_names import FIELD_NAMES, FieldNames, found
@@ -21,7 +22,7 @@ from spaneval.formats.records.expressions import expressions_in, with_expression
 from spaneval.formats.records.json_lines import schema_of
 from spaneval.formats.records.layout import layout_of
 from spaneval.formats.records.reader import RecordReader
-from spaneval.formats.records.shapes import PLAIN, SHAPES, shape_of
+from spaneval.formats.records.shapes import MARKED_FIELDS, PLAIN, SHAPES, shape_of
 from spaneval.formats.records.span_rows import are_span_rows, grouped
 from spaneval.formats.records.tag_rows import are_token_rows, grouped_tokens, sentence_fields, with_split_sentences
 
@@ -77,7 +78,12 @@ def _settled(
     if expressions_in(options.named):
         sample, records = sampled(with_expressions(records, options.named))
         shape = PLAIN if expressions_in(options.named, ["spans", "tags"]) and options.format not in SHAPES else shape
+    marked = _marked_field(_fields(sample), options)
+    if marked:
+        shape = SHAPES["marked"]
+        options = replace(options, fields={role: own for role, own in options.named.items() if role != "spans"})
     by_role = {role: [*shape.names.get(role, ()), *usual] for role, usual in FIELD_NAMES.items()} | options.named
+    by_role["markup"] = marked or list(MARKED_FIELDS)
     names = FieldNames(by_role, in_file=True)
     if shape is PLAIN and (keys := sentence_fields(_fields(sample), names)):
         sample, records = sampled(with_split_sentences(records, keys, names, bool(options.label_names)))
@@ -95,7 +101,7 @@ def _settled(
     context = Context(names, options.annotator)
     if shape.convert:
         sample, records = sampled(shape.convert(records, context))
-    sample, records = _of_chosen_annotator(path, sample, records, names, options)
+    sample, records = _of_chosen_annotator(path, sample, records, context, options)
     with located(file=sample[0][0], line=sample[0][1]):
         stored.check_version_of(sample[0][2])
         layout = layout_of(_fields(sample), shape, names, options)
@@ -104,15 +110,26 @@ def _settled(
     return RecordReader(layout, shape, names, options, sample[0][2], context.skipped), records
 
 
+def _marked_field(sample: list[dict[str, Any]], options: ReadOptions) -> list[str]:
+    """The field that `fields` names for the spans, if it holds text with inline markup."""
+    keys = found(options.named.get("spans", ()), sample[0])
+    strings = [value for record in sample for key in keys if isinstance(value := record.get(key), str)]
+    return keys if style_of(own for own in strings if not own.startswith(("[{", "[[", "{"))) else []
+
+
 def _of_chosen_annotator(
-    path: str, sample: list[Record], records: Iterator[Record], names: FieldNames, options: ReadOptions
+    path: str, sample: list[Record], records: Iterator[Record], context: Context, options: ReadOptions
 ) -> tuple[list[Record], Iterator[Record]]:
     if not sample:
         raise file_error(path, 1, "all its documents are rejected, cancelled or unannotated, so none is left.")
-    keys = set(chain.from_iterable(_fields(sample)))
+    keys, names = set(chain.from_iterable(_fields(sample))), context.names
     people, tasks = found(names["annotator"], keys), found([*names["id"], *names["text"]], keys)
     options.refuse_unusable(path, FIELD_NAMES, has_annotators=bool(people))
-    return sampled(of_one_annotator(records, options.annotator, people, tasks)) if people else (sample, records)
+    return (
+        sampled(of_one_annotator(records, options.annotator, people, tasks, context.skipped))
+        if people
+        else (sample, records)
+    )
 
 
 def _fields(records: list[Record]) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Choosing one annotator's records."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -10,7 +11,11 @@ Record: TypeAlias = tuple[str, int, dict[str, Any]]  # a file, a line in it, and
 
 
 def of_one_annotator(
-    records: Iterable[Record], annotator: object, person_keys: Sequence[str], task_keys: Sequence[str]
+    records: Iterable[Record],
+    annotator: object,
+    person_keys: Sequence[str],
+    task_keys: Sequence[str],
+    skipped: Counter[str],
 ) -> Iterator[Record]:
     """The records of `annotator`. Without one, all records, provided that no task has two people's."""
     person_of: dict[str, str] = {}
@@ -29,6 +34,8 @@ def of_one_annotator(
                 )
         if annotator is None or str(annotator) in own:
             yield path, line, record
+        else:
+            skipped["records of other annotators"] += 1
     if annotator is not None and str(annotator) not in people:
         raise unknown_annotator(path, annotator, people)
 

@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from spaneval.adapters.markup import parse_markup, style_of
 from spaneval.core.exceptions import SpanEvalError, short_repr
+from spaneval.core.field_names import found
 from spaneval.formats.records.annotators import Record
 from spaneval.formats.records.conversion import Context, Fields, for_each, plain_fields, sampled
 
@@ -88,3 +90,17 @@ def universal_ner(record: Fields, context: Context) -> Iterator[Fields]:
 def tab(record: Fields, context: Context) -> Iterator[Fields]:
     for person, own in record["annotations"].items():
         yield plain_fields(record) | {"annotator": person, "spans": own["entity_mentions"]}
+
+
+def marked(records: Iterable[Record], context: Context) -> Iterable[Record]:
+    """Records with inline markup in one field, as MASSIVE and SLURP have. Their other lists say the same again."""
+    sample, records = sampled(records)
+    key = found(context.names["markup"], sample[0][2])
+    style = style_of((str(own.get(key[0])) for _, _, own in sample), is_markup=True) if key else None
+
+    @for_each("record with inline markup in a string")
+    def convert(record: Fields, context: Context) -> Iterator[Fields]:
+        text, spans = parse_markup(record[key[0]], style)
+        yield plain_fields(record) | {"text": text, "spans": spans}
+
+    return convert(records, context)

@@ -102,7 +102,8 @@ def _annotations(
         return SPANS, usual
     raise SpanEvalError(
         f"none of the fields {list(examples)[:12]} holds spans (a start, an end and a label for each) or tags. "
-        "Name the right ones with `fields`, or set `format`. Lists of strings by type go inside an 'entities' field."
+        "Name the right ones with `fields`, or set `format`. Lists of strings by type go inside an 'entities' field, "
+        "and a field with inline markup is named as the spans."
     )
 
 

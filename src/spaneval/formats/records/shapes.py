@@ -9,6 +9,8 @@ from spaneval.core.field_names import FIELD_NAMES, Keys, found
 from spaneval.formats.records import corpora, label_studio, services, tools
 from spaneval.formats.records.conversion import Conversion
 
+MARKED_FIELDS = ("annot_utt", "sentence_annotation")  # MASSIVE's and SLURP's
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -93,7 +95,8 @@ _SHAPES = [
         inclusive_end=True,
     ),
     Shape("spert", ("tokens entities/0/type entities/0/start relations !text",), unit=TOKENS),
-    Shape("cluener", ("text label/*/*/0/1",), corpora.cluener, inclusive_end=True),
+    Shape("cluener", ("label/*/*/0/1",), corpora.cluener, inclusive_end=True),
+    Shape("marked", MARKED_FIELDS, corpora.marked, {"id": ["id", "slurp_id"]}),
     Shape("universal-ner", ("conversations/3/value !text",), corpora.universal_ner),
     Shape("comprehend", ("Entities/0/BeginOffset", "Entities File", "ResultList/0/Entities"), services.comprehend),
     Shape(

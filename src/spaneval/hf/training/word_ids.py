@@ -25,7 +25,10 @@ def word_ids_by_tokenizing(columns: Columns, tokenizer: Any) -> WordIds | None:
     inputs = columns["input_ids"]
     masks = columns.get("attention_mask") or [[1] * len(row) for row in inputs]
     longest = max(map(sum, masks))
-    encoding = tokenizer(columns[TOKENS], is_split_into_words=True, truncation=True, max_length=longest)
+    try:
+        encoding = tokenizer(columns[TOKENS], is_split_into_words=True, truncation=True, max_length=longest)
+    except AssertionError:  # in transformers 4, a tokenizer without a prefix space takes no split words
+        return None
     if any(
         list(compress(ids, mask)) != own for ids, mask, own in zip(inputs, masks, encoding["input_ids"], strict=True)
     ):
