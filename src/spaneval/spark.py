@@ -59,7 +59,8 @@ def evaluate(
     binary = pa.large_binary() if has_large_types else pa.binary()
     partial_sums = rows.mapInArrow(partial(_count_partition, empty, binary), schema)
     try:
-        totals = partial_sums.groupBy("group").applyInArrow(_add_up, schema).collect()
+        # Spark 4.0's applyInArrow fails under useLargeVarTypes.
+        totals = partial_sums.repartition("group").mapInArrow(partial(_add_up, binary), schema).collect()
     except PythonException as error:
         if ours := re.search(r"SpanEvalError: (.*)", str(error)):
             raise SpanEvalError(ours[1]) from None
@@ -75,8 +76,7 @@ def _count_partition(empty: Tally, binary: Any, batches: Iterable[Any]) -> Itera
         for rows in _by_group(batch):
             key = rows["group"].take([0])
             _update(groups.setdefault(key[0], (key, copy(empty)))[1], rows)
-    for key, tally in groups.values():
-        yield pa.record_batch({"group": key, "tally": pa.array([cloudpickle.dumps(tally)], binary)})
+    yield from (_as_row(key, tally, binary) for key, tally in groups.values())
 
 
 def _by_group(batch: Any) -> Iterator[Any]:
@@ -98,6 +98,15 @@ def _update(tally: Tally, rows: Any) -> None:
         raise SpanEvalError(f"{', '.join(filter(None, place))}: {error.problem}") from None
 
 
-def _add_up(table: Any) -> Any:
-    total = sum(map(pickle.loads, table["tally"].to_pylist()))
-    return pa.table({"group": table["group"][:1], "tally": pa.array([cloudpickle.dumps(total)], table["tally"].type)})
+def _add_up(binary: Any, batches: Iterable[Any]) -> Iterator[Any]:
+    groups: dict[Any, tuple[Any, Any]] = {}
+    for batch in batches:
+        for rows in _by_group(batch):
+            key = rows["group"].take([0])
+            _, earlier = groups.get(key[0], (key, 0))
+            groups[key[0]] = key, sum(map(pickle.loads, rows["tally"].to_pylist()), earlier)
+    yield from (_as_row(key, tally, binary) for key, tally in groups.values())
+
+
+def _as_row(key: Any, tally: Tally, binary: Any) -> Any:
+    return pa.record_batch({"group": key, "tally": pa.array([cloudpickle.dumps(tally)], binary)})

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import file_error
@@ -10,7 +11,6 @@ from spaneval.formats.base import Format, Input
 from spaneval.formats.parquet_writer import ParquetWriter
 from spaneval.formats.records import read_chunks
 from spaneval.formats.records.arrow_rows import ROWS_AT_ONCE, ArrowRows, chunks_of
-from itertools import chain
 
 
 def detect(given: Input) -> bool:
@@ -39,7 +39,9 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
                 metadata = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
                 features = metadata.get("info", {}).get("features", {})
                 # Each row group has a dictionary of its own, and older releases of Arrow cannot join two.
-                groups = (file.iter_batches(ROWS_AT_ONCE, [own], use_threads=False) for own in range(file.num_row_groups))
+                groups = (
+                    file.iter_batches(ROWS_AT_ONCE, [own], use_threads=False) for own in range(file.num_row_groups)
+                )
                 tables = (pa.Table.from_batches([own]) for own in chain.from_iterable(groups))
                 for chunk in chunks_of(path, tables, features, options.names):
                     options.progress((done + chunk.lines[-1] / file.metadata.num_rows) / len(paths))
