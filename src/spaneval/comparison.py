@@ -29,6 +29,7 @@ from spaneval.corpus.pairing import paired
 from spaneval.corpus.sides import read_gold, read_predictions
 from spaneval.reports.escaping import for_stream
 from spaneval.reports.leaderboard import leaderboard_table, method_notes
+from spaneval.reports.scores import repair_notes
 from spaneval.reports.table import FORMATS as TABLE_FORMATS
 from spaneval.reports.table import Table
 from spaneval.results import Results
@@ -185,6 +186,7 @@ class Comparison:
             notes = [f"Signature: {shared}"]
             if strategy is self._strategies[-1]:
                 notes += [f"Settings of {name}: {settings}" for name, settings in own.items() if settings]
+                notes += [f"{name}: {note}" for name, own in self.results.items() for note in repair_notes(own.scored)]
                 notes.append(
                     "Data: {documents:,} documents, {entities:,} true entities, fingerprint {fingerprint}.".format_map(
                         self._data

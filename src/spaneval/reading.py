@@ -18,6 +18,7 @@ from spaneval.core.exceptions import (
     check_choice,
     file_error,
     located,
+    reading_as,
     short_repr,
 )
 from spaneval.corpus.options import Options
@@ -128,11 +129,11 @@ class Reading:
         return cls(of_side(options.for_gold(), gold), of_side(options, pred), options)
 
     def gold(self, path: Any) -> Documents:
-        with progress_bar(str(path)) as progress, located(read_as=GOLD):
+        with progress_bar(str(path)) as progress, reading_as(GOLD):
             return read_whole(path, replace(self.of_gold, progress=progress), None, self.options)
 
     def predictions(self, path: Any, gold: Documents) -> Documents:
-        with progress_bar(str(path)) as progress, located(read_as=PREDICTIONS):
+        with progress_bar(str(path)) as progress, reading_as(PREDICTIONS):
             return read_whole(path, replace(self.of_predictions, progress=progress), gold, self.options)
 
     def runs(self, paths: Mapping[str, Any], gold: Documents) -> dict[str, Documents]:

@@ -16,7 +16,7 @@ import numpy as np
 from spaneval.adapters.documents import Documents, Source
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.arrays import Ints, Mask
-from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, warn
+from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, reading_as, warn
 from spaneval.core.spans import Spans
 from spaneval.corpus.options import Options
 from spaneval.corpus.pairing import paired
@@ -141,7 +141,7 @@ class Side:
         return Documents(Spans.empty(len(indices)), ids=ids, source=Source(files, lines))
 
     def _advance(self) -> None:
-        with located(read_as=self.name):
+        with reading_as(self.name):
             batches = list(islice(self._batches, 1))
         for _, raw in batches:
             if raw.mentions is not None:
@@ -181,7 +181,7 @@ def _may_yet_fit(gold: Side, pred: Side) -> bool:
 
 def _totals(side: Side) -> Counter[str]:
     totals = Counter[str]()
-    with located(read_as=side.name):
+    with reading_as(side.name):
         for _, raw in raw_batches(side.path, side.options, BATCH_SIZE):
             documents = raw.documents
             totals.update(
@@ -228,10 +228,10 @@ def _by_id(gold: Side, pred: Side, tally: Tally) -> Tally | None:
 def _score(gold: Side, n_true: int, pred: Side, n_pred: int, tally: Tally) -> None:
     first_true, first_pred = gold.position, pred.position
     raw_true, raw_pred, options = gold.take(n_true), pred.take(n_pred), tally.scored.options
-    with located(read_as=GOLD):
+    with reading_as(GOLD):
         true = finished(raw_true, gold.options, first_true)
     if n_pred or not options.common_only:
-        with located(read_as=PREDICTIONS):
+        with reading_as(PREDICTIONS):
             with located(renumber=first_pred.__add__):
                 raw_pred = with_gold_texts(raw_pred, true, options)
             run = finished(raw_pred, pred.options, first_pred)

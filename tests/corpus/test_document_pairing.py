@@ -27,6 +27,11 @@ def test_a_shared_field_puts_the_documents_in_order(tmp_path, field):
     assert (results.metrics("strict").f1, f"paired_by:{field}" in results.signature()) == (1, True)
 
 
+def test_so_does_an_id_among_the_metadata(tmp_path):
+    values = [{"doc_id": name, "source": "mail"} for name in "abcde"]
+    assert f1(*(with_field(tmp_path, "meta", values, order) for order in (range(5), [3, 0, 4, 2, 1]))) == 1
+
+
 def test_a_shared_field_that_disagrees_is_warned_of(tmp_path):
     sides = with_field(tmp_path, "uid", "abcde"), with_field(tmp_path, "uid", "bcdef")
     with pytest.warns(SpanEvalWarning, match="the uid 'a' in the gold and 'b' in the run.*`pair_by='position'`"):

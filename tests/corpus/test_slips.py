@@ -14,7 +14,7 @@ import spaneval
 from spaneval import SpanEvalWarning, to_documents
 from spaneval.cli.main import main
 from spaneval.optimize import dspy_metric
-from tests.formats.samples import json_lines, objects, saved
+from tests.formats.samples import json_lines, objects, saved, triples
 from tests.token_models import sentences
 
 ROWS = sentences(50)
@@ -111,6 +111,48 @@ def test_documents_in_another_order():
     assert re.search("another order.* 1.00, not 0.0", message)
 
 
+@pytest.mark.parametrize("pair", [4, 6], ids=["bc5cdr", "meddocan"])
+def test_a_weak_real_run_in_another_order(data, pair):
+    gold, run = (triples(spaneval.read(data / name)) for name in REAL_RUNS[pair])
+    right, _ = f1_and_warnings(gold, run)
+    assert [own for own in f1_and_warnings(gold, run)[1] if "order" in own] == []
+    (message,) = [own for own in f1_and_warnings(gold, run[1:] + run[:1])[1] if "another order" in own]
+    assert 0 < float(re.search(r"at least (\d\.\d+)", message)[1]) <= right + 0.005
+
+
+@pytest.mark.parametrize(("read", "late"), [({"shift": -1}, (2, 2)), ({"inclusive_end": True}, (0, -2))])
+def test_a_cure_allows_for_the_options_that_are_set(read, late):
+    pred = moved(lambda text, start, end: (start + late[0], max(end + late[1], start)))
+    _, (message,) = f1_and_warnings(GOLD, to_documents(pred, **read))
+    promised = float(re.search(r"would be (\d\.\d+)", message)[1])
+    cured, _ = f1_and_warnings(GOLD, to_documents(pred, **read | named_options(message)))
+    assert round(cured, 2) == promised > 0.9
+
+
+def test_the_cure_works_on_a_file_from_write(tmp_path):
+    spaneval.write(to_documents(moved(SLIPS["ends one short"]), texts=TEXTS), tmp_path / "run")
+    _, (message,) = f1_and_warnings(GOLD, spaneval.read(tmp_path / "run"))
+    assert f1_and_warnings(GOLD, spaneval.read(tmp_path / "run", **named_options(message))) == (1, [])
+
+
+def test_a_readers_warning_names_the_flag_of_its_side(tmp_path):
+    gold = saved(tmp_path, "a.jsonl", json_lines([{"id": 1, "text": "😀 Anna met Bob", "label": [[3, 7, "PER"]]}]))
+    run = saved(tmp_path, "b.jsonl", json_lines([{"id": 1, "spans": [[2, 6, "PER"]]}]))
+    assert "--gold-offset-unit" in CliRunner().invoke(main, ["score", str(gold), str(run)]).stderr
+
+
+def test_fully_tagged_data_gets_no_warning():
+    gold = [["B-author", "B-title", *["I-title"] * 9]] * 5
+    assert f1_and_warnings(gold, [["B-title", *gold[0][1:]], *gold[1:]])[1] == []
+
+
+def test_the_outside_tag_of_a_column_file(tmp_path):
+    content = "Ada B-PER\nleft OTHER\nfor OTHER\nOslo B-LOC\n"
+    gold, run = saved(tmp_path, "a", content), saved(tmp_path, "b", content.replace("B-LOC", "B-PER"))
+    _, (message,) = f1_and_warnings(spaneval.read(gold), spaneval.read(run))
+    assert f1_and_warnings(*(spaneval.read(own, **named_options(message)) for own in (gold, run))) == (0.5, [])
+
+
 def test_doccanos_utf_16(tmp_path):
     path = saved(tmp_path, "a.jsonl", json_lines([{"id": 1, "text": "😀 Anna met Bob", "label": [[3, 7, "PER"]]}]))
     with pytest.warns(SpanEvalWarning, match="UTF-16"):
@@ -133,7 +175,7 @@ def test_a_run_that_counts_in_the_golds_own_text(tmp_path):
     assert f1_and_warnings(spaneval.read(path, **named_options(message)), [[("PER", 4, 13)]]) == (1, [])
 
 
-@pytest.mark.parametrize("tag", ["OTHER", "NONE", "_PAD_", "B-null"])
+@pytest.mark.parametrize("tag", ["OTHER", "NONE", "_PAD_", "B-null", "NO_TAG", "nonPII", "background"])
 def test_an_outside_tag_under_another_name(tag):
     gold, pred = [["PERSON", tag, "LOCATION", tag]], [["LOCATION", tag, "PERSON", tag]]
     before, (message,) = f1_and_warnings(gold, pred)
@@ -178,8 +220,9 @@ def test_swapped_sides():
     assert f"look swapped. The gold comes first. The other way round, strict recall would be {recall:.2f}" in message
 
 
-def test_a_pipelines_word_pieces():
-    pieces = [("Huaw", 0, 4), ("##ei", 4, 6)]
+@pytest.mark.parametrize("words", [("Huaw", "##ei"), ("▁Huaw", "ei")])
+def test_a_pipelines_word_pieces(words):
+    pieces = [(words[0], 0, 4), (words[1], 4, 6)]
     pred = [{"entity": "B-ORG", "word": w, "start": a, "end": b, "index": a // 4, "score": 0.9} for w, a, b in pieces]
     _, (message,) = f1_and_warnings([[("ORG", 0, 6)]], [pred])
     assert "aggregation_strategy='first'" in message

@@ -14,6 +14,7 @@ from spaneval.core.entity import Entity
 from spaneval.core.spans import Relation, Spans
 
 DOUBT = "doubt"  # the note on documents whose reader has warned of their offsets
+ENDS = "ends"  # the note on documents whose ends `inclusive_end` would not move
 ENTITY_BATCH = 4096  # documents whose objects are made together while iterating
 
 

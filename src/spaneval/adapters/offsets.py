@@ -63,9 +63,19 @@ def mismatch(text: str, start: int, end: int, quote: str | None) -> str:
         (text[start:end].strip(), f"The spans have white space at their edges: set `trim` {cure}."),
     ]
     unknown = "Check that this is the right text, and that the offsets count characters, not bytes or UTF-16 units."
-    if quote and quote in text:
+    if quote is None:
+        unknown += " " + _ways_to_reach(text, end)
+    elif quote in text:
         unknown = "The quote stands elsewhere in the text. If a model gave the offsets, `repair_offsets` moves them."
     return f"{found} {next((cause for reading, cause in readings if reading == quote), unknown)}"
+
+
+def _ways_to_reach(text: str, end: int) -> str:
+    """The readings under which an offset past the text would lie in it."""
+    units = [unit for unit in ("utf-16", "bytes", "crlf") if end <= character_edges(text, unit)[-1]]
+    cures = [f"`offset_unit={unit!r}`" for unit in units] + ["`shift=-1`"] * (end == len(text) + 1)
+    fits = f"It would fit with {' or with '.join(cures)}. " if cures else ""
+    return f"{fits}Documents in another order than the gold's give this too."
 
 
 @lru_cache(maxsize=8)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.documents import Documents
+from spaneval.adapters.documents import ENDS, Documents
 from spaneval.adapters.mentions import as_spans, place
 from spaneval.adapters.mentions.records import Mention
 from spaneval.adapters.offsets import (
@@ -90,6 +90,8 @@ class RawDocuments:
             documents = self.documents if self.mentions is None else self._placed(self.mentions, options, quiet)
             if self.offsets != AS_GIVEN and documents.unit != TOKENS:
                 documents = self._converted(documents)
+            if self.offsets.inclusive_end:
+                documents = documents.with_notes(**{ENDS: "inclusive"})
             if self.loose_quotes and documents.texts is not None:
                 spans, count = without_respaced_quotes(documents.spans, documents.texts)
                 notes = {"repaired": f"quotes that differ from the text in white space: {count:,}"} if count else {}

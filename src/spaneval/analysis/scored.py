@@ -10,6 +10,7 @@ from spaneval.core.counts import COUNT_NAMES, SCORE_NAMES, Counts, metrics_of
 from spaneval.core.exceptions import SpanEvalError, suggestion, warn
 from spaneval.corpus import Corpus
 from spaneval.corpus.options import Options
+from spaneval.corpus.slips import slips
 from spaneval.corpus.statistics import CorpusStats
 from spaneval.corpus.warnings import corpus_warnings, long_predictions_warning, warn_of_mistyped
 from spaneval.scoring.backstop import Backstop
@@ -119,7 +120,8 @@ class Scored(ABC):
     def _check_for_long_predictions(self, strategy: Strategy, row: Floats) -> None:
         if not self.warned_of_long_predictions and (message := long_predictions_warning(strategy.name, row)):
             self.warned_of_long_predictions = True
-            warn(message)
+            if not any(slips(self.stats, self.options)):  # which would be the cause, and has been named
+                warn(message)
 
 
 class ScoredCorpus(Scored):

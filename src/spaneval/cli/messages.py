@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from spaneval.core.exceptions import GOLD, PREDICTIONS, WHERE_SIDES_ARE_READ, SpanEvalError
+from spaneval.core.exceptions import GOLD, PREDICTIONS, WHERE_SIDES_ARE_READ, SpanEvalError, SpanEvalWarning
 
 SIDE_PREFIXES = {GOLD: "gold", PREDICTIONS: "pred"}
 _OPTION = r"`(\w+)(?:=([^`]+))?`"
@@ -30,18 +30,21 @@ def with_flags(message: str, command: click.Command) -> str:
     return _OPTIONS.sub(replaced, message)
 
 
-def error_with_flags(error: SpanEvalError, command: click.Command) -> str:
-    """The same for an error. One from reading a side names that side's own flags, which leave the other side be."""
+def with_advice(problem: SpanEvalError | SpanEvalWarning, command: click.Command) -> str:
+    """`with_flags`, and for a problem of one side, that side's own flags, which leave the other side be."""
     flags = {option.name: option.opts[0] for option in command.params if isinstance(option, click.Option)}
-    message, prefix = str(error), SIDE_PREFIXES.get(error.read_as or "")
+    message, prefix = str(problem), SIDE_PREFIXES.get(problem.read_as or getattr(problem, "side", None) or "")
     if f"{prefix}_encoding" in flags:
         message = message.replace("`encoding`", f"`{prefix}_encoding`")
     names = (f"{prefix}_{name.replace('format', 'input_format')}" for name, _ in re.findall(_OPTION, message))
-    own = dict.fromkeys(flags[name] for name in names if name in flags)
-    alone = f" For this side alone, write {' or '.join(own)}." if own else ""
-    can_show = prefix and error.file and error.line and "inspect" not in message
-    show = f" To see the lines, run: spaneval inspect {shlex.quote(str(error.file))}" if can_show else ""
-    return with_flags(message, command) + alone + show
+    parts = [with_flags(message, command)]
+    if own := dict.fromkeys(flags[name] for name in names if name in flags):
+        parts.append(f"For this side alone, write {' or '.join(own)}.")
+    if message.startswith("system ") and "--pred-" in " ".join(parts):
+        parts.append("That applies to every run. To mend this one only, give it to spaneval convert, without pred-.")
+    if isinstance(problem, SpanEvalError) and problem.read_as and problem.file and problem.line:
+        parts.append(f"To see the lines, run: spaneval inspect {shlex.quote(problem.file)}")
+    return " ".join(parts)
 
 
 def _as_flag(option: re.Match[str], flag: str | None) -> str:

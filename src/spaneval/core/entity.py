@@ -110,4 +110,5 @@ def check_order(start: int, end: int) -> None:
     if end < start:
         raise SpanEvalError(f"the span {start}:{end} is reversed. Give the start first, then the end (not a length).")
     if end == start:
-        raise SpanEvalError(f"the span {start}:{end} is empty. Ends are exclusive; if yours are inclusive, add 1.")
+        cure = "if yours are inclusive, add 1, or read or convert them with `inclusive_end`."
+        raise SpanEvalError(f"the span {start}:{end} is empty. Ends are exclusive; {cure}")

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 GOLD, PREDICTIONS = "gold", "predictions"
 WHERE_SIDES_ARE_READ = " (in read or to_documents)"
 _system: ContextVar[str | None] = ContextVar("system", default=None)
+_read_as: ContextVar[str | None] = ContextVar("read_as", default=None)
 
 
 class SpanEvalError(ValueError):
@@ -48,6 +49,8 @@ class SpanEvalError(ValueError):
 
 class SpanEvalWarning(UserWarning):
     """The score was computed, but something about the input may make it mislead."""
+
+    read_as: str | None = None  # the side that a file was being read for
 
 
 class HasPlaces(Protocol):
@@ -105,13 +108,26 @@ def about_system(name: str) -> Iterator[None]:
         _system.reset(token)
 
 
+@contextmanager
+def reading_as(side: str) -> Iterator[None]:
+    """Note on errors and warnings which side's file is being read."""
+    token = _read_as.set(side)
+    try:
+        with located(read_as=side):
+            yield
+    finally:
+        _read_as.reset(token)
+
+
 def warn(message: str) -> None:
     """Warn at the caller's own line, however deep in the package the cause lies."""
     frame, level = sys._getframe(), 1  # noqa: SLF001
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "spaneval":
         frame, level = frame.f_back, level + 1
     system = _system.get()
-    warnings.warn(message if system is None else f"system {system!r}: {message}", SpanEvalWarning, stacklevel=level)
+    warning = SpanEvalWarning(message if system is None else f"system {system!r}: {message}")
+    warning.read_as = _read_as.get()
+    warnings.warn(warning, stacklevel=level)
 
 
 def for_side(side: str, **options: object) -> str:

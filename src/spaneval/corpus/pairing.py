@@ -1,5 +1,6 @@
 """Which predicted document belongs to which true one."""
 
+import os
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
@@ -163,11 +164,14 @@ def _like(ids: Sequence[Any], other: Documents, files: list[str] | None) -> list
 
 
 def _file_names(documents: Documents) -> list[str] | None:
-    """For documents from several files, the name of each one's file, without its folder and suffixes."""
+    """For documents from several files, each one's file name without suffixes. Where names repeat, with its folder."""
     paths = documents.source.path if documents.source else ""
     if isinstance(paths, str) or len(set(paths)) < 2:
         return None
     names = {path: _SUFFIXES.sub("", PurePath(path).name) for path in set(paths)}
+    if len(set(names.values())) < len(names):
+        folder = os.path.commonpath(list(names))
+        names = {path: _SUFFIXES.sub("", os.path.relpath(path, folder)) for path in names}
     return list(map(names.__getitem__, paths))
 
 

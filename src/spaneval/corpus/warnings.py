@@ -45,7 +45,7 @@ def corpus_warnings(stats: CorpusStats, options: Options) -> Iterator[str]:
             f"the types {short_repr(tags)} look like tags, so each token may have been scored as an entity. "
             "Give tags as a list for each document, or in a column file."
         )
-    elif not found.keys() & {"case", "outside", "filter"}:
+    elif not found.keys() & {"case", "outside", "filter", "sides"}:
         yield from islice(_of_types(stats, options), 1)
     if stats.discarded_gold:
         yield f"repair='discard' dropped {stats.discarded_gold:,} true entities whose tags break the scheme."
@@ -79,7 +79,8 @@ def _of_documents(stats: CorpusStats) -> Iterator[str]:
 def _of_types(stats: CorpusStats, options: Options) -> Iterator[str]:
     """Signs that the two sides do not name their types alike. The first is the likeliest."""
     is_filtered = options.ignore_types or options.ignore_all_types_but or options.true_label_map
-    if not stats.true_types and not is_filtered and (stats.n_docs >= FREQUENT_COUNT or stats.n_pred >= MANY):
+    is_enough = stats.n_docs > 2 or stats.n_pred - stats.unplaced >= (2 if stats.n_docs > 1 else MANY)
+    if not stats.true_types and not is_filtered and is_enough:
         yield "the gold has no entity at all, so every score is 0. Check that the annotated file and field were given."
     pred_only = _frequent_in_one(stats.pred_types, stats.true_types)
     if pred_only and (true_only := _frequent_in_one(stats.true_types, stats.pred_types)):
@@ -100,7 +101,7 @@ def _of_types(stats: CorpusStats, options: Options) -> Iterator[str]:
         return
     left = stats.n_spans - sum(stats.pred_types[name] for name in pred_only)
     before, after = f1(stats.correct, stats.n_spans), f1(stats.correct, left)
-    if stats.n_true >= MANY and after - before >= MIN_F1_GAIN:
+    if stats.n_true >= MANY / 2 and after - before >= MIN_F1_GAIN:
         yield (
             f"only the predictions have the types {pred_only}, so each of them counts as an error. If the gold was not "
             f"annotated for them, leave them out: with `ignore_types={[*(options.ignore_types or ()), *pred_only]!r}`, "

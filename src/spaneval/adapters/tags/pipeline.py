@@ -43,12 +43,20 @@ def from_tagged_tokens(documents: Sequence[Sequence[Any]], decoding: Decoding) -
 
     first, stop = (position.searchsorted(bounds[spans.doc] + offset) for offset in (spans.start, spans.end))
     spans = replace(spans, start=tokens.start[first], end=tokens.end[stop - 1])
-    is_piece = np.array([is_word_piece(token.get("word")) for row in rows for token in row], dtype=float)
+    neighbours = (zip([{}, *row], row, strict=False) for row in rows)
+    is_piece = np.array([float(_is_piece(before, token)) for own in neighbours for before, token in own])
     if is_piece[first].any():
         spans = spans.with_columns(**{PIECE: is_piece[first]})
     if tokens.score is not None:
         spans = spans.with_columns(score=means_between(tokens.score, first, stop))
     return Documents(spans, repairs=len(repaired), settings=decoding.settings)
+
+
+def _is_piece(before: Mapping[str, Any], token: Mapping[str, Any]) -> bool:
+    """WordPiece marks a piece that goes on. Other tokenizers mark those that begin a word, with ▁ or Ġ."""
+    touches = before.get("end") is not None and before["end"] == token.get("start")
+    seam = str(before.get("word"))[-1:] + str(token.get("word"))[:1]
+    return is_word_piece(token.get("word")) or (touches and "word" in token and seam.isascii() and seam.isalpha())
 
 
 def _is_zero_width(token: Any) -> bool:

@@ -24,6 +24,7 @@ RULES = [
     Rule(offsets.measure_offsets, offsets.explain_offsets, "places"),
     Rule(offsets.measure_pieces, offsets.explain_pieces, "places"),
     Rule(documents.measure_order, documents.explain_order, "places"),
+    Rule(documents.measure_strays, documents.explain_strays, "places"),
     Rule(documents.measure_misfit, documents.explain_misfit, "places"),
     Rule(labels.measure_outside, labels.explain_outside, "outside"),
     Rule(labels.measure_case, labels.explain_case, "case"),

@@ -8,11 +8,12 @@ from spaneval.core.exceptions import GOLD, PREDICTIONS, for_side
 from spaneval.core.spans import Spans
 from spaneval.corpus.options import Options
 from spaneval.corpus.realignment import moved_onto
-from spaneval.corpus.slips.batch import Batch, Evidence, explains_most, f1, f1_change, n_shared, rows_of
+from spaneval.corpus.slips.batch import Batch, Evidence, explains_most, f1, f1_change, is_ragged, n_shared, rows_of
 from spaneval.corpus.statistics import CorpusStats
 
 ORDER_CURE = "Put both sides in one order, or give both of them ids."
 MIN_RECALL_CHANGE = 0.02  # below this, the sides may as well be swapped
+UNSPACED = "\u0e00"  # from Thai on, most scripts let a name end between two letters
 MANY = 20  # spans on each side, before a run is said not to fit at all
 
 
@@ -40,6 +41,49 @@ def explain_order(stats: CorpusStats, options: Options) -> str | None:
     return f"the documents seem to be in another order. Paired with their equals in the gold, {change} {ORDER_CURE}"
 
 
+def measure_strays(batch: Batch) -> Evidence:
+    """The predictions that are right in another document, and those that are one character off there, by chance.
+
+    This shows the order of a weak run, which has few documents that are wholly right.
+    """
+    if not batch.is_by_position or batch.stats.n_docs < 2 or batch.share_matched >= 0.6:
+        return {}
+    strays, *beside = (_in_other_documents(batch.pairs.true, batch.pairs.pred, shift) for shift in (0, -1, 1))
+    return {"strays": (strays, sum(beside))}
+
+
+def explain_strays(stats: CorpusStats, options: Options) -> str | None:
+    strays, beside = stats.evidence.get("strays", (0, 0))
+    gain = strays - beside // 2
+    if gain < MANY + 4 * beside**0.5 or gain < stats.correct / 2:
+        return None
+    change = f1_change(f1(stats.correct, stats.n_spans), f1(stats.correct + gain, stats.n_spans), hedge="at least ")
+    return (
+        f"the documents seem to be in another order: {strays:,} predictions equal a true entity of another document. "
+        f"In the right one, {change} {ORDER_CURE}"
+    )
+
+
+def _in_other_documents(true: Spans, pred: Spans, shift: int) -> int:
+    """Of the offsets and types that each side has just once, those that are in different documents."""
+    (ours, true_docs), (theirs, pred_docs) = _unrepeated(true, 0), _unrepeated(pred, shift)
+    _, in_true, in_pred = np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)
+    return int(np.count_nonzero(true_docs[in_true] != pred_docs[in_pred]))
+
+
+def _unrepeated(spans: Spans, shift: int) -> tuple[Ints, Ints]:
+    hashes, first, counts = np.unique(_hashes(spans, shift), return_index=True, return_counts=True)
+    return hashes[counts == 1], spans.doc[first[counts == 1]]
+
+
+def _hashes(spans: Spans, shift: int) -> Ints:
+    mixed = np.zeros(len(spans), dtype=np.int64)
+    for values in (spans.start + shift, spans.end + shift, spans.type):
+        mixed = (mixed + values + 1) * 0x2545F4914F6CDD1D
+        mixed ^= mixed >> 29
+    return mixed
+
+
 def _in_equal_documents(true: Spans, pred: Spans, shift: int) -> int:
     (ours, _), (theirs, sizes) = _fingerprints(true, 0), _fingerprints(pred, shift)
     distinct, first, n_pred = np.unique(theirs, return_index=True, return_counts=True)
@@ -50,23 +94,27 @@ def _in_equal_documents(true: Spans, pred: Spans, shift: int) -> int:
 
 def _fingerprints(spans: Spans, shift: int) -> tuple[Ints, Ints]:
     """For each document that has spans, a hash of them and their number."""
-    mixed = np.zeros(len(spans), dtype=np.int64)
-    for values in (spans.start + shift, spans.end + shift, spans.type):
-        mixed = (mixed + values + 1) * 0x2545F4914F6CDD1D
-        mixed ^= mixed >> 29
     first = first_of_each(spans.doc).nonzero()[0]
-    return np.add.reduceat(mixed, first), np.diff(first, append=len(spans))
+    return np.add.reduceat(_hashes(spans, shift), first), np.diff(first, append=len(spans))
 
 
 def measure_misfit(batch: Batch) -> Evidence:
     """Of a sample of each side's unmatched spans, how many are ragged. Tags and mentions cannot miss their words."""
     is_excused = batch.pred.settings.keys() & {"repair", "occurrences"} or DOUBT in batch.pred.notes
-    if batch.pairs.texts is None or batch.share_matched >= 1 / 3 or is_excused:
+    if batch.share_matched >= 1 / 3 or is_excused:
         return {}
-    pairs = batch.pairs
-    if 2 * len(np.unique(pairs.true_index[pairs.shared == pairs.true_length])) > len(pairs.true):
-        return {}  # masks with a margin, which do lie on their entities
-    return {f"ragged {side}": (batch.ragged[side], len(batch.samples[side])) for side in (GOLD, PREDICTIONS)}
+    pairs, texts = batch.pairs, batch.pairs.texts
+    evidence: dict[str, tuple[int, ...]] = {"touched": (len(np.unique(pairs.true_index[pairs.same_type])),)}
+    # Masks with a margin cut words too, but they do lie on their entities.
+    if texts is not None and 2 * len(np.unique(pairs.true_index[pairs.shared == pairs.true_length])) <= len(pairs.true):
+        for side, rows in batch.samples.items():
+            spaced = [
+                (texts[doc], start, end)
+                for doc, start, end, _ in rows
+                if max(texts[doc][start:end], default="") < UNSPACED
+            ]
+            evidence[f"ragged {side}"] = sum(is_ragged(*row) for row in spaced), len(rows)
+    return evidence
 
 
 def explain_misfit(stats: CorpusStats, options: Options) -> str | None:
@@ -83,23 +131,24 @@ def explain_misfit(stats: CorpusStats, options: Options) -> str | None:
         )
     unlike = sum(abs(stats.true_types.get(name, 0) - count) for name, count in stats.pred_types.items())
     has_same_types = len(stats.true_types) > 1 and not unlike and n_true == n_pred
-    if "order" in stats.evidence and stats.n_docs >= MANY and has_same_types:
+    are_apart = 2 * stats.evidence.get("touched", (0,))[0] < n_true
+    if "order" in stats.evidence and stats.n_docs >= MANY and has_same_types and are_apart:
         return f"{few}, though both sides have as many of each type. The documents' order may differ. {ORDER_CURE}"
     return None
 
 
 def measure_confidences(batch: Batch) -> Evidence:
-    """The true spans with a confidence below 1, and the predictions with any."""
+    """The true spans with a confidence other than 0 or 1, and the predictions with any."""
     true, pred = batch.pairs.true.score, batch.pairs.pred.score
     if true is None and pred is None:
         return {}
-    unsure = 0 if true is None else int(np.count_nonzero((true != 0) & (true < 1)))
+    unsure = 0 if true is None else int(np.count_nonzero((true > 0) & (true != 1)))
     return {"confidences": (unsure, 0 if pred is None else int(np.count_nonzero(~np.isnan(pred))))}
 
 
 def explain_swap(stats: CorpusStats, options: Options) -> str | None:
     in_gold, in_pred = stats.evidence.get("confidences", (0, 0))
-    if not in_gold or in_pred or in_gold < max(3, stats.n_true / 2) or not stats.n_pred:
+    if not in_gold or in_pred or in_gold < max(2, stats.n_true / 2) or not stats.n_pred:
         return None
     if abs(stats.correct / stats.n_pred - stats.correct / stats.n_true) < MIN_RECALL_CHANGE:
         return None

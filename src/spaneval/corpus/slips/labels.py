@@ -13,20 +13,11 @@ from spaneval.corpus.options import Options
 from spaneval.corpus.slips.batch import Batch, Evidence, correct_pairs, f1, f1_change
 from spaneval.corpus.statistics import CorpusStats
 
-NEVER_A_TYPE = {
-    "none",
-    "null",
-    "nil",
-    "nan",
-    "pad",
-    "padding",
-    "outside",
-    "notanentity",
-    "notentity",
-    "nonentity",
-    "noentity",
-}
-SELDOM_A_TYPE = {"o", "other", "others", "out", "na"}
+_NO_ENTITY = (
+    f"{no}{what}" for no in ("no", "not", "non", "notan") for what in ("entity", "ent", "tag", "label", "pii", "phi")
+)
+NEVER_A_TYPE = {"none", "null", "nil", "nan", "pad", "padding", "outside", *_NO_ENTITY}
+SELDOM_A_TYPE = {"o", "other", "others", "out", "na", "neg", "background"}
 # Where the gold's tags have no O, a type with this share of at least this many tokens is taken to stand for it.
 OUTSIDE_SHARE, MIN_TOKENS = 2 / 3, 20
 
@@ -43,7 +34,8 @@ def measure_outside(batch: Batch) -> Evidence:
         n_outside = max(n_tokens * len(tokenized.layers) - int(lengths.sum()), 0)
         evidence["tokens"] = n_tokens, n_outside
         if not n_outside:
-            tokens = dict(zip(tagged.types, np.bincount(tagged.type, lengths).astype(int).tolist(), strict=False))
+            counts = zip(tagged.types, np.bincount(tagged.type, lengths).astype(int).tolist(), strict=False)
+            tokens = {name: count for name, count in counts if name in tokenized.layers[0].names}  # without a B- or I-
     if tokens or _has_doubtful_name(true.types):
         correct = zip(true.types, map(round, correct_pairs(batch.pairs)), strict=True)
         evidence |= {f"type {name}": (count, tokens.get(name, 0)) for name, count in correct}
@@ -58,11 +50,13 @@ def explain_outside(stats: CorpusStats, options: Options) -> str | None:
         return None
     lost = sum(stats.evidence.get(f"type {name}", (0,))[0] for name in names)
     left = stats.n_spans - sum(stats.true_types.get(name, 0) + stats.pred_types.get(name, 0) for name in names)
-    change = f1_change(f1(stats.correct, stats.n_spans), f1(max(stats.correct - lost, 0), left))
+    before, after = f1(stats.correct, stats.n_spans), f1(max(stats.correct - lost, 0), left)
+    if before == after or not left:
+        return None
     outside = [*options.decoding.outside, *names]
     return (
         f"{' and '.join(map(repr, names))} may stand for no entity, but was scored as a type. "
-        f"With `outside={outside if outside[1:] else outside[0]!r}`, {change}"
+        f"With `outside={outside if outside[1:] else outside[0]!r}`, {f1_change(before, after)}"
     )
 
 
@@ -78,7 +72,7 @@ def _stands_for_outside(name: str, stats: CorpusStats) -> bool:
     if plain == "o" and in_gold:
         # In clinical trials, O is the outcome beside P and I.
         return not n_tokens and "P" not in stats.true_types and in_gold >= stats.n_true / 2
-    return plain in SELDOM_A_TYPE and not in_gold and (plain == "o" or stats.pred_types[name] >= 3)
+    return plain in SELDOM_A_TYPE and not in_gold and (plain == "o" or stats.pred_types[name] >= 2)
 
 
 @lru_cache(maxsize=64)
@@ -93,8 +87,8 @@ def _differ_in_case(types: tuple[str, ...]) -> bool:
 
 @lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
-    """Only the letters and digits of a name, in lower case. A name without any, such as "--", is "none"."""
-    return name if name == UNTYPED else re.sub(r"[\W_]", "", name.casefold()) or ("none" if name.isascii() else name)
+    """Only the letters and digits of a name, in lower case. A name such as "--" is "none"."""
+    return "none" if name != UNTYPED and not name.strip("-_.* ") else re.sub(r"[\W_]", "", name.casefold())
 
 
 def measure_case(batch: Batch) -> Evidence:

@@ -2,11 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from spaneval.adapters.documents import DOUBT
+from spaneval.adapters.documents import DOUBT, ENDS, Documents
 from spaneval.adapters.offsets import NO_PLACE, in_code_points, words_of
 from spaneval.core.exceptions import GOLD, PREDICTIONS, for_side
 from spaneval.core.spans import PIECE
@@ -34,10 +35,15 @@ class Slip(NamedTuple):
     def moves_every_span(self) -> bool:
         return not self.trim and self.offset_unit in ("", "words")
 
-    def cure(self, side: str) -> str:
+    def cure(self, side: str, documents: Documents) -> str:
+        """It takes the place of any `shift` that the side was read with."""
         if self.tokens:
             return f"each predicted tag one token {'later' if self.tokens > 0 else 'earlier'}"
-        options = {name: getattr(self, name) for name in ("inclusive_end", "shift", "trim", "offset_unit")}
+        options = {name: getattr(self, name) for name in ("inclusive_end", "trim", "offset_unit")}
+        if self.shift or (self.inclusive_end and ENDS in documents.notes):
+            given = map(int, documents.settings.get("shift", "0,0").split(","))
+            start, end = (done + more - 1 for done, more in zip(given, self.moved(None, 1, 1), strict=True))
+            return for_side(side, shift=start if start == end else (start, end))
         return for_side(side, **{name: value for name, value in options.items() if value})
 
     def moved(self, text: str | None, start: int, end: int) -> tuple[int, int]:
@@ -86,30 +92,38 @@ def measure_offsets(batch: Batch) -> Evidence:
             before = _matches(ours, theirs)
             for slip in slips:
                 after = _matches(_moved(slip, ours, batch.pairs.texts), theirs)
-                evidence[f"{side} {slip.cause}"] = (len(ours) + len(theirs), *before, *after)
+                cure = slip.cure(side, batch.true if side == GOLD else batch.pred)
+                evidence[f"{_opening(slip, side)} With {cure}"] = (len(ours) + len(theirs), *before, *after)
     return evidence
 
 
 def explain_offsets(stats: CorpusStats, options: Options) -> str | None:
-    if not stats.evidence or not any(name.startswith(tuple(SIDES)) for name in stats.evidence):
+    tried = [name for name in stats.evidence if name.startswith("the ")]
+    if not tried:
         return None
-    found = [message for slip in SLIPS for side in SIDES for message in _explained(stats, slip, side)]
+    # Moving either side gives the same score, and the gold is less often at fault, but for its inclusive ends.
+    order = sorted(product(SLIPS, SIDES), key=lambda own: own[1] == GOLD and not own[0].inclusive_end)
+    named = ((slip, name) for slip, side in order for name in tried if name.startswith(_opening(slip, side)))
+    found = [message for slip, name in named for message in _explained(stats, slip, name)]
     return max(found, key=lambda own: own[0])[1] if found else None
 
 
-def _explained(stats: CorpusStats, slip: Slip, side: str) -> Iterator[tuple[int, str]]:
-    """What a cure gains and the message, if it explains most of the errors."""
-    if counts := stats.evidence.get(f"{side} {slip.cause}"):
-        judged, before, after = counts[0], np.array(counts[1:3]), np.array(counts[3:])
-        if judged < stats.n_spans:
-            # In the batches where the cure was not tried, the spans that are right stay so unless it moves them all.
-            elsewhere = np.maximum(np.array([stats.matched_bounds, stats.correct]) - before, 0)
-            before, after = before + elsewhere, after + (0 if slip.moves_every_span else elsewhere)
-        if after[0] - before[0] >= slip.min_gain and explains_most(before[0], after[0], stats.n_spans):
-            strategy, column = ("strict", 1) if after[1] > before[1] else ("exact", 0)
-            scores = f1(before[column], stats.n_spans), f1(after[column], stats.n_spans)
-            change = f1_change(*scores, strategy, "about " if judged < stats.n_spans else "")
-            yield after[0], f"the {SIDES[side]} spans {slip.cause}. With {slip.cure(side)}, {change}"
+def _opening(slip: Slip, side: str) -> str:
+    return f"the {SIDES[side]} spans {slip.cause}."
+
+
+def _explained(stats: CorpusStats, slip: Slip, name: str) -> Iterator[tuple[int, str]]:
+    """What a cure gains and the message, if it explains most of the errors. `name` is how that message begins."""
+    counts = stats.evidence[name]
+    judged, before, after = counts[0], np.array(counts[1:3]), np.array(counts[3:])
+    if judged < stats.n_spans:
+        # In the batches where the cure was not tried, the spans that are right stay so unless it moves them all.
+        elsewhere = np.maximum(np.array([stats.matched_bounds, stats.correct]) - before, 0)
+        before, after = before + elsewhere, after + (0 if slip.moves_every_span else elsewhere)
+    if after[0] - before[0] >= slip.min_gain and explains_most(before[0], after[0], stats.n_spans):
+        strategy, column = ("strict", 1) if after[1] > before[1] else ("exact", 0)
+        scores = f1(before[column], stats.n_spans), f1(after[column], stats.n_spans)
+        yield after[0], f"{name}, {f1_change(*scores, strategy, 'about ' if judged < stats.n_spans else '')}"
 
 
 def _likely(batch: Batch, side: str) -> list[Slip]:

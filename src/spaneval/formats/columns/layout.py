@@ -250,6 +250,8 @@ def _with_roles(layout: Layout, columns: Sequence[Sequence[str]], names: list[st
     def headed(usual: Sequence[str]) -> list[int]:
         return [column for name in found(usual, names) if (column := names.index(name)) < layout.width]
 
+    if outside := options.decoding.outside:
+        columns = [["O" if value.strip() in outside else value for value in values] for values in columns]
     tagged = [column for column, values in enumerate(columns) if holds_tags(values, is_first=column == 0)]
     titles = [*names, *[""] * layout.width][: layout.width]
     tags = named("tags") or tag_columns(columns, tagged, titles, options)

@@ -80,6 +80,8 @@ def tag_columns(
             f"columns {numbers} all hold tags, and do not look like layers of nesting. Choose one or several with "
             f"`fields` (tags={likely + 1}). If the last two are gold and predictions, score this file alone, "
             "or set `format` to 'conlleval-gold' or 'conlleval-pred'."
+            + " If each line is a sentence, set `format='tag-lines'`."
+            * (len(candidates) == len(columns))
         )
     return candidates
 
@@ -135,8 +137,12 @@ def holds_tags(values: Sequence[str], is_first: bool) -> bool:
 
 
 def _holds_sparse_tags(values: Sequence[str]) -> bool:
-    """Whether a column has _, - or nothing outside entities, and tags with markers in them."""
-    marked = set(values) - {"_", "-", ""}
+    """Whether a column has _, -, nothing or one other word outside entities, and tags with markers in them."""
+    marked = {value for value, n in Counter(values).items() if 2 * n < len(values) or has_marker(value)} - {
+        "_",
+        "-",
+        "",
+    }
     return bool(marked) and all(_type_of(value) not in (None, UNTYPED) for value in marked)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from spaneval.adapters.export import OWN_KEYS, VERSION_KEY
 from spaneval.core.exceptions import SpanEvalError, suggestion
-from spaneval.core.field_names import FieldNames, folded, found, side_of
+from spaneval.core.field_names import FieldNames, folded, found, looks_like_id, side_of
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.records.shapes import Shape, examples_of
 
@@ -28,6 +28,7 @@ class RecordLayout:
     unread: frozenset[str]
     other_columns: Sequence[str]  # the further fields that hold one plain value for each document
     relations: str | None
+    nested_ids: Sequence[tuple[str, str]]  # such as the "id" in "meta"
 
     @property
     def chosen(self) -> dict[str, str]:
@@ -59,7 +60,13 @@ def layout_of(sample: Sequence[dict[str, Any]], shape: Shape, names: FieldNames,
     relations = None if kind == TAGS or VERSION_KEY in examples else _relations(examples, keys[0])
     read = [*keys, id, text, tokens, relations, *(OWN_KEYS if VERSION_KEY in examples else ())]
     others = [key for key, value in examples.items() if key not in read and isinstance(value, str | int | float)]
-    return RecordLayout(kind == TAGS, keys, id, text, tokens, _unread(examples, read, names), others, relations)
+    nested = [
+        (key, inner)
+        for key in ([] if id else found(("meta", "metadata"), examples))
+        for inner, value in (examples[key].items() if isinstance(examples[key], dict) else ())
+        if looks_like_id(inner) and isinstance(value, str | int)
+    ]
+    return RecordLayout(kind == TAGS, keys, id, text, tokens, _unread(examples, read, names), others, relations, nested)
 
 
 def _relations(examples: dict[str, Any], spans: str) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.documents import DOUBT, Documents
+from spaneval.adapters.documents import DOUBT, ENDS, Documents
 from spaneval.adapters.export import VERSION_KEY
 from spaneval.adapters.inputs import SPANS
 from spaneval.adapters.options import CHARACTERS, TOKENS, Offsets
@@ -46,6 +46,8 @@ class RecordReader:
             raw = self._of_tags(batch) if layout.holds_tags else self._of_spans(batch)
             ids = batch.ids(layout.id) if layout.id else None
         columns = {**raw.documents.columns, **{key: batch.column(key) for key in layout.other_columns}}
+        for key, inner in layout.nested_ids:
+            columns[f"{key}.{inner}"] = [own.get(inner) if isinstance(own, dict) else None for own in batch.column(key)]
         documents = replace(raw.documents, ids=ids, source=source, unread=layout.unread, columns=columns)
         if layout.relations and documents.relations is None:
             documents.relations, n_left_out = relations_of(batch.column(layout.relations), documents.spans)
@@ -68,7 +70,12 @@ class RecordReader:
         if VERSION_KEY in self.first:
             records, values = batch.records, batch.annotations(layout.annotations)
             documents = stored.restored(records, values, texts, self.first, self.names, options)
-            return RawDocuments(documents, options.fixed_offsets)
+            shift = options.offsets.shift if documents.tokenized is None and documents.spans.is_plain else (0, 0)
+            if any(shift):  # the quotes were cut from the text at the old offsets
+                documents.spans = documents.spans.with_columns(quote=None)
+            return RawDocuments(
+                documents.with_notes(**{ENDS: "exclusive"}), options.fixed_offsets._replace(shift=shift)
+            )
         # A shape with inclusive token indices leaves no doubt. Elsewhere the option goes first.
         is_fixed = shape.unit == TOKENS and shape.inclusive_end
         unit = shape.unit if is_fixed else options.offset_unit or shape.unit
