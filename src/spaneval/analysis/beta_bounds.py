@@ -9,7 +9,8 @@ import numpy as np
 
 from spaneval.core.arrays import Floats, Ints
 
-FEW_DOCUMENTS = 35  # chosen with benchmarks/coverage.py, between coverage on small sets and width on large ones
+# Chosen with benchmarks/coverage.py, between coverage on small sets and width on large ones.
+FEW_DOCUMENTS, FEW_MISTAKES = 35, 25
 
 
 def beta_bounds(credit: Floats, size: Floats, copies: Ints, tail: float) -> tuple[float, float]:
@@ -46,4 +47,5 @@ def _added_size(credit: Floats, size: Floats, copies: Ints) -> float:
     seen, if_independent = copies @ np.square(credit - share * size), total * share * (1 - share)
     design_effect = (seen + typical**2) / (if_independent + typical)
     n_documents = float(total / typical)  # Kish's effective number
-    return max(1, float(design_effect), float(typical) * min(1, FEW_DOCUMENTS / n_documents) ** 2)
+    scarcity = max(FEW_DOCUMENTS / n_documents, FEW_MISTAKES / max(float(total * (1 - share)), 1))
+    return max(1, float(design_effect), float(typical) * min(1, scarcity) ** 2)

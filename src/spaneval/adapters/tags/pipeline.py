@@ -43,8 +43,9 @@ def from_tagged_tokens(documents: Sequence[Sequence[Any]], decoding: Decoding) -
 
     first, stop = (position.searchsorted(bounds[spans.doc] + offset) for offset in (spans.start, spans.end))
     spans = replace(spans, start=tokens.start[first], end=tokens.end[stop - 1])
-    neighbours = (zip([{}, *row], row, strict=False) for row in rows)
-    is_piece = np.array([float(_is_piece(before, token)) for own in neighbours for before, token in own])
+    is_piece = np.array(
+        [_is_piece(row[at - 1] if at else {}, token) for row in rows for at, token in enumerate(row)], dtype=float
+    )
     if is_piece[first].any():
         spans = spans.with_columns(**{PIECE: is_piece[first]})
     if tokens.score is not None:
