@@ -294,3 +294,11 @@ def test_damaged_webanno(tmp_path):
 
 def test_damaged_docbin(tmp_path):
     check_mutations(tmp_path, "docs.spacy", docbin([("PER", 1, 3)]))
+
+
+def test_a_project_whose_files_are_each_an_archive(tmp_path, cas):
+    for name in ("a.txt", "b.txt"):
+        (tmp_path / name).mkdir()
+        with zipfile.ZipFile(tmp_path / name / "ann.zip", "w") as archive:
+            archive.writestr("ann.xmi", xmi('<custom:Span begin="0" end="3" value="PER"/>'))
+    assert triples(spaneval.read(tmp_path)) == [[("PER", 0, 3)]] * 2

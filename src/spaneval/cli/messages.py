@@ -7,7 +7,14 @@ from typing import Any
 
 import click
 
-from spaneval.core.exceptions import GOLD, PREDICTIONS, WHERE_SIDES_ARE_READ, SpanEvalError, SpanEvalWarning
+from spaneval.core.exceptions import (
+    GOLD,
+    PREDICTIONS,
+    TRY_INSPECT,
+    WHERE_SIDES_ARE_READ,
+    SpanEvalError,
+    SpanEvalWarning,
+)
 
 SIDE_PREFIXES = {GOLD: "gold", PREDICTIONS: "pred"}
 _OPTION = r"`(\w+)(?:=([^`]+))?`"
@@ -37,7 +44,7 @@ def with_advice(problem: SpanEvalError | SpanEvalWarning, command: click.Command
     if f"{prefix}_encoding" in flags:
         message = message.replace("`encoding`", f"`{prefix}_encoding`")
     names = (f"{prefix}_{name.replace('format', 'input_format')}" for name, _ in re.findall(_OPTION, message))
-    parts = [with_flags(message, command)]
+    parts = [with_flags(message.removesuffix(f" {TRY_INSPECT}"), command)]
     if own := dict.fromkeys(flags[name] for name in names if name in flags):
         parts.append(f"For this side alone, write {' or '.join(own)}.")
     if message.startswith("system ") and "--pred-" in " ".join(parts):

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import Any, Protocol
 
 GOLD, PREDICTIONS = "gold", "predictions"
+TRY_INSPECT = "The command spaneval inspect shows how a file is read with each choice."
 WHERE_SIDES_ARE_READ = " (in read or to_documents)"
 _system: ContextVar[str | None] = ContextVar("system", default=None)
 _read_as: ContextVar[str | None] = ContextVar("read_as", default=None)

@@ -76,6 +76,8 @@ def _kind(folder: Path, present: list[Path], options: ReadOptions, known_suffixe
             raise file_error(folder, None, problem)
         if counts and options.format != "brat":
             return kinds[0] if kinds else max(counts, key=lambda suffix: (counts[suffix], suffix != ".txt"))
+    if present and all(file.suffix.lower() == ".zip" and not suffix_of(file) for file in present):
+        return ""  # INCEpTION packs each annotator's file, and names the archive for them alone
     problem = "this folder has no .ann files, or others that hold spans. Name one file, or a folder with one kind."
     raise file_error(folder, None, problem)
 

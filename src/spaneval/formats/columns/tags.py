@@ -10,7 +10,7 @@ from itertools import chain
 from spaneval.adapters.tags.brackets import BRACKET_TAG
 from spaneval.adapters.tags.column import TagColumn
 from spaneval.adapters.tags.decoder import PLAIN_TAG, UNTYPED, Decoding, decode, split_tag
-from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, short_repr, suggestion
+from spaneval.core.exceptions import GOLD, PREDICTIONS, TRY_INSPECT, SpanEvalError, short_repr, suggestion
 from spaneval.core.field_names import FIELD_NAMES, folded, found, side_of
 from spaneval.formats.options import ReadOptions
 
@@ -66,7 +66,8 @@ def tag_columns(
     if not candidates:
         raise SpanEvalError(
             f"no column holds tags such as O and B-PER (the last begins {short_repr(columns[last][0])}), and there is "
-            "no header with a start, an end and a label. Set `format` or `fields`, or `labels` for integer tags."
+            "no header with a start, an end and a label. Set `format` or `fields`, or `labels` for integer tags. "
+            + TRY_INSPECT
         )
     names_sides = any(side_of(names[column]) for column in candidates)
     # HIPE and its kin give each entity at several grains, and rank systems by the first coarse one.
@@ -80,8 +81,8 @@ def tag_columns(
             f"columns {numbers} all hold tags, and do not look like layers of nesting. Choose one or several with "
             f"`fields` (tags={likely + 1}). If the last two are gold and predictions, score this file alone, "
             "or set `format` to 'conlleval-gold' or 'conlleval-pred'."
-            + " If each line is a sentence, set `format='tag-lines'`."
-            * (len(candidates) == len(columns))
+            + " If each line is a sentence, set `format='tag-lines'`." * (len(candidates) == len(columns))
+            + f" {TRY_INSPECT}"
         )
     return candidates
 

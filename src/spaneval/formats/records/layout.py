@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from spaneval.adapters.export import OWN_KEYS, VERSION_KEY
-from spaneval.core.exceptions import SpanEvalError, suggestion
+from spaneval.core.exceptions import TRY_INSPECT, SpanEvalError, suggestion
 from spaneval.core.field_names import FieldNames, folded, found, looks_like_id, side_of
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.records.shapes import Shape, examples_of
@@ -110,7 +110,7 @@ def _annotations(
     raise SpanEvalError(
         f"none of the fields {list(examples)[:12]} holds spans (a start, an end and a label for each) or tags. "
         "Name the right ones with `fields`, or set `format`. Lists of strings by type go inside an 'entities' field, "
-        "and a field with inline markup is named as the spans."
+        f"and a field with inline markup is named as the spans. {TRY_INSPECT}"
     )
 
 
@@ -123,7 +123,8 @@ def _refuse_several_candidates(spans: list[str], tags: list[str], empty: list[st
     if len(rivals) > 1:
         held, last = " or ".join(sorted({role_of[key] for key in rivals})), rivals[-1]
         raise SpanEvalError(
-            f"the fields {rivals[:12]} all hold {held}. Choose one with `fields` ({role_of[last]}={last})."
+            f"the fields {rivals[:12]} all hold {held}. Choose one with `fields` ({role_of[last]}={last}). "
+            + TRY_INSPECT
         )
 
 
