@@ -141,6 +141,18 @@ def test_a_readers_warning_names_the_flag_of_its_side(tmp_path):
     assert "--gold-offset-unit" in CliRunner().invoke(main, ["score", str(gold), str(run)]).stderr
 
 
+def test_an_offset_past_the_text_names_a_flag_that_works(tmp_path):
+    gold = saved(tmp_path, "a.jsonl", json_lines([{"text": "Åse så Bø", "spans": [[7, 9, "PER"]]}]))
+    arguments = [
+        "score",
+        str(gold),
+        str(saved(tmp_path, "b.jsonl", json_lines([{"spans": [[9, 12, "PER"]]}]))),
+        "--json",
+    ]
+    flags = re.search(r"It would fit with (\S+ \w+)", CliRunner().invoke(main, arguments).stderr)[1]
+    assert json.loads(CliRunner().invoke(main, arguments + flags.split()).stdout)["f1"] == 1
+
+
 def test_fully_tagged_data_gets_no_warning():
     gold = [["B-author", "B-title", *["I-title"] * 9]] * 5
     assert f1_and_warnings(gold, [["B-title", *gold[0][1:]], *gold[1:]])[1] == []

@@ -67,3 +67,15 @@ def test_a_seventh_column_is_a_score_only_where_it_is_a_number(data):
 def test_other_data_is_refused(data):
     with pytest.raises(spaneval.SpanEvalError, match="`fields`"):
         spaneval.read(data / "banking77/test.csv")
+
+
+def test_bioc_gives_the_organisers_counts(data):
+    gold, run = (spaneval.read(data / f"bc5cdr-sample/CDR_sample.{name}.BioC.xml") for name in ("gold", "test.DNER"))
+    metrics = spaneval.evaluate(gold, run, ignore_all_types_but=["Disease"]).metrics("strict")
+    assert (metrics.correct, metrics.actual - metrics.correct, metrics.possible - metrics.correct) == (303, 105, 121)
+
+
+def test_i2b2_gives_the_scores_of_the_tasks_own_program(data):
+    gold, run = (spaneval.read(data / "meddocan-i2b2" / name) for name in ("gold", "baseline"))
+    metrics = spaneval.evaluate(gold, run).metrics("strict")
+    assert [round(own, 4) for own in (metrics.precision, metrics.recall, metrics.f1)] == [0.3504, 0.1383, 0.1983]

@@ -8,6 +8,7 @@ import lzma
 import subprocess
 import sys
 import zipfile
+from itertools import chain, repeat
 
 import pytest
 
@@ -89,3 +90,12 @@ def test_a_brat_text_without_annotations_is_named(tmp_path):
         saved(tmp_path, name, "")
     with pytest.warns(SpanEvalWarning, match=r"leaves out 1: \['b.txt'\]"):
         assert spaneval.read(tmp_path).ids == ["a"]
+
+
+@pytest.mark.parametrize(("seconds", "is_shown"), [(1.5, False), (2.5, True)])
+def test_a_long_read_shows_its_progress_on_a_terminal(tmp_path, monkeypatch, capsys, seconds, is_shown):
+    clock = chain([0], repeat(seconds))
+    monkeypatch.setattr("tqdm.std.time", lambda: next(clock))
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    spaneval.read(saved(tmp_path, "a.conll", FILES["tabs.conll"]))
+    assert ("a.conll 100%" in capsys.readouterr().err) == is_shown

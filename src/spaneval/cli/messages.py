@@ -41,8 +41,13 @@ def with_advice(problem: SpanEvalError | SpanEvalWarning, command: click.Command
     """`with_flags`, and for a problem of one side, that side's own flags, which leave the other side be."""
     flags = {option.name: option.opts[0] for option in command.params if isinstance(option, click.Option)}
     message, prefix = str(problem), SIDE_PREFIXES.get(problem.read_as or getattr(problem, "side", None) or "")
-    if f"{prefix}_encoding" in flags:
-        message = message.replace("`encoding`", f"`{prefix}_encoding`")
+
+    def for_this_side(option: re.Match[str]) -> str:
+        """A cure that can be pasted must not break the other side. Nor must an encoding, which is seldom shared."""
+        is_own = f"{prefix}_{option[1]}" in flags and (option[2] or option[1] == "encoding")
+        return f"`{prefix}_{option[0][1:]}" if is_own else option[0]
+
+    message = re.sub(_OPTION, for_this_side, message)
     names = (f"{prefix}_{name.replace('format', 'input_format')}" for name, _ in re.findall(_OPTION, message))
     parts = [with_flags(message.removesuffix(f" {TRY_INSPECT}"), command)]
     if own := dict.fromkeys(flags[name] for name in names if name in flags):
