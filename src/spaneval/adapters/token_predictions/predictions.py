@@ -117,7 +117,11 @@ class TokenPredictions:
 
     def _likeliest(self, at: Ints) -> tuple[Ints, Floats | None]:
         if self.values.ndim == 2:
-            return self.codes(at), _softmax(self.values[at]).max(axis=1)
+            logits = self.values.take(at, axis=0).astype(np.float32, copy=False)
+            codes = logits.argmax(axis=1)
+            top = _checked_finite(np.take_along_axis(logits, codes[:, None], axis=1))
+            # The largest of the softmax. A product sums short rows far more quickly than sum() does.
+            return codes, 1 / (np.exp(logits - top) @ np.ones(logits.shape[1], np.float32))
         return self.codes(at), None if self.confidence is None else self.confidence[at]
 
 
@@ -140,8 +144,11 @@ def to_numpy(values: Any) -> Any:
 
 def _softmax(logits: NDArray[Any]) -> Floats:
     logits = logits.astype(np.float32, copy=False)
-    top = logits.max(axis=1, keepdims=True)
-    if not np.isfinite(top).all():
-        raise SpanEvalError("some logits are NaN or infinite. The model has diverged, or overflowed in half precision.")
-    weights = np.exp(logits - top)
+    weights = np.exp(logits - _checked_finite(logits.max(axis=1, keepdims=True)))
     return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _checked_finite(top_logits: NDArray[Any]) -> NDArray[Any]:
+    if not np.isfinite(top_logits).all():
+        raise SpanEvalError("some logits are NaN or infinite. The model has diverged, or overflowed in half precision.")
+    return top_logits

@@ -109,8 +109,10 @@ class TrainerScorer:
         tags = TagColumn(predicted.codes(at), predicted.names, bounds)
         if not candidates:
             true, words = Documents.on_tokens(self._decoded(labelled, GOLD)), self._decoded(tags, PREDICTIONS)
-            scored = words.decoded._replace(spans=predicted.with_scores(words.decoded.spans, at, bounds))
-            pred = Documents.on_tokens(replace(words, decoded=scored))
+            if self.current:  # under attach. Elsewhere words are scored as quickly as can be.
+                scored = words.decoded._replace(spans=predicted.with_scores(words.decoded.spans, at, bounds))
+                words = replace(words, decoded=scored)
+            pred = Documents.on_tokens(words)
 
         results = Results(prepare(true, pred, None, self.options))
         results.scored.warned_of_long_predictions = bool(
