@@ -299,3 +299,24 @@ def test_real_runs_show_no_slip(data, gold, run):
     pred, _ = caught(lambda: spaneval.read(data / run, texts=true))
     _, messages = f1_and_warnings(true, pred)
     assert [own for own in messages if "predicted tokens differ" not in own] == []
+
+
+def test_one_run_of_several_is_mended_with_convert(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, spans in (("gold", GOLD), ("good", GOLD), ("short", moved(SLIPS["ends one short"]))):
+        saved(tmp_path, f"{name}.jsonl", json_lines({"spans": objects(own)} for own in spans))
+
+    def run(line):
+        return CliRunner().invoke(main, line.split())
+
+    assert "give it to spaneval convert" in run("compare gold.jsonl good.jsonl short.jsonl").stderr
+    run("convert short.jsonl mended.jsonl --inclusive-end")
+    cured = run("compare gold.jsonl good.jsonl mended.jsonl --json")
+    assert ([own["f1"] for own in json.loads(cured.stdout)["results"]], cured.stderr) == ([1, 1], "")
+
+
+def test_lines_of_two_tags_name_the_format_that_reads_them(tmp_path):
+    path = saved(tmp_path, "predictions.txt", "B-PER O\nO B-LOC\n")
+    with pytest.raises(spaneval.SpanEvalError, match="`format='tag-lines'`"):
+        spaneval.read(path)
+    assert triples(spaneval.read(path, "tag-lines")) == [[("PER", 0, 1)], [("LOC", 1, 2)]]
