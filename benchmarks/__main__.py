@@ -12,7 +12,7 @@ import spaneval
 from benchmarks.measure import Row
 from spaneval.reports.table import Table
 
-SUITES = ("core", "drop_ins", "trainer", "statistics", "analysis", "files", "scale")
+SUITES = ("core", "drop_ins", "trainer", "statistics", "analysis", "files", "scale", "structure")
 
 
 def run_suite(name: str) -> list[Row]:

@@ -20,6 +20,27 @@ class Span(NamedTuple):
         return set(range(self.start, self.end))
 
 
+class Rich(NamedTuple):
+    """An entity with any set of positions, and an attribute that is required to agree."""
+
+    type: str
+    positions: frozenset
+    negated: bool | None = None
+
+    @property
+    def start(self):
+        return min(self.positions)
+
+    @property
+    def record(self):
+        """With a fragment for each position, since those that touch are one."""
+        return {"label": self.type, "fragments": [[at, at + 1] for at in self.positions], "negated": self.negated}
+
+
+def agree(one, other):
+    return bool(getattr(one, "negated", None)) == bool(getattr(other, "negated", None))
+
+
 class SameStart(s.EntityCountStrategy):
     def score(self, true_entity, pred_entities):
         return 1.0 if any(pred.start == true_entity.start for pred in pred_entities) else 0.25
@@ -83,6 +104,7 @@ def random_corpus(seed, size, **shape):
 def credit(strategy, true, preds, text):
     """The credit of a true span from the given overlapping predictions."""
     preds = [pred for pred in preds if pred.type == true.type or not strategy.require_type_match]
+    preds = [pred for pred in preds if agree(true, pred)]
     if not preds:
         return Fraction(0)
     covered = true.positions & set().union(*(pred.positions for pred in preds))
@@ -166,13 +188,15 @@ def _many_to_many(strategy, true, pred, text):
 
 def _characters(true, pred, typed):
     def marked(side, name):
-        return {position for span in side if name in (None, span.type) for position in span.positions}
+        """Each position once for each value of the attribute that it has."""
+        own = [span for span in side if name in (None, span.type)]
+        return {(position, bool(getattr(span, "negated", None))) for span in own for position in span.positions}
 
     def row(name):
         gold, own = marked(true, name), marked(pred, name)
         correct = len(gold & (own if typed else marked(pred, None)))
-        spurious = len(own - marked(true, None))
-        incorrect = len(own & marked(true, None) - gold) if typed else 0
+        on_gold = {item for item in own if any(item[0] in span.positions for span in true)}
+        spurious, incorrect = len(own - on_gold), len(on_gold - (gold if typed else marked(true, None)))
         actual = correct + incorrect + spurious
         return Counter(
             dict(zip(FIELDS, (correct, incorrect, len(gold) - correct, spurious, len(gold), actual), strict=True))
@@ -180,6 +204,42 @@ def _characters(true, pred, typed):
 
     rows = {name: row(name) for name in {span.type for span in true + pred}}
     return _with_sum(rows) if typed else rows | {None: row(None)}
+
+
+def random_rich_document(rng, most=4, width=12):
+    """A text, and entities with gaps and an attribute. No gap is white space alone, since that would be no gap."""
+    text = "".join(rng.choices("abc ", k=width))
+
+    def entity():
+        start = rng.randrange(width - 1)
+        positions = {start, *(at for at in range(start, min(width, start + rng.randint(1, 7))) if rng.random() < 0.6)}
+        for before in sorted(positions)[:-1]:
+            after = min(at for at in positions if at > before)
+            positions |= set(range(before, after)) if text[before + 1 : after].isspace() else set()
+        return Rich(rng.choice("AB"), frozenset(positions), rng.choice([None, False, True]))
+
+    true = [entity() for _ in range(rng.randint(0, most))]
+    alike = (rng.choice(true)._replace(negated=rng.choice([None, True])) for _ in range(most) if true)
+    return text, true, [next(alike) if true and rng.random() < 0.6 else entity() for _ in range(rng.randint(0, most))]
+
+
+def relation_credit(strategy, true, pred, text, symmetric):
+    """The most that each document's relations, (label, head, tail), can earn when they pair one to one."""
+
+    def argument(ours, theirs):
+        return credit(strategy, ours, [theirs], text) if ours.positions & theirs.positions else 0
+
+    def of_pair(ours, theirs):
+        directions = [theirs[1:], theirs[:0:-1]] if ours[0] in symmetric else [theirs[1:]]
+        return max(min(map(argument, ours[1:], own)) for own in directions) if ours[0] == theirs[0] else 0
+
+    if not true:
+        return 0
+    with_each = (
+        of_pair(true[0], other) + relation_credit(strategy, true[1:], pred[:at] + pred[at + 1 :], text, symmetric)
+        for at, other in enumerate(pred)
+    )
+    return max([relation_credit(strategy, true[1:], pred, text, symmetric), *with_each])
 
 
 def _with_sum(rows):

@@ -50,6 +50,15 @@ VALUES = {
     "fuzzy": [True],
     "repair_offsets": [True],
 }
+# These need data and strategies of their own, and each is given with the options that it needs.
+STRUCTURED = {
+    "require": [{"require": ["negated"]}, {"require": ["link", "negated"], "target": "relations"}],
+    "match_on": [{"match_on": "text"}, {"match_on": "link"}, {"match_on": "negated"}],
+    "count_repeats": [{"match_on": "link", "count_repeats": True}],
+    "normalize": [{"match_on": "text", "normalize": "none"}],
+    "target": [{"target": "relations"}, {"target": "relations", "match_on": "text"}],
+    "symmetric": [{"target": "relations", "symmetric": ["R"]}],
+}
 WITHOUT_A_FLAG = {"warn_on_overlapping_preds"}  # it moves no figure
 # These take other data than two sides of documents, and their own tests hold them to `evaluate`.
 TESTED_APART = {"hf.SpanMetrics", "hf.attach", "spark.evaluate"}
@@ -69,7 +78,13 @@ class Case:
     options: dict
     folder: Path
 
+    @property
+    def strategies(self):
+        return ["strict", "exact"] if self.options.keys() & {"match_on", "target"} else STRATEGIES
+
     def rows(self, side):
+        if isinstance(side[0], dict):
+            return [own | ({"text": self.texts[doc]} if side is self.gold else {}) for doc, own in enumerate(side)]
         key = "spans" if self.texts else "ner_tags"
         texts = self.texts if side is self.gold else None
         return [{key: own} | ({"text": texts[doc]} if texts else {}) for doc, own in enumerate(side)]
@@ -88,8 +103,33 @@ class Case:
         return {name: value for name, value in self.options.items() if name in names}
 
 
+def structured_case(rng, options, is_faulty, folder):
+    texts = [" ".join(rng.choices(WORDS, k=8)) for _ in range(9)]
+
+    def document(text):
+        words = [list(word.span()) for word in re.finditer(r"\w+", text)]
+        entities = [
+            {"id": f"T{at}", "label": rng.choice("AAB"), "fragments": words[at : at + rng.choice([1, 1, 3]) : 2]}
+            | {"negated": rng.random() < 0.7, "link": rng.choice(["D1", "D1", "D1|D2", "-1"])}
+            for at in rng.sample(range(4), 3)
+        ]
+        ends = (rng.sample([own["id"] for own in entities], 2) for _ in range(3))
+        return {
+            "entities": entities,
+            "relations": [{"head": a, "tail": b, "label": rng.choice("RRS")} for a, b in ends],
+        }
+
+    gold, pred = (list(map(document, texts)) for _ in range(2))
+    if is_faulty:
+        gold[7]["entities"][1]["fragments"][0].reverse()
+    return Case(gold, pred, texts, options, folder)
+
+
 def random_case(seed, option, folder):
     rng = random.Random(f"{option} {seed}")
+    if option in STRUCTURED:
+        others = rng.choice([{}, {"label_map": {"B": "A"}}, {"ignore_types": ["S"]}])
+        return structured_case(rng, STRUCTURED[option][seed % len(STRUCTURED[option])] | others, seed >= 6, folder)
     chosen = {option, *rng.sample(sorted(VALUES), 2)}
     chosen -= {"ignore_types", "ignore_all_types_but"} - {option} if len(chosen & {*list(VALUES)[:2]}) > 1 else set()
     options = {name: rng.choice(VALUES[name]) for name in chosen}
@@ -120,7 +160,8 @@ def random_case(seed, option, folder):
 
 
 def of_results(results):
-    return {"figures": results.to_dict(STRATEGIES, per_type=True, counts=True), "signature": results.signature()}
+    chosen = STRATEGIES if results.scored.options.scores_spans else ["strict", "exact"]
+    return {"figures": results.to_dict(chosen, per_type=True, counts=True), "signature": results.signature()}
 
 
 def of_comparison(comparison):
@@ -137,7 +178,7 @@ def in_batches(case):
     for first in range(0, len(case.gold), 4):
         gold, pred, texts = (own and own[first : first + 4] for own in (case.gold, case.pred, case.texts))
         try:
-            tallies.append(spaneval.Tally(STRATEGIES, **case.options).update(gold, pred, texts=texts))
+            tallies.append(spaneval.Tally(case.strategies, **case.options).update(gold, pred, texts=texts))
         except SpanEvalError as error:
             error.document += first
             raise
@@ -145,7 +186,7 @@ def in_batches(case):
 
 
 def through_the_metric(case):
-    metric = Spaneval(strategies=STRATEGIES, per_type=True, counts=True)
+    metric = Spaneval(strategies=case.strategies, per_type=True, counts=True)
     for gold, pred in zip(case.gold, case.pred, strict=True):
         metric.add(reference=gold, prediction=pred)
     return {"figures": metric.compute(texts=case.texts, **case.options)}
@@ -159,7 +200,7 @@ def from_files(case, sources):
 
 
 def from_batches_of_files(case):
-    tally, paths = spaneval.Tally(STRATEGIES, **case.options), case.files()
+    tally, paths = spaneval.Tally(case.strategies, **case.options), case.files()
     for gold in read_batches(paths[0], batch_size=len(case.gold), **case.read_options("fuzzy", "repair_offsets")):
         tally.update(gold, spaneval.read(paths[1], texts=gold, **case.read_options()))
     return of_results(tally)
@@ -202,7 +243,7 @@ class CommandError(Exception):
 
 
 def score_command(case):
-    flat = json.loads(run(case, "score", *case.files(), "--json", "--strategy", ",".join(STRATEGIES)))
+    flat = json.loads(run(case, "score", *case.files(), "--json", "--strategy", ",".join(case.strategies)))
     table = run(case, "score", *case.files(), "--strategy", "strict")
     return {"figures": flat, "signature": table.partition("Signature: ")[2].splitlines()[0]}
 
@@ -237,7 +278,9 @@ ENTRY_POINTS = {
     "read, from Parquet": lambda case: from_files(case, case.files(".parquet")),
     "read, from data sets": lambda c: from_files(c, [datasets.Dataset.from_list(c.rows(s)) for s in (c.gold, c.pred)]),
     "formats.read_batches": from_batches_of_files,
-    "streaming.score_files": streamed(lambda c: of_results(streaming.score_files(*c.files(), STRATEGIES, **c.options))),
+    "streaming.score_files": streamed(
+        lambda c: of_results(streaming.score_files(*c.files(), c.strategies, **c.options))
+    ),
     "optimize.dspy_metric": through_dspy,
     "$ score": score_command,
     "$ score, streamed": streamed(score_command),

@@ -137,3 +137,13 @@ def test_an_outside_tag_under_another_name(spark):
     tally = score(frame, text_column=None, strategies="strict", outside="OTHER")
     assert (tally.metrics().f1, tally.entity_types) == (0.5, ["LOCATION", "PERSON"])
     assert "outside:OTHER" in tally.signature()
+
+
+def test_relations_come_in_a_struct_beside_their_entities(spark):
+    from spaneval.spark import evaluate
+
+    document = f"struct<entities: {SPANS}, relations: array<struct<head: int, tail: int, label: string>>>"
+    spans = [("DRUG", 0, 7), ("PROBLEM", 18, 22)]
+    rows = [((spans, [(0, 1, "TREATS")]), (spans, [(doc % 2, 1 - doc % 2, "TREATS")])) for doc in range(10)]
+    frame = spark.createDataFrame(rows, f"gold {document}, run {document}")
+    assert evaluate(frame, "gold", "run", target="relations").metrics().f1 == 0.5

@@ -31,7 +31,6 @@ def test_documents():
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
-@pytest.mark.filterwarnings("ignore:1 spans have a gap")
 def test_documents_with_structure(suffix):
     (row,) = spaneval.read(STORED / f"structure.v2.{suffix}").to_dataset()
     name, place = row["spans"]

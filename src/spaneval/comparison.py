@@ -15,6 +15,7 @@ from spaneval.analysis.groups import as_groups, document_values
 from spaneval.analysis.ranking import rank, with_enough_permutations
 from spaneval.analysis.significance import Resampling
 from spaneval.core.arrays import Ints
+from spaneval.core.attributes import comparable
 from spaneval.core.exceptions import (
     SpanEvalError,
     about_system,
@@ -22,14 +23,15 @@ from spaneval.core.exceptions import (
     short_repr,
     suggestion,
 )
-from spaneval.core.spans import Spans, with_shared_types
-from spaneval.corpus import prepare
+from spaneval.core.relations import RelationPairs
+from spaneval.core.spans import HEAD, SYMMETRIC, TAIL, VALUE, Spans, with_shared_types
+from spaneval.corpus import Corpus, prepare
 from spaneval.corpus.options import Options
 from spaneval.corpus.pairing import paired
 from spaneval.corpus.sides import read_gold, read_predictions
 from spaneval.reports.escaping import for_stream
 from spaneval.reports.leaderboard import leaderboard_table, method_notes
-from spaneval.reports.scores import repair_notes
+from spaneval.reports.scores import input_notes
 from spaneval.reports.table import FORMATS as TABLE_FORMATS
 from spaneval.reports.table import Table
 from spaneval.results import Results
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
 
 FORMATS = (*TABLE_FORMATS, "json")
 FORMAT_VERSION = 1
+SAME_FOR_ALL = ("matching", "target", "symmetric", "require", "match_on", "normalize", "repeats")
 LabelMaps = Mapping[str, Mapping[str, str | None]]
 
 
@@ -186,12 +189,9 @@ class Comparison:
             notes = [f"Signature: {shared}"]
             if strategy is self._strategies[-1]:
                 notes += [f"Settings of {name}: {settings}" for name, settings in own.items() if settings]
-                notes += [f"{name}: {note}" for name, own in self.results.items() for note in repair_notes(own.scored)]
-                notes.append(
-                    "Data: {documents:,} documents, {entities:,} true entities, fingerprint {fingerprint}.".format_map(
-                        self._data
-                    )
-                )
+                notes += [f"{name}: {note}" for name, own in self.results.items() for note in input_notes(own.scored)]
+                size = "Data: {documents:,} documents, {entities:,} true {}, fingerprint {fingerprint}."
+                notes.append(size.format(next(iter(self.results.values())).scored.options.target, **self._data))
                 notes += method_notes(len(self.results), self._groups, self._resampling)
             table = leaderboard_table(strategy.name, self._standings[strategy.name], self._resampling)
             yield replace(table, notes=notes)
@@ -211,6 +211,7 @@ class Comparison:
     def _data(self) -> dict[str, Any]:
         corpus = next(iter(self.results.values())).scored.corpus
         digest = hashlib.sha256(json.dumps(list(corpus.true.texts or ())).encode() + _canonical(corpus.true.spans))
+        digest.update(_structure(corpus))
         return {
             "documents": len(corpus.true),
             "entities": len(corpus.pairs.true),
@@ -251,14 +252,20 @@ def _common_to_all(gold: Documents, systems: Mapping[str, Any], options: Options
 
 def _check_comparable(results: Mapping[str, Results]) -> None:
     (first, ours), *others = ((name, own.scored.corpus) for name, own in results.items())
+    structure = _structure(ours) if others else b""
     for name, theirs in others:
-        if not _same_documents(ours.true, theirs.true) or _canonical(ours.pairs.true) != _canonical(theirs.pairs.true):
+        for option in SAME_FOR_ALL:
+            if ours.options.settings.get(option) != theirs.options.settings.get(option):
+                option = "count_repeats" if option == "repeats" else option
+                raise SpanEvalError(
+                    f"the systems {first!r} and {name!r} were scored with different `{option}`. Use one."
+                )
+        is_same = _canonical(ours.pairs.true) == _canonical(theirs.pairs.true) and structure == _structure(theirs)
+        if not (is_same and _same_documents(ours.true, theirs.true)):
             raise SpanEvalError(
                 f"the systems {first!r} and {name!r} were not scored on the same gold. Use the same documents, in the "
                 "same order, with the same filters and `true_label_map`."
             )
-        if ours.options.matching != theirs.options.matching:
-            raise SpanEvalError(f"the systems {first!r} and {name!r} were scored with different `matching`. Use one.")
 
 
 def _same_documents(ours: Documents, theirs: Documents) -> bool:
@@ -279,3 +286,23 @@ def _canonical(spans: Spans) -> bytes:
     *plain, gaps = spans.identity
     columns = np.array([gaps, *plain[::-1]] if gaps.any() else plain[::-1], dtype="<i8")
     return json.dumps([spans.n_docs, spans.types]).encode() + columns[:, np.lexsort(columns)].tobytes()
+
+
+def _structure(corpus: Corpus) -> bytes:
+    """The same for the values, attributes and relations of the gold that are scored. For plain spans it is empty."""
+    options, pairs = corpus.options, corpus.pairs
+    if options.scores_spans and not options.require:
+        return b""
+    entities = pairs.arguments.true if isinstance(pairs, RelationPairs) else pairs.true
+    columns = [entities.doc.tolist(), [entities.types[code] for code in entities.type.tolist()]]
+    columns += [entities.columns[VALUE].tolist()] if VALUE in entities.columns else [entities.fragments.of_rows()]
+    columns += [list(map(comparable, entities.attribute(name))) for name in options.require or ()]
+    rows = list(map(repr, zip(*columns, strict=True)))
+    if isinstance(pairs, RelationPairs):
+        labels = [pairs.true.types[code] for code in pairs.true.type.tolist()]
+        relations = zip(labels, *(pairs.true.columns[name].tolist() for name in (HEAD, TAIL, SYMMETRIC)), strict=True)
+        rows = [
+            repr((label, *(sorted if turns else list)([rows[head], rows[tail]])))
+            for label, head, tail, turns in relations
+        ]
+    return "\n".join(sorted(rows)).encode(errors="backslashreplace")

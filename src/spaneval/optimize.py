@@ -7,14 +7,15 @@ from typing import Any
 
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import MENTIONS, read_side
-from spaneval.core.exceptions import SpanEvalError, short_repr, suggestion, warn
+from spaneval.adapters.options import OFFSETS
+from spaneval.core.exceptions import GOLD, SpanEvalError, short_repr, suggestion, warn
 from spaneval.corpus import prepare
 from spaneval.corpus.options import Options
 from spaneval.corpus.sides import read_gold
 from spaneval.corpus.warnings import warn_of_mistyped
 from spaneval.results import Results
 from spaneval.scoring.goals import Goal, GoalsLike, goals_by_type
-from spaneval.scoring.names import StrategyLike, as_strategy
+from spaneval.scoring.names import StrategyLike
 from spaneval.strategies import EntityCountStrategy, Strategy
 
 __all__ = ["dspy_metric"]
@@ -57,16 +58,17 @@ def dspy_metric(
     """
     if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1:
         raise SpanEvalError(f"threshold={short_repr(threshold)} must be a number from 0 to 1.")
+    checked = Options.of(
+        options | {"occurrences": occurrences, "fuzzy": fuzzy, "repair_offsets": repair_offsets}, dspy_metric
+    )
     return SpanScore(
-        as_strategy(strategy),
+        checked.strategies([strategy])[0],
         None if goals is None else goals_by_type(goals),
         text_field,
         true_field,
         pred_field,
         float(threshold),
-        Options.of(
-            options | {"occurrences": occurrences, "fuzzy": fuzzy, "repair_offsets": repair_offsets}, dspy_metric
-        ),
+        checked,
     )
 
 
@@ -100,18 +102,21 @@ class SpanScore:
         return self._score_and_feedback(gold, pred, explained=False)[0] >= self.threshold
 
     def _score_and_feedback(self, example: Any, prediction: Any, explained: bool) -> tuple[float, str]:
-        text = _field(example, "text_field", self.text_field)
-        true = read_gold([_field(example, "true_field", self.true_field)], [text], self.options, many=True, quiet=True)
+        text = _field(example, "text_field", self.text_field, optional=self.options.match_on != OFFSETS)
+        gold = _field(example, "true_field", self.true_field)
+        true = read_gold([gold], None if text is None else [text], self.options, many=True, quiet=True)
         output = _field(prediction, "pred_field", self.pred_field)
         try:
-            pred = self._predicted(output, text)
+            corpus = prepare(true, self._predicted(output, text), None, self.options)
         except SpanEvalError as error:
+            if error.side == GOLD:
+                raise
             if not self._warned_of_unreadable_output:
                 self._warned_of_unreadable_output = True
                 warn(f"output that cannot be read scores 0. In the first such, {error.problem}")
             return 0.0, f"The output could not be read: {error.problem}"
 
-        results = Results(replace(prepare(true, pred, None, self.options), is_excerpt=True))
+        results = Results(replace(corpus, is_excerpt=True))
         results.scored.warned_of_long_predictions = self._warned_of_long_predictions  # once a run, not once an example
         score = self._score(results)
         pairing = self.strategy if isinstance(self.strategy, EntityCountStrategy) and not self.goals else None
@@ -127,7 +132,7 @@ class SpanScore:
         warn_of_mistyped("a goal", self.goals, results.entity_types)
         return min(results.score(self.goals, require_all_types=False), 1.0)
 
-    def _predicted(self, output: Any, text: str) -> Documents:
+    def _predicted(self, output: Any, text: str | None) -> Documents:
         if isinstance(output, str):
             try:
                 output = json.loads(output)
@@ -136,12 +141,12 @@ class SpanScore:
                     f"{short_repr(output)} is not JSON. Give a list of mentions, or [] for none."
                 ) from None
         raw = read_side([[] if output is None else output], self.options, kind=MENTIONS, many=True)
-        return raw.with_texts([text]).finished(self.options, quiet=True)
+        return raw.with_texts(None if text is None else [text]).finished(self.options, quiet=True)
 
 
-def _field(record: Any, option: str, name: str) -> Any:
+def _field(record: Any, option: str, name: str, optional: bool = False) -> Any:
     """A field of a `dspy.Example`, a `dspy.Prediction`, a dict or any other object."""
     fields = dict(record.items()) if hasattr(record, "items") else getattr(record, "__dict__", {})
-    if name not in fields:
+    if name not in fields and not optional:
         raise SpanEvalError(f"there is no field {name!r}. Set `{option}`. {suggestion(name, fields)}")
-    return fields[name]
+    return fields.get(name)

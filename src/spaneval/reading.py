@@ -54,6 +54,7 @@ def read(
     repair_offsets: bool = False,
     outside: Any = None,
     shift: int | tuple[int, int] = 0,
+    match_on: str = "offsets",
 ) -> Documents:
     """The documents in a file, a folder or a data set on the Hub, with their texts and ids where it has them.
 
@@ -83,6 +84,7 @@ def read(
         repair_offsets: The same.
         outside: The tag, or tags, that stand for no entity, where that is not O.
         shift: A number to add to every offset, or one for starts and one for ends.
+        match_on: As in `evaluate`. Unless it is "offsets", mentions stay strings and are not looked for in their texts.
     """
     options = ReadOptions(**{name: value for name, value in locals().items() if name in READ_OPTIONS})
     with progress_bar(str(path)) as progress:
@@ -198,8 +200,7 @@ def finished(raw: RawDocuments, options: ReadOptions, first: int = 0) -> Documen
     """Checked documents from a batch that begins with document `first` of its file."""
     with _reading("", first):
         raw = raw.read_with_texts([None] * len(raw)) if raw.read_with_texts else raw
-        documents = raw.finished(options)
-    return raw.with_real_gaps(documents) if documents.spans.fragment_table else documents
+        return raw.finished(options)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The front door: `evaluate` and the `Results` that it gives."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ from spaneval.corpus.warnings import unknown_names, warn_of_mistyped
 from spaneval.reports.summary import Summary
 from spaneval.scoring.goals import Goal as Goal  # programs written for PyPI's spaneval import it from here
 from spaneval.scoring.goals import GoalsLike, as_goals
-from spaneval.scoring.names import NAMED, StrategyLike, as_strategies, as_strategy
+from spaneval.scoring.names import NAMED, StrategyLike, as_strategy
 from spaneval.scoring.scorer import TOUCHING
 from spaneval.strategies import Strategy
 from spaneval.support.files import replacing
@@ -44,6 +44,12 @@ def evaluate(
     occurrences: str = "listed",
     fuzzy: bool | float = False,
     repair_offsets: bool = False,
+    require: str | Iterable[str] | None = None,
+    match_on: str = "offsets",
+    count_repeats: bool = False,
+    normalize: Callable[[str], str] | str | None = "default",
+    target: str = "entities",
+    symmetric: str | Iterable[str] | None = None,
 ) -> "Results":
     """Pair predictions with the gold once; the result scores them under any strategy.
 
@@ -72,6 +78,13 @@ def evaluate(
         occurrences: For mentions without offsets, on either side, as in `from_mentions`.
         fuzzy: The same, for the predictions alone.
         repair_offsets: The same, for the predictions alone.
+        require: Attributes in which a pair must agree to earn anything. "link" is one.
+        match_on: "text", "link" or an attribute, to compare each document's set of such values in place of offsets.
+        count_repeats: With `match_on`, count a value as often as it is listed.
+        normalize: With `match_on`, what is done to a string first: a function, or None for nothing. By default, text
+            is compared after NFKC, case folding and collapsing white space.
+        target: "entities" or "relations".
+        symmetric: The labels of relations whose direction does not count.
     """
     options = Options(**{name: value for name, value in locals().items() if name in Options.__dataclass_fields__})
     return Results(prepare(true_entities, pred_entities, texts, options))
@@ -124,6 +137,15 @@ class Results(Summary):
 
         return confusion_frame(self.scored.diagnosis(self.scored.checked(strategy)))
 
+    def attribute_confusion(self, name: str, strategy: Strategy | str = "strict") -> "pd.DataFrame":
+        """Paired entities by their true value of an attribute (rows) and their predicted one (columns).
+
+        An entity without the attribute counts under False where it is a flag, and otherwise under "none".
+        """
+        from spaneval.analysis.errors import attribute_frame
+
+        return attribute_frame(self.scored.diagnosis(self.scored.checked(strategy)), name)
+
     def slices(
         self, by: Any, strategy: StrategyLike = "strict", *, train: Any = None, bins: Iterable[int] | None = None
     ) -> "pd.DataFrame":
@@ -131,7 +153,8 @@ class Results(Summary):
 
         Args:
             by: "length" (of entities, in characters, or in tokens for bare tags), "words" (their number in an entity),
-                "seen" (whether `train` has the mention), or a value for each document: in order, or in a dict by id.
+                "seen" (whether `train` has the mention), the name of an attribute or of a field of the documents, or a
+                value for each document: in order, or in a dict by id.
             strategy: Slices of entities need one that pairs entities.
             train: The training set: whatever `read` takes, documents with their texts, or its mentions as strings.
             bins: The smallest size of each slice, for "length" and "words".
@@ -142,7 +165,7 @@ class Results(Summary):
 
         if isinstance(train, str | PathLike) or is_data_set(train):
             train = Reading.of(self.scored.options, {}, {}).gold(train)
-        return slice_frame(self.scored.scorer, self.scored.ids, by, self.scored.checked(strategy), train, bins)
+        return slice_frame(self.scored, by, self.scored.checked(strategy), train, bins)
 
     def thresholds(
         self,
@@ -238,7 +261,7 @@ class Results(Summary):
         """
         from spaneval.reports.html import check_is_report, report_page
 
-        page = report_page(self.scored, as_strategies(strategies), goals, title, max_documents)
+        page = report_page(self.scored, self.scored.options.strategies(strategies), goals, title, max_documents)
         if path is not None:
             check_is_report(path)
             with replacing(path) as file:
@@ -254,5 +277,5 @@ class Results(Summary):
         pairs, strict = self._corpus.pairs, self.metrics(NAMED["strict"])
         return (
             f"Results({self.n_documents:,} documents, {len(pairs.true):,} true and {len(pairs.pred):,} predicted "
-            f"entities, strict F1 {strict.f1:.3f})"
+            f"{self.scored.options.target}, strict F1 {strict.f1:.3f})"
         )

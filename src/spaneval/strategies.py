@@ -10,12 +10,13 @@ from typing import Any, ClassVar, TypeGuard
 
 import numpy as np
 
-from spaneval.core.arrays import Floats, Ints
+from spaneval.core.arrays import Floats, Ints, bounds_of
 from spaneval.core.coverage import VisibleCharacters, covered_parts
-from spaneval.core.entity import Entity
+from spaneval.core.entity import Entity, fragments_of
 from spaneval.core.exceptions import SpanEvalError, short_repr
 from spaneval.core.pairs import Pairs, join
-from spaneval.core.spans import Spans
+from spaneval.core.relations import RelationPairs
+from spaneval.core.spans import REQUIRED, Fragments, Spans
 
 __all__ = [
     "AnyOverlap",
@@ -308,6 +309,19 @@ class TextCoverage(_BuiltIn):
 
 def pair_credit(strategy: EntityCountStrategy, pairs: Pairs) -> Floats:
     """The credit of each pair on its own."""
+    if isinstance(pairs, RelationPairs):
+        return pairs.of_both_arguments(argument_credit(strategy, pairs)) * pairs.same_type
+    credit = credit_for_place_and_type(strategy, pairs)
+    return credit * pairs.same_attributes if REQUIRED in pairs.true.columns else credit
+
+
+def argument_credit(strategy: EntityCountStrategy, pairs: RelationPairs) -> Floats:
+    """The credit of each pair of entities as an argument. A bare value has no type that could be wrong."""
+    return np.where(pairs.lacks_a_type, pairs.arguments.same_attributes, pair_credit(strategy, pairs.arguments))
+
+
+def credit_for_place_and_type(strategy: EntityCountStrategy, pairs: Pairs) -> Floats:
+    """What each pair of entities would earn if no attribute were required."""
     if _is_vectorised(strategy):
         credit = strategy._credit(pairs)
         return np.where(pairs.same_type, credit, 0) if strategy.require_type_match else credit
@@ -321,6 +335,8 @@ def entity_credit(strategy: EntityCountStrategy, pairs: Pairs) -> Floats:
     """The credit of each true entity from all its pairs."""
     if strategy.require_type_match:
         pairs = pairs.take(pairs.same_type)
+    if REQUIRED in pairs.true.columns:
+        pairs = pairs.take(pairs.same_attributes)
     if _is_vectorised(strategy):
         return strategy._united_credit(pairs)
     credit = np.zeros(len(pairs.true))
@@ -364,9 +380,19 @@ def _entity_pairs(pairs: Pairs) -> Iterable[tuple[int, Entity, Entity]]:
 
 def _pairs_of(true: Entity, preds: Sequence[Entity]) -> Pairs:
     def side(entities: Sequence[Entity]) -> Spans:
-        rows = [(0, entity.start, entity.end, entity.entity_type != true.entity_type) for entity in entities]
-        doc, start, end, other_type = np.array(rows, dtype=np.int64).reshape(-1, 4).T
-        return Spans(1, doc, start, end, other_type, ("same", "other"))
+        other_type = np.array([entity.entity_type != true.entity_type for entity in entities], dtype=np.int64)
+        listed, zeros = list(map(fragments_of, entities)), np.zeros_like(other_type)
+        start, end = np.array([part for own in listed for part in own], dtype=np.int64).reshape(-1, 2).T
+        spans = Spans(1, zeros, zeros, zeros, other_type, ("same", "other"))
+        return spans.with_fragments(Fragments(bounds_of(list(map(len, listed))), start, end))
 
-    texts = [true.original_text.rjust(true.end)] if true.original_text else None
-    return join(side([true]), side([pred for pred in preds if pred.span]), texts=texts)
+    texts = [_text_around(true)] if true.original_text else None
+    return join(side([true]), side([pred for pred in preds if pred.start is not None]), texts=texts)
+
+
+def _text_around(entity: Entity) -> str:
+    """A text that has the entity's own at its offsets, and spaces elsewhere."""
+    text, rest = "", entity.original_text or ""
+    for start, end in fragments_of(entity):
+        text, rest = text + rest[: end - start].rjust(end - len(text)), rest[end - start + 1 :]
+    return text

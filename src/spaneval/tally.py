@@ -15,13 +15,13 @@ from spaneval.corpus.statistics import CorpusStats
 from spaneval.reports.summary import Summary
 from spaneval.reports.table import Table
 from spaneval.scoring.goals import GoalsLike, as_goals
-from spaneval.scoring.names import StrategyLike, as_given, as_strategies, as_strategy, describe
+from spaneval.scoring.names import StrategyLike, as_given, as_strategy, describe
 from spaneval.strategies import Strategy
 from spaneval.support.versions import check_version
 
 FORMAT_VERSION = 1
 # These are stored apart from the statistics of 0.1, which can thus open a later tally.
-LATER_STATS = ("repeats", "evidence", "paired_by", "other_document", "realigned")
+LATER_STATS = ("repeats", "evidence", "paired_by", "other_document", "realigned", "without_value", "attributes")
 
 
 class Tally(Summary):
@@ -44,9 +44,10 @@ class Tally(Summary):
         goals: GoalsLike | None = None,
         **options: Any,
     ) -> None:
-        self._strategies = as_strategies(strategies)
+        checked = Options.of(options, Tally)
+        self._strategies = checked.strategies(strategies)
         for_goals = [] if goals is None else [goal.strategy for _, goal in as_goals(goals)]
-        self.scored = ScoredBatches(self._strategies + for_goals, Options.of(options, Tally))
+        self.scored = ScoredBatches(self._strategies + for_goals, checked)
 
     def update(self, true_entities: Any, pred_entities: Any, *, texts: Any = None, **options: Any) -> "Tally":
         """Add a batch, in any form that `evaluate` takes. A batch that is refused leaves the tally as it was."""

@@ -72,7 +72,6 @@ def test_real_corpora(data, tmp_path, name, format):
     assert f1(documents, spaneval.read(tmp_path / TARGETS[format])) == 1
 
 
-@pytest.mark.filterwarnings("ignore:.*have a gap")
 @pytest.mark.parametrize("format", ["jsonl", "parquet", "brat"])
 def test_fragments_attributes_and_relations_survive(data, tmp_path, format):
     documents = spaneval.read(data / "ehealthkd-brat")

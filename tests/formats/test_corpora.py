@@ -42,9 +42,9 @@ def test_reads_to_its_counts_and_is_written_whole(data, tmp_path, name):
     assert spaneval.evaluate(documents, copy).metrics("strict").f1 == 1
 
 
-def test_only_real_gaps_are_warned_of(data):
-    with pytest.warns(spaneval.SpanEvalWarning, match="^11 spans have a gap"):
-        assert len(spaneval.read(data / "ehealthkd-brat")[0]) == 1301
+def test_only_real_gaps_stay(data):
+    (entities,) = spaneval.read(data / "ehealthkd-brat")
+    assert (len(entities), sum(entity.fragments is not None for entity in entities)) == (1301, 11)
 
 
 def test_spaces_and_the_hash_sign_are_tokens(data):

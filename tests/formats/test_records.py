@@ -198,8 +198,10 @@ def test_options_for_offsets_leave_tags_alone(tmp_path):
 def test_mentions_are_placed_in_the_golds_texts(tmp_path, fields):
     gold = spaneval.to_documents([[], [BO]], texts=["Bo", TEXT], ids=[1, 2])
     assert triples(read_records(tmp_path, [{"id": 2} | fields], texts=gold)) == [[BO]]
+    waiting = read_records(tmp_path, [{"id": 2} | fields])
+    assert spaneval.evaluate(gold, waiting).metrics().f1 == 1
     with pytest.raises(SpanEvalError, match="placing mentions needs the documents' texts"):
-        read_records(tmp_path, [{"id": 2} | fields])
+        spaneval.evaluate(spaneval.to_documents([[], [BO]], ids=[1, 2]), waiting)
 
 
 def test_lending_texts_pairs_documents_as_scoring_does(tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 
 import spaneval
-from spaneval import SpanEvalError, SpanEvalWarning
+from spaneval import SpanEvalError
 from tests.formats.samples import FILES, SPANS, read_text, saved, triples
 
 TEXT = "Måra left.\nNew\nYork is big"
@@ -41,10 +41,9 @@ def test_line_ends_that_changed_are_told_by_the_whole_folder(tmp_path):
     assert (metrics.correct, metrics.actual) == (2, 3)
 
 
-def test_a_real_gap_is_counted(tmp_path):
-    with pytest.warns(SpanEvalWarning, match=r"^2 spans have a gap.*a.ann:1"):
-        documents = brat(tmp_path, "T1\tX 0 4;11 14\tMåra New\nT2\tX 5 9;20 22\tleft is\n")
-    assert triples(documents) == [[("X", 0, 14), ("X", 5, 22)]]
+def test_a_real_gap_is_kept(tmp_path):
+    (entities,) = brat(tmp_path, "T1\tX 0 4;11 14\tMåra New\nT2\tX 5 9;20 22\tleft is\n")
+    assert [entity.fragments for entity in entities] == [((0, 4), (11, 14)), ((5, 9), (20, 22))]
 
 
 @pytest.mark.parametrize(

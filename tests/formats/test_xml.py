@@ -8,7 +8,7 @@ import pytest
 
 import spaneval
 from spaneval import SpanEvalError, SpanEvalWarning
-from spaneval.core.spans import Relation
+from spaneval.adapters.relations import Relation
 from tests.formats.mutations import check_mutations
 from tests.formats.samples import read_text, saved, triples
 
@@ -180,7 +180,7 @@ def test_bioc_keeps_its_structure(tmp_path, name):
     assert [entity.score for entity in documents[0]] == [None, 0.5]
     assert documents.spans.columns["link"].tolist() == [("D1",), ("D2", "D3")]
     assert documents.spans.attributes["negated"].tolist() == [None, "yes"]
-    assert documents.relations == [[Relation("Treats", "0", "1"), Relation("Association", "D1", "D2")]]
+    assert documents.relations == [[Relation("Treats", "0", "1"), Relation("Association", "D1", "D2", by_value=True)]]
 
 
 @pytest.mark.parametrize("counting", [{"at": 19}, {"at": 5}, {"at": 5, "second": 0}], ids=["bytes", "own", "at 0"])
@@ -199,8 +199,7 @@ def test_bioc_sentences_and_fragments(tmp_path):
     mention = annotation("0", "arm pain", (0, 3), (12, 4), type="Disease")
     sentences = [{"offset": 0, "text": "arm and leg", "annotations": [mention]}, {"offset": 12, "text": "pain"}]
     content = json.dumps([{"id": 5, "infons": {}, "passages": [{"offset": 0, "sentences": sentences}]}])
-    with pytest.warns(SpanEvalWarning, match="1 spans have a gap"):
-        documents = read_text(tmp_path, content)
+    documents = read_text(tmp_path, content)
     assert (documents.texts, documents.spans.fragments.end.tolist()) == (["arm and leg pain"], [3, 16])
 
 

@@ -237,3 +237,11 @@ def test_bad_input(changes, message):
         tokenize_spans(
             **{"dataset": span_data(sentences(1)), "tokenizer": tokenizer("bert"), "labels": LABELS} | changes
         )
+
+
+def test_a_discontinuous_entity_is_out_of_reach():
+    spans = [{"label": "PER", "fragments": [[0, 3], [8, 11]]}, {"label": "PER", "start": 4, "end": 7}]
+    gold = spaneval.to_documents([spans], texts=["Ann Lee Kim"])
+    with pytest.warns(SpanEvalWarning, match="ceiling on strict recall is 50.0%: 1 discontinuous"):
+        (row,) = tokenize_spans(gold, tokenizer(next(iter(FAMILIES))), ["O", "B-PER"])
+    assert (row["labels"], row["out_of_reach"][0]["cause"]) == ([-100, 0, 1, 0, -100], "discontinuous")

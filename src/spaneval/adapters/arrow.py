@@ -7,6 +7,7 @@ import numpy as np
 
 from spaneval.adapters.raw_spans import Coded
 from spaneval.adapters.records import SpanRecords
+from spaneval.adapters.relations import is_relation
 from spaneval.adapters.tags.column import TagColumn
 from spaneval.adapters.tags.tokenized import TokenOffsets
 from spaneval.core.arrays import Ints, bounds_of
@@ -44,9 +45,8 @@ def as_arrow(column: Any) -> ArrowColumn | None:
         return None
     item = column.type.value_type
     if pa.types.is_struct(item):
-        return (
-            None if "index" in item.names and "entity" in item.names else ArrowColumn(column, labels, holds_tags=False)
-        )
+        are_spans = not ({"index", "entity"} <= set(item.names) or is_relation(dict.fromkeys(item.names)))
+        return ArrowColumn(column, labels, holds_tags=False) if are_spans else None
     return None if pa.types.is_nested(item) or pa.types.is_null(item) else ArrowColumn(column, labels, holds_tags=True)
 
 

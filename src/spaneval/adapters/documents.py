@@ -8,13 +8,15 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from spaneval.adapters.options import CHARACTERS, TOKENS
+from spaneval.adapters.relations import Relations
 from spaneval.adapters.tags.tokenized import Tokenized
 from spaneval.core.arrays import Ints
 from spaneval.core.entity import Entity
-from spaneval.core.spans import Relation, Spans
+from spaneval.core.spans import Spans
 
 DOUBT = "doubt"  # the note on documents whose reader has warned of their offsets
 ENDS = "ends"  # the note on documents whose ends `inclusive_end` would not move
+NOT_PLACED = {"placed": "no"}  # the settings of mentions that are kept as strings
 ENTITY_BATCH = 4096  # documents whose objects are made together while iterating
 
 
@@ -37,8 +39,9 @@ class Source(NamedTuple):
 class Documents(Sequence[list[Entity]]):
     """A sequence of documents, each a list of `Entity`, held as columns.
 
-    `texts`, `ids` and `tokens` are None where they are not known. `repairs` counts the runs of tags that broke their
-    scheme. The other attributes are internal.
+    `texts`, `ids` and `tokens` are None where they are not known. `relations` has a list for each document, or is None;
+    a relation has a `label`, a `head` and a `tail`. `repairs` counts the runs of tags that broke their scheme. The
+    other attributes are internal.
     """
 
     spans: Spans
@@ -53,7 +56,7 @@ class Documents(Sequence[list[Entity]]):
     unused_text: str | None = None  # the column of their own texts, where the joined tokens stand in for those
     columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # further values for each document, by name
     notes: Mapping[str, str] = field(default_factory=dict)  # how their file was read, for `spaneval inspect`
-    relations: Sequence[Sequence[Relation]] | None = None  # by document. They are kept for `convert`, and not scored.
+    relations: Relations | None = None
 
     @classmethod
     def on_tokens(cls, tokenized: Tokenized, texts: Sequence[str] | None = None) -> "Documents":
@@ -100,7 +103,7 @@ class Documents(Sequence[list[Entity]]):
             spans=self.spans.moved(new_doc, len(chosen)),
             texts=of_chosen(self.texts),
             ids=of_chosen(self.ids),
-            relations=of_chosen(self.relations),
+            relations=self.relations and self.relations.moved(new_doc, len(chosen)),
             columns={name: of_chosen(values) for name, values in self.columns.items()},
             repairs=len(tokenized.decoded.repaired) if tokenized else self.repairs,
             tokenized=tokenized,
@@ -115,9 +118,10 @@ class Documents(Sequence[list[Entity]]):
 
         return Dataset(as_table(list(records_of(self))))
 
-    def without_gaps(self) -> "Documents":
-        """As they are scored: each span from its first start to its last end."""
-        return replace(self, spans=replace(self.spans, fragment_table=None)) if self.spans.fragment_table else self
+    @property
+    def is_unplaced(self) -> bool:
+        """Whether these are mentions that have not been looked for in any text."""
+        return NOT_PLACED.items() <= self.settings.items()
 
     def with_notes(self, **notes: str) -> "Documents":
         return replace(self, notes={**self.notes, **notes})

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from enum import Enum
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from spaneval.adapters.options import CHARACTERS
+from spaneval.adapters.relations import Relation
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.spans import LINK, REPAIRED, REPLACEMENT, SCORE, SPAN_ID, Spans
 
@@ -28,12 +30,15 @@ def records_of(documents: "Documents") -> Iterator[Record]:
     ids = documents.ids
     if ids is not None and len(set(map(type, ids))) > 1:
         ids = list(map(str, ids))  # a column of a data set has one type
-    tags, relations = _tags(documents), documents.relations if any(documents.relations or ()) else None
+    tags, relations = (
+        _tags(documents),
+        documents.relations if documents.relations and len(documents.relations.doc) else None,
+    )
     by_document = {
         "id": ids,
         "text": documents.texts,
         "spans": _spans(documents, marks_repairs=tags is None),
-        "relations": relations and ([relation._asdict() for relation in own] for own in relations),
+        "relations": relations and (list(map(_relation, own)) for own in relations),
         "tokens": documents.joined_tokens,
         TAGS_KEY: tags,
         "repairs": _repairs(documents),
@@ -45,8 +50,17 @@ def records_of(documents: "Documents") -> Iterator[Record]:
         shared["settings"] = dict(documents.settings)
     spans = documents.spans
     has_structure = relations or spans.fragment_table or spans.attributes or spans.columns.keys() & {SPAN_ID, LINK}
-    shared[VERSION_KEY] = VERSION if has_structure else PLAIN_VERSION
+    shared[VERSION_KEY] = VERSION if has_structure or documents.is_unplaced else PLAIN_VERSION
     return (dict(zip(known, row, strict=True)) | shared for row in zip(*known.values(), strict=True))
+
+
+def _relation(relation: Relation) -> Record:
+    record = {"label": relation.label, "head": relation.head, "tail": relation.tail, "symmetric": relation.symmetric}
+    return (
+        record
+        | ({} if relation.score is None else {"score": relation.score})
+        | ({"by_value": True} if relation.by_value else {})
+    )
 
 
 def _spans(documents: "Documents", marks_repairs: bool) -> Iterator[list[Record]]:
@@ -73,15 +87,20 @@ def _rows(spans: Spans, texts: Sequence[str] | None, marks_repairs: bool) -> lis
     for name, values in spans.attributes.items():
         for row, value in zip(rows, values.tolist(), strict=True):
             if value is not None:
-                row.setdefault("attributes", {})[name] = value
-    if table := spans.fragment_table:
-        parts = np.column_stack([table.start, table.end]).tolist()
-        add("fragments", [parts[a:b] if b - a > 1 else None for a, b in pairwise(table.bounds.tolist())])
+                row.setdefault("attributes", {})[name] = _storable(value)
+    for index, fragments in spans.gapped().items():
+        rows[index]["fragments"] = list(map(list, fragments))
     if not spans.is_plain:
         add("placed", [None if placed else False for placed in spans.placed.tolist()])
     if marks_repairs and REPAIRED in spans.columns:
         add(REPAIRED, [mark == 1 or None for mark in spans.columns[REPAIRED].tolist()])
     return rows
+
+
+def _storable(value: Any) -> Any:
+    """Attributes from Python may be enums, sets or NumPy values, and JSON would keep only their printed form."""
+    value = value.value if isinstance(value, Enum) else value.tolist() if hasattr(value, "tolist") else value
+    return sorted(value, key=repr) if isinstance(value, set | frozenset) else value
 
 
 def _repairs(documents: "Documents") -> list[int] | None:

@@ -10,10 +10,20 @@ from spaneval.adapters.arrow import as_arrow, ids_beside, records_from_arrow
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.mentions.records import check_for_unread_offsets, lack_offsets, mentions_of
 from spaneval.adapters.offsets import OFFSET_UNITS
-from spaneval.adapters.options import AS_GIVEN, CHARACTERS, InputOptions, Offsets, checked_shift, label_names
+from spaneval.adapters.options import (
+    AS_GIVEN,
+    CHARACTERS,
+    OFFSETS,
+    TEXT,
+    InputOptions,
+    Offsets,
+    checked_shift,
+    label_names,
+)
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.adapters.raw_spans import as_list
 from spaneval.adapters.records import GROUP_KEY, NOT_A_MENTION, NOT_A_SPAN, SpanRecords, is_word_piece
+from spaneval.adapters.relations import is_relation, split_off_relations
 from spaneval.adapters.shapes import ByLabel, as_lists, document_columns, is_pair, is_span
 from spaneval.adapters.tags.column import TagColumn
 from spaneval.adapters.tags.decoder import LENIENT, Decoding
@@ -47,6 +57,7 @@ def to_documents(
     inclusive_end: bool = False,
     trim: bool = False,
     shift: int | tuple[int, int] = 0,
+    relations: Any = None,
 ) -> Documents:
     """Check a list of documents, each a list of spans in any form that `evaluate` takes, and hold it as columns.
 
@@ -54,12 +65,21 @@ def to_documents(
     exclusive. The units are "utf-16", "bytes", "words" (between white space), and "lf" or "crlf" (characters of a copy
     of the text with such line ends). `shift` is added to every offset, or is a pair for starts and for ends. `trim`
     takes white space off the edges of spans. `offset_unit` and `trim` need `texts`.
+
+    `relations` has a list for each document, of dicts with a `head`, a `tail` and a `label`. An argument is a span's
+    id, its index in the document or, for `match_on`, a value.
     """
     check_choice("offset_unit", offset_unit, OFFSET_UNITS)
     options = InputOptions(labels=labels)
     raw = read_side(documents, options, Offsets(offset_unit, inclusive_end, trim, checked_shift(shift)), many=True)
     if ids is not None:
         raw = replace(raw, documents=replace(raw.documents, ids=_as_ids(ids, len(raw))))
+    if relations is not None:
+        listed = list(as_rows(relations))
+        if len(listed) != len(raw) or any(map(is_relation, listed)):
+            problem = f"there are {len(raw):,} documents, and `relations` is {short_repr(relations)}."
+            raise SpanEvalError(f"{problem} Give a list of relations for each document.")
+        raw = raw.with_relations(listed)
     return raw.with_texts(texts).finished(options)
 
 
@@ -127,7 +147,8 @@ def read_side(
     elif arrow or (isinstance(rows, np.ndarray) and rows.dtype != object):
         raw = _of_tags(tag_column(rows, options.labels), options, offsets, gold_tokens)
     else:
-        raw = _of_objects(rows, options, offsets, names, kind, gold_tokens)
+        spans, relations = (rows, None) if names.in_file else split_off_relations(rows)
+        raw = _of_objects(spans, options, offsets, names, kind, gold_tokens).with_relations(relations)
     if not names.in_file and (columns := ids_beside(side) | ({} if arrow else document_columns(rows))):
         raw.documents = replace(raw.documents, columns=columns)
     return raw
@@ -152,6 +173,8 @@ def _of_objects(
     if is_by_label:
         kind, offsets = MENTIONS, Offsets(trim=offsets.trim)
     records = SpanRecords.of(documents, names, NOT_A_MENTION if kind == MENTIONS else NOT_A_SPAN)
+    if is_by_label and options.match_on not in (OFFSETS, TEXT) and options.match_on not in records.present:
+        records = records.with_field(options.match_on, records.listed("mention"))  # the strings are the values
     raw = read_span_records(records, options.label_names, options, offsets, kind)
     raw.is_by_label = is_by_label
     return raw
@@ -178,6 +201,8 @@ def read_span_records(
     """The spans or mentions in some records. `labels` names integer types."""
     records = records.with_offsets_from_bounds().with_one_label_each()
     records.warn_of_conflicts()
+    if options.match_on not in (OFFSETS, TEXT):
+        records = records.quoting(options.match_on)
     if kind is None and lack_offsets(records):
         check_for_unread_offsets(records)
         kind = MENTIONS
@@ -203,6 +228,9 @@ def _again(documents: Documents, options: InputOptions, offsets: Offsets) -> Raw
     """Documents that have been read, as they are under the options that are given now."""
     if offsets.inclusive_end:
         raise SpanEvalError("`inclusive_end` is for spans given by their offsets. These are already exclusive.")
+    if documents.is_unplaced and options.match_on == OFFSETS:
+        mentions = mentions_of(SpanRecords.of(list(documents)), {}, options.repair_offsets, inclusive_end=False)
+        return RawDocuments(replace(documents, settings={}), offsets, mentions)
     if (
         options.repair_offsets
         and QUOTE in documents.spans.columns

@@ -32,7 +32,11 @@ def check_against_texts(spans: Spans, texts: Sequence[str]) -> None:
 def check_against_quotes(spans: Spans, side: str) -> None:
     """Without texts, only its length can be held against a quote."""
     if QUOTE in spans.columns:
-        lengths = zip(spans.quotes(None), spans.length.tolist(), strict=True)
+        lengths = zip(
+            spans.quotes(None),
+            (spans.length + np.maximum(np.diff(spans.fragments.bounds), 1) - 1).tolist(),
+            strict=True,
+        )
         if {len(quote) - length for quote, length in lengths if quote} == {1}:
             warn(f"each quote in the {side} is one character longer than its span. See `inclusive_end`.")
 
@@ -141,12 +145,19 @@ def shifted(spans: Spans, shift: tuple[int, int]) -> Spans:
 
 
 def joined_across_spaces(spans: Spans, texts: Sequence[str] | None) -> Spans:
-    """Fragments with only white space between them as one. Without texts, a gap of one character is taken for that."""
-    table = spans.fragments
-    row, opens = table.row, first_of_each(table.row)
-    for index in (~opens).nonzero()[0].tolist():
-        first, last = table.end[index - 1], table.start[index]
-        opens[index] = last - first > 1 if texts is None else bool(texts[spans.doc[row[index]]][first:last].strip())
+    """Fragments with only white space between them as one, where the texts show that."""
+    table = spans.fragment_table
+    if table is None or texts is None:
+        return spans
+    row = table.row
+    opens = first_of_each(row)
+    later = (~opens).nonzero()[0]
+    gaps = zip(spans.doc[row[later]].tolist(), table.end[later - 1].tolist(), table.start[later].tolist(), strict=True)
+    opens[later] = [texts[doc][start:end].strip() != "" for doc, start, end in gaps]
+    if opens.all():
+        return spans
+    if QUOTE in spans.columns:  # which has one space for each gap, and would no longer fit
+        spans = spans.with_columns(quote=np.where(np.diff(table.bounds) > 1, np.array(None), spans.columns[QUOTE]))
     bounds = bounds_of(np.bincount(row[opens], minlength=len(spans)))
     return spans.with_fragments(Fragments(bounds, table.start[opens], table.end[np.roll(opens, -1)]))
 

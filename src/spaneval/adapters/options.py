@@ -12,6 +12,7 @@ from spaneval.core.exceptions import SpanEvalError, check_choice, is_huge, short
 
 CHARACTERS, TOKENS = "characters", "tokens"
 AS_QUOTED = "as quoted"  # for offsets whose unit only their quotes show
+OFFSETS, TEXT = "offsets", "text"  # what is matched on, where that is no attribute
 OCCURRENCES = ("listed", "all")
 DEFAULT_SIMILARITY = 0.85
 
@@ -38,13 +39,18 @@ def checked_shift(shift: Any) -> tuple[int, int]:
 
 @dataclass(kw_only=True)
 class MentionOptions:
-    """`from_mentions` says what each means."""
+    """`from_mentions` and `evaluate` say what each means."""
 
     occurrences: str = "listed"
     fuzzy: bool | float = False
     repair_offsets: bool = False
+    match_on: str = OFFSETS  # mentions are placed only for "offsets"
 
     def __post_init__(self) -> None:
+        if not (isinstance(self.match_on, str) and self.match_on.strip()):
+            raise SpanEvalError(
+                f"match_on={short_repr(self.match_on)} must be 'offsets', 'text', 'link' or an attribute."
+            )
         check_choice("occurrences", self.occurrences, OCCURRENCES)
         if self.fuzzy and not (isinstance(self.fuzzy, Real) and 0 < self.fuzzy <= 1):
             raise SpanEvalError(f"fuzzy={short_repr(self.fuzzy)} must be True or a similarity in (0, 1]; 90% is 0.9.")

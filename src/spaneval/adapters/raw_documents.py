@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.documents import ENDS, Documents
+from spaneval.adapters.documents import ENDS, NOT_PLACED, Documents
 from spaneval.adapters.mentions import as_spans, place
 from spaneval.adapters.mentions.records import Mention
 from spaneval.adapters.offsets import (
@@ -18,10 +19,12 @@ from spaneval.adapters.offsets import (
     to_code_points,
     trimmed,
 )
-from spaneval.adapters.options import AS_GIVEN, AS_QUOTED, CHARACTERS, TOKENS, MentionOptions, Offsets
+from spaneval.adapters.options import AS_GIVEN, AS_QUOTED, CHARACTERS, OFFSETS, TOKENS, MentionOptions, Offsets
 from spaneval.adapters.quotes import in_quoted_unit, without_respaced_quotes
+from spaneval.adapters.relations import relations_of
 from spaneval.adapters.tags.reader import as_rows
 from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
+from spaneval.core.spans import SPAN_ID
 
 
 @dataclass(slots=True)
@@ -76,6 +79,19 @@ class RawDocuments:
             return self.read_with_texts(listed)
         return replace(self, documents=replace(self.documents, texts=listed))
 
+    def with_relations(self, listed: Sequence[Any] | None) -> "RawDocuments":
+        """With each document's relations. None changes nothing."""
+        if listed is None:
+            return self
+        spans = self.documents.spans
+        ids: list[list[Any]] = []
+        if self.mentions is not None:
+            ids = [[(own.details or {}).get(SPAN_ID) for own in row] for row in self.mentions]
+        elif SPAN_ID in spans.columns and int in set(map(type, spans.columns[SPAN_ID])):
+            bounds = spans.doc.searchsorted(np.arange(len(self) + 1)).tolist()
+            ids = [spans.columns[SPAN_ID][first:stop].tolist() for first, stop in pairwise(bounds)]
+        return replace(self, documents=replace(self.documents, relations=relations_of(listed, ids)))
+
     def finished(self, options: MentionOptions, quiet: bool = False) -> Documents:
         """Checked documents, in code points. `quiet` is as in `place`."""
         if self.offsets.unit == AS_QUOTED:
@@ -98,36 +114,37 @@ class RawDocuments:
                 documents = replace(documents, spans=spans).with_notes(**notes)
             if documents.texts is not None:
                 check_against_texts(documents.spans, documents.texts)
+                if documents.spans.fragment_table:
+                    documents = replace(documents, spans=joined_across_spaces(documents.spans, documents.texts))
         return documents
 
-    def with_real_gaps(self, documents: Documents) -> Documents:
-        """The finished documents of a file, with fragments only where more than white space lies between them."""
-        spans = joined_across_spaces(documents.spans, documents.texts)
-        if spans.fragment_table:
-            gapped = (np.diff(spans.fragment_table.bounds) > 1).nonzero()[0]
-            doc = int(spans.doc[gapped[0]])
-            place = self.place_of(doc, int(gapped[0] - spans.doc.searchsorted(doc)))
-            first = ":".join(str(place[part]) for part in ("file", "line") if place.get(part))
-            warn(
-                f"{len(gapped):,} spans have a gap between their fragments, the first at {first}. Each is scored from "
-                "its first start to its last end."
-            )
-        return replace(documents, spans=spans)
+    def check_has_texts(self, options: MentionOptions) -> None:
+        """For mentions that are about to be scored. Until then they can wait for the gold's texts."""
+        if self.mentions is not None and self.documents.texts is None and options.match_on == OFFSETS:
+            with located(self):
+                if not self._have_offsets(options):
+                    cure = "Pass `texts`, or place them with from_mentions()"
+                    error = self._lacks_texts("placing mentions needs", cure)
+                    error.problem += " To compare the strings alone, set `match_on='text'`."
+                    raise error
+
+    def _have_offsets(self, options: MentionOptions) -> bool:
+        return options.repair_offsets and all(own.start is not None for row in self.mentions or () for own in row)
 
     def _placed(self, mentions: Sequence[list[Mention]], options: MentionOptions, quiet: bool) -> Documents:
         texts = self.documents.texts
-        if texts is not None:
-            if self.offsets.unit != CHARACTERS or any(self.offsets.shift):
-                rows = zip(mentions, texts, strict=True)
-                mentions = [[_in_code_points(own, text, self.offsets) for own in row] for row, text in rows]
+        if texts is not None and (self.offsets.unit != CHARACTERS or any(self.offsets.shift)):
+            rows = zip(mentions, texts, strict=True)
+            mentions = [[_in_code_points(own, text, self.offsets) for own in row] for row, text in rows]
+        if options.match_on == OFFSETS and texts is not None:
             spans = place(mentions, texts, options, quiet, self.is_by_label)
             return replace(self.documents, spans=spans, settings=options.mention_settings)
-        if not (options.repair_offsets and all(own.start is not None for listed in mentions for own in listed)):
-            raise self._lacks_texts("placing mentions needs", "Pass `texts`, or place them with from_mentions()")
-        warn("`repair_offsets` needs the texts, and there are none. The offsets are scored as they are.")
-        return replace(
-            self.documents, spans=as_spans([[(own, (own.start, own.end)) for own in row] for row in mentions])
-        )
+        if options.match_on == OFFSETS and self._have_offsets(options):
+            warn("`repair_offsets` needs the texts, and there are none. The offsets are scored as they are.")
+            spans = as_spans([[(own, (own.start, own.end)) for own in row] for row in mentions])
+            return replace(self.documents, spans=spans)
+        spans = as_spans([[(own, None if own.text else (own.start, own.end)) for own in row] for row in mentions])
+        return replace(self.documents, spans=spans, settings=NOT_PLACED)
 
     def _converted(self, documents: Documents) -> Documents:
         unit, trim, shift = self.offsets.unit, self.offsets.trim, self.offsets.shift
@@ -170,6 +187,9 @@ def _in_code_points(mention: Mention, text: str, offsets: Offsets) -> Mention:
     """Offsets that have no place in the text stay as they are, for placing to repair or to refuse."""
     if not type(mention.start) is type(mention.end) is int:
         return mention
-    start, end = max(mention.start + offsets.shift[0], 0), mention.end + offsets.shift[1]
-    start, end = in_code_points(text, start, end, offsets.unit)
-    return mention if NO_PLACE in (start, end) else mention._replace(start=start, end=end)
+
+    def converted(start: int, end: int) -> tuple[int, int]:
+        return in_code_points(text, max(start + offsets.shift[0], 0), end + offsets.shift[1], offsets.unit)
+
+    (start, end), fragments = converted(mention.start, mention.end), [converted(*own) for own in mention.fragments]
+    return mention if NO_PLACE in (start, end) else mention._replace(start=start, end=end, fragments=fragments)

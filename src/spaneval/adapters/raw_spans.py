@@ -4,15 +4,17 @@ from array import array
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from spaneval.core.arrays import Floats, Ints, bounds_of
+from spaneval.adapters.fragments import filled_in, listed_fragments, with_listed_fragments
+from spaneval.core.arrays import Floats, Ints
 from spaneval.core.entity import MAX_OFFSET, check_order, checked_offset, checked_type
-from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
-from spaneval.core.spans import ATTRIBUTE, LINK, QUOTE, REPLACEMENT, SCORE, SPAN_ID, Fragments, Spans
+from spaneval.core.exceptions import SpanEvalError, is_huge, located, short_repr, warn
+from spaneval.core.spans import ATTRIBUTE, LINK, QUOTE, REPLACEMENT, SCORE, SPAN_ID, Spans
 
 MAX_ATTRIBUTES = 256
 
@@ -48,15 +50,21 @@ class RawSpans:
         """Valid spans, or an error that names the first bad one."""
         doc = np.arange(len(self.counts)).repeat(self.counts)
         spans = Spans(len(self.counts), doc, doc, doc, doc, ())
+        start, end, table = self.start, self.end, None
+        if self.fragments is not None:
+            table = listed_fragments(self.fragments, inclusive_end, partial(_each, spans))
+            outer = spans.with_fragments(table)
+            start, end = (as_list(own) if isinstance(own, Coded) else own for own in (start, end))
+            start, end = filled_in(start, outer.start, table), filled_in(end, outer.end - inclusive_end, table)
         unplaced = [index for index, placed in enumerate(self.placed or ()) if placed is False]
-        start, end = (list(self.start), list(self.end)) if unplaced else (self.start, self.end)
+        start, end = (list(start), list(end)) if unplaced else (start, end)
         for index in unplaced:
             start[index], end[index] = 0, 1  # so that the checks pass over it
         spans.start, spans.end = _offsets("start", start, spans), _offsets("end", end, spans)
         if inclusive_end:
             spans.end = spans.end + 1
         if np.count_nonzero(spans.end <= spans.start):
-            _each(check_order, spans, spans.start.tolist(), spans.end.tolist())
+            _each(spans, check_order, spans.start.tolist(), spans.end.tolist())
         spans.type, spans.types = _types(self.type, labels, spans)
         if self.columns:
             spans = spans.with_columns(**{name: NAMED_COLUMNS[name](own, spans) for name, own in self.columns.items()})
@@ -65,11 +73,11 @@ class RawSpans:
                 raise spans.error_at(index, "a mention without offsets needs its `text`.")
             spans.end[index] = 0
         if self.attributes is not None or self.others:
-            spans = spans.with_columns(**_attributes(self.attributes or [], self.others))
-        return spans if self.fragments is None else _with_fragments(spans, self.fragments)
+            spans = _with_attributes(spans, self.attributes or [], self.others)
+        return spans if table is None else with_listed_fragments(spans, table, partial(_each, spans))
 
 
-def _each(check: Callable[..., Any], spans: Spans, *columns: Sequence[Any]) -> list[Any]:
+def _each(spans: Spans, check: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
     """The slow way, which finds the place of a fault and words it."""
     first_of_document = spans.doc.searchsorted(spans.doc).tolist()
     values = []
@@ -93,7 +101,7 @@ def _offsets(name: str, values: Any, spans: Spans) -> Ints:
             unusual = ((offsets < 2) | (offsets > MAX_OFFSET)).nonzero()[0].tolist()
             if all(values[index] in (0, 1) and not isinstance(values[index], bool) for index in unusual):
                 return offsets
-    return np.array(_each(lambda value: checked_offset(name, value), spans, values), dtype=np.int64)
+    return np.array(_each(spans, partial(checked_offset, name), values), dtype=np.int64)
 
 
 def _types(values: Sequence[Any] | Coded, labels: Mapping[int, str], spans: Spans) -> tuple[Ints, tuple[str, ...]]:
@@ -108,7 +116,7 @@ def _types(values: Sequence[Any] | Coded, labels: Mapping[int, str], spans: Span
         names = {value: name_of(value) for value in set(values.values if isinstance(values, Coded) else values)}
     except (TypeError, SpanEvalError):
         listed = values.tolist() if isinstance(values, Coded) else values
-        return _types(_each(name_of, spans, listed), labels, spans)
+        return _types(_each(spans, name_of, listed), labels, spans)
     types = tuple(sorted(set(names.values())))
     code_of_name = {name: code for code, name in enumerate(types)}
     code_of = {value: code_of_name[name] for value, name in names.items()}.__getitem__
@@ -124,7 +132,7 @@ def _scores(values: Any, spans: Spans) -> Floats | None:
         if kinds <= {type(None)}:
             return None
         if not kinds <= {float, np.float32, np.float64, type(None)}:
-            values = _each(_checked_score, spans, values)
+            values = _each(spans, _checked_score, values)
     return np.asarray(values, dtype=np.float64)
 
 
@@ -144,65 +152,68 @@ def _strings(values: Any, spans: Spans) -> Any:
 
 
 def _ids(values: Any, spans: Spans) -> Any:
+    if isinstance(values, list) and set(map(type, values)) <= {str, int}:
+        return _objects(values)
     return _mapped(values, lambda value: value if type(value) in (str, int) else None)
 
 
 def _links(values: Any, spans: Spans) -> Any:
+    return _mapped(values, links_of)
+
+
+def links_of(value: Any) -> tuple[str, ...] | None:
     """PubTator writes two ids as D1|D2, and none as -1."""
-
-    def link(value: Any) -> tuple[str, ...] | None:
-        parts = value if isinstance(value, list | tuple) else str(value).split("|") if type(value) in (str, int) else ()
-        return tuple(sorted({str(part).strip().removeprefix("MESH:") for part in parts} - {"", "-1"})) or None
-
-    return _mapped(values, link)
+    value = value.tolist() if hasattr(value, "tolist") else value
+    parts = value if isinstance(value, list | tuple | set | frozenset) else _ids_in(value)
+    return tuple(sorted({str(part).strip().removeprefix("MESH:") for part in parts} - {"", "-1", "None"})) or None
 
 
-def _attributes(values: Any, others: Mapping[str, Any]) -> dict[str, Any]:
-    """A column for each key of the spans' dicts of attributes, and for each of their other fields."""
-    dicts = [value if isinstance(value, dict) else {} for value in as_list(values)]
-    names = dict.fromkeys(chain.from_iterable(dicts), True)
-    names |= {name: False for name in others if name not in names}
+def _ids_in(value: Any) -> list[str]:
+    return str(value).split("|") if isinstance(value, str) or (type(value) is int and not is_huge(value)) else []
+
+
+def _with_attributes(spans: Spans, values: Any, others: Mapping[str, Any]) -> Spans:
+    """With a column for each key of the spans' dicts of attributes, and for each of their other fields."""
+    dicts = as_list(values)
+    if set(map(type, dicts)) != {dict}:
+        dicts = [dict(value) if isinstance(value, Mapping) else {} for value in dicts]
+    nested = dict.fromkeys(chain.from_iterable(dicts))
+    names = [*nested, *(name for name in others if name not in nested)]
     if len(names) > MAX_ATTRIBUTES:
         warn(
             f"the spans have over {MAX_ATTRIBUTES} different attributes, and only the first {MAX_ATTRIBUTES} are kept."
         )
-    return {
-        f"{ATTRIBUTE}{name}": _mapped([own.get(name) for own in dicts] if is_nested else others[name], _unless_empty)
-        for name, is_nested in islice(names.items(), MAX_ATTRIBUTES)
-    }
+    columns = {}
+    for name in names[:MAX_ATTRIBUTES]:
+        column = list(map(dict.get, dicts, repeat(name))) if name in nested else others[name]
+        beside = spans.attribute(LINK) if name == LINK else others.get(name) if name in nested else None
+        if beside is not None:
+            column = [other if own is None else own for own, other in zip(column, as_list(beside), strict=True)]
+        columns[LINK if name == LINK else f"{ATTRIBUTE}{name}"] = (
+            _links(column, spans) if name == LINK else _values(column)
+        )
+    return spans.with_columns(**columns)
 
 
-def _unless_empty(value: Any) -> Any:
-    return None if isinstance(value, list | dict) and not value else value
+def _values(column: Any) -> Any:
+    if isinstance(column, list) and not set(map(type, column)) & {list, dict}:
+        return _objects(column)
+    return _mapped(column, lambda value: None if isinstance(value, list | dict) and not value else value)
 
 
 def _mapped(values: Any, convert: Callable[[Any], Any]) -> Any:
-    """An array of objects, or None if all are None. Each distinct value from Arrow is converted once."""
+    """An array of objects, or None if all are None. Each distinct string or number is converted once."""
     if isinstance(values, np.ndarray):
         distinct, codes = np.unique(values, return_inverse=True)
         values = Coded(codes, distinct.tolist())
+    elif isinstance(values, list) and set(map(type, values)) <= {str, type(None)}:
+        convert = {value: convert(value) for value in set(values)}.__getitem__
     objects = _objects(list(map(convert, values.values if isinstance(values, Coded) else values)))
     return objects[values.codes] if isinstance(values, Coded) and objects is not None else objects
 
 
 def _objects(values: list[Any]) -> Any:
     return np.fromiter(values, object, len(values)) if any(value is not None for value in values) else None
-
-
-def _with_fragments(spans: Spans, listed: list[Any]) -> Spans:
-    """Rows whose fragments have just their outer bounds get them. Fragments that touch or overlap are one."""
-    table: list[list[list[int]]] = []
-    for given, start, end in zip(listed, spans.start.tolist(), spans.end.tolist(), strict=True):
-        whole = [[start, end]] if end else []
-        parts = sorted(map(list, given)) if outer_bounds(given) == (start, end) else whole
-        table.append(parts[:1])
-        for first, last in parts[1:]:
-            if first <= table[-1][-1][1]:
-                table[-1][-1][1] = max(table[-1][-1][1], last)
-            else:
-                table[-1].append([first, last])
-    starts, ends = np.array(list(chain.from_iterable(table)), dtype=np.int64).reshape(-1, 2).T
-    return spans.with_fragments(Fragments(bounds_of(list(map(len, table))), starts, ends))
 
 
 def outer_bounds(fragments: Any) -> tuple[int, int] | None:

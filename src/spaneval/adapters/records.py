@@ -3,7 +3,6 @@
 Python objects, Arrow data and the spans in files all become `SpanRecords` first.
 """
 
-import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, repeat
@@ -19,22 +18,16 @@ from spaneval.core.arrays import Ints
 from spaneval.core.entity import Entity
 from spaneval.core.exceptions import SpanEvalError, short_repr, warn
 from spaneval.core.field_names import (
-    FIELD_NAMES,
     IN_MEMORY,
-    PART_IDS,
     FieldNames,
     Keys,
     as_offsets,
     first_set,
-    folded,
     found,
 )
 from spaneval.core.spans import SCORE
 
 GROUP_KEY = "entity_group"  # a pipeline's name for the type. There, O is the text between entities.
-_BOOKKEEPING = re.compile(
-    "^$|^(token|word|char)|^(start|begin|end)|offset|hash$|^(index|length|answer|source|repaired|createdat|updatedat)$"
-)
 NOT_A_SPAN = (
     "is not a span. Give a dict with 'start', 'end' and 'label', an Entity, "
     "or a tuple (type, start, end) or (start, end, type) whose type is a name."
@@ -97,14 +90,20 @@ class SpanRecords:
         placed, fragments, attributes = (
             self.listed(role) if self.keys[role] else None for role in ("placed", "fragments", "attributes")
         )
-        start, end = self.values("start"), self.values("end")
-        if fragments and (has_gaps(start) or has_gaps(end)):
-            rows = zip(as_list(start), as_list(end), fragments, strict=True)
-            bounds = [outer_bounds(own) or (a, b) if a is b is None else (a, b) for a, b, own in rows]
-            start, end = [a for a, _ in bounds], [b for _, b in bounds]
-        return RawSpans(
-            self.counts, self.values("label"), start, end, columns, placed, fragments, attributes, self._others()
-        )
+        label, start, end = map(self.values, ("label", "start", "end"))
+        return RawSpans(self.counts, label, start, end, columns, placed, fragments, attributes, self.others())
+
+    def with_field(self, key: str, values: list[Any]) -> "SpanRecords":
+        columns = {own: self.column(own) for own in self.present} | {key: values}
+        return SpanRecords(self.counts, columns, columns.__getitem__, self.names)
+
+    def quoting(self, attribute: str) -> "SpanRecords":
+        """Records that have neither a place nor a string become mentions of their value for an attribute."""
+        if any(self.keys[role] for role in ("start", "fragments", "mention")) or not self.present:
+            return self
+        values = as_list(self.column(attribute)) if attribute in self.present else self.listed("link")
+        nested = (own.get(attribute) if isinstance(own, dict) else None for own in self.listed("attributes"))
+        return self.with_field(self.names.first("quote"), [repr(a or b) for a, b in zip(values, nested, strict=True)])
 
     def with_offsets_from_bounds(self) -> "SpanRecords":
         """Spans without a start may have both offsets under one key, as in "span": [0, 7] or "offsets": [[0, 7]]."""
@@ -114,17 +113,18 @@ class SpanRecords:
             if any(start is not None for start, _ in bounds):
                 new = {self.names.first(role): [own[at] for own in bounds] for at, role in enumerate(("start", "end"))}
                 columns = {own: self.column(own) for own in self.present if own != key} | new
-                columns |= {"fragments": given} if any(map(outer_bounds, given)) else {}
+                fragments = [own if outer_bounds(own) else None for own in given]
+                columns |= {"fragments": fragments} if any(fragments) else {}
                 return SpanRecords(self.counts, columns, columns.__getitem__, self.names)
         return self
 
-    def _others(self) -> dict[str, Any]:
-        """In a file, a span's other fields are its attributes, except those that only say where it is or came from."""
-        if not self.names.in_file:
-            return {}
-        known = {*chain.from_iterable(self.keys.values()), *found(chain(*FIELD_NAMES.values(), PART_IDS), self.present)}
-        keys = sorted(key for key in self.present if key not in known and not _BOOKKEEPING.search(folded(str(key))))
-        return {key: self.column(key) for key in keys[: MAX_ATTRIBUTES + 1]}
+    def others(self) -> dict[str, Any]:
+        """The attributes that stand beside a span's other fields."""
+        keys = self.names.attribute_keys(self.present)[: MAX_ATTRIBUTES + 1]
+        for role in ("label", "mention") if keys else ():  # a later name stands in where the first has no value
+            if set(keys) & set(self.keys[role][1:]) and has_gaps(self.column(self.keys[role][0])):
+                keys = [key for key in keys if key not in self.keys[role]]
+        return {key: self.column(key) for key in keys}
 
     def with_one_label_each(self) -> "SpanRecords":
         """Label Studio lets a region have several labels. Each makes a span of its own."""
@@ -132,8 +132,12 @@ class SpanRecords:
         may_be_lists = any(self.names.in_file or self.names.is_synonym("label", key) for key in keys)
         if not may_be_lists or list not in kinds_in(self.values("label")):
             return self
-        rows = zip(*(as_list(self.column(key)) for key in self.present), strict=True)
-        regions = (dict(zip(self.present, row, strict=True)) for row in rows)
+        given = self
+        if not self.keys["span_id"] and any(isinstance(own, list) and own[1:] for own in self.listed("label")):
+            # Relations may name the regions by their indices, which are about to change.
+            given = self.with_field("id", [index for count in self.counts for index in range(count)])
+        rows = zip(*(as_list(given.column(key)) for key in given.present), strict=True)
+        regions = (dict(zip(given.present, row, strict=True)) for row in rows)
         documents = [
             [span for region in islice(regions, count) for span in _spans_of_region(region, keys)]
             for count in self.counts
@@ -203,6 +207,10 @@ def kinds_in(column: Any) -> set[type]:
 
 def _entity_columns(entities: list[Entity]) -> dict[str, list[Any]]:
     columns = {name: list(map(attrgetter(name), entities)) for name in Entity.__dataclass_fields__}
+    unset: dict[str, list[Any]] = {
+        name: [{} if name == "attributes" else None] * len(entities) for name in list(columns)[3:]
+    }
+    columns = {name: values for name, values in columns.items() if values != unset.get(name)}
     return columns | ({"placed": [start is not None for start in columns["start"]]} if None in columns["start"] else {})
 
 

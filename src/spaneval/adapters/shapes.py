@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from enum import Enum
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,14 @@ _OFFSET_ATTRIBUTES = [("start_char", "end_char"), ("start_position", "end_positi
 _OFFSET_ATTRIBUTES += [("char_start", "char_end"), ("start_offset", "end_offset"), ("start_pos", "end_pos")]
 _OFFSET_ATTRIBUTES += [("begin", "end"), ("begin_offset", "end_offset"), ("char_start_index", "char_end_index")]
 _OTHER_ROLES = ("label", "quote", "mention", "score", "replacement", "placed")
-_OTHER_ATTRIBUTES = ("char_interval", *(name for role in _OTHER_ROLES for name in FIELD_NAMES[role]))
+_OTHER_ATTRIBUTES = (
+    "char_interval",
+    "fragments",
+    "attributes",
+    "link",
+    *(name for role in _OTHER_ROLES for name in FIELD_NAMES[role]),
+)
+_DECLARED_FIELDS = ("model_fields", "__dataclass_fields__", "_fields")
 _POSITION = re.compile("start|begin|offset|from|pos|span|loc")
 _TAG = re.compile(r"O|[BIESLU]-.+")
 MENTION_SHAPES = "Give a list of {'text': ..., 'label': ...} dicts, or {label: [strings]}"
@@ -69,11 +77,25 @@ def as_lists(documents: Sequence[Any], names: FieldNames = IN_MEMORY) -> Sequenc
     """Each document as a list of its spans, mentions or tags."""
     if set(map(type, documents)) <= {list}:
         return documents
+    if wrapped := _if_wrapped(documents):
+        return wrapped
     lists = []
     for doc, document in enumerate(documents):
         with located(document=doc):
             lists.append(_as_list(document, names))
     return lists
+
+
+def _if_wrapped(documents: Sequence[Any]) -> list[Any] | None:
+    """The quick way, where every document is a dict such as {"entities": [...]}."""
+    if set(map(type, documents)) != {dict}:
+        return None
+    keys = set().union(*documents)
+    roles = IN_MEMORY.keys(keys)
+    if len(wrappers := keys.intersection(WRAPPER_KEYS)) != 1 or roles["start"] or roles["label"]:
+        return None
+    lists = list(map(dict.get, documents, repeat(wrappers.pop())))
+    return lists if set(map(type, lists)) == {list} else None
 
 
 def document_columns(documents: Sequence[Any]) -> dict[str, list[Any]]:
@@ -186,7 +208,11 @@ def _has_label(record: Mapping[str, Any]) -> bool:
 def _attributes(item: Any) -> dict[str, Any]:
     record = {name: getattr(item, name) for name in _OTHER_ATTRIBUTES if hasattr(item, name)}
     if hasattr(item, "label_"):
-        record["label"] = item.label_
+        record |= {"label": item.label_, "link": getattr(item, "kb_id_", None) or None}
+    # The fields that a pydantic model, a data class or a named tuple declares.
+    elif declared := next(filter(None, (getattr(type(item), name, None) for name in _DECLARED_FIELDS)), None):
+        own = [*IN_MEMORY.attribute_keys(declared), *IN_MEMORY.keys(declared)["span_id"]]
+        record |= {name: getattr(item, name) for name in own if not name.startswith("_")}
     for start, end in _OFFSET_ATTRIBUTES:
         if hasattr(item, start):
             return record | {"start": getattr(item, start), "end": getattr(item, end, None)}

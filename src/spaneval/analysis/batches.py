@@ -20,6 +20,7 @@ class ScoredBatches(Scored):
     def __init__(self, strategies: Sequence[Strategy], options: Options) -> None:
         self.strategies: dict[str, Strategy] = {}
         for strategy in strategies:
+            options.check_strategy(strategy)
             twin = self.strategies.setdefault(describe(strategy), strategy)
             if twin is not strategy and vars(twin) != vars(strategy) and not is_built_in(strategy):
                 raise SpanEvalError(f"two different strategies are both {describe(twin)}. Give one another `name`.")
@@ -31,6 +32,8 @@ class ScoredBatches(Scored):
 
     def add(self, corpus: Corpus) -> None:
         scorer = Scorer(corpus.pairs, corpus.options.matching)
+        for strategy in self.strategies.values():  # the batch may have come with options of its own
+            corpus.options.check_strategy(strategy)
         counts = {name: scorer.counts(strategy) for name, strategy in self.strategies.items()}
         if not self.stats.n_docs:
             self.options = corpus.options

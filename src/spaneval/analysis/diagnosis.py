@@ -1,17 +1,33 @@
 """What kind of error each entity is part of, read off the pairing that the scores come from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from spaneval.core.arrays import Floats, Ints, Mask, first_of_each
+from spaneval.core.attributes import coded
 from spaneval.core.matching import MatchResult
-from spaneval.core.pairs import Pairs
+from spaneval.core.pairs import Pairs, are_apart
 from spaneval.core.spans import Spans
+from spaneval.strategies import EntityCountStrategy, credit_for_place_and_type
 
 NONE = -1
-KINDS = ("wrong_type", "boundary", "both", "split", "merged", "missed", "spurious", "other")
-WRONG_TYPE, BOUNDARY, BOTH, SPLIT, MERGED, UNPAIRED_TRUE, UNPAIRED_PRED, OTHER = range(len(KINDS))
+KINDS: tuple[str, ...] = (
+    "wrong_type",
+    "boundary",
+    "both",
+    "split",
+    "merged",
+    "missed",
+    "spurious",
+    "other",
+    "attribute",
+)
+WRONG_TYPE, BOUNDARY, BOTH, SPLIT, MERGED, UNPAIRED_TRUE, UNPAIRED_PRED, OTHER, ATTRIBUTE = range(len(KINDS))
+KINDS += ("wrong_label", "reversed", "wrong_argument", "entity_missed")
+WRONG_LABEL, REVERSED, WRONG_ARGUMENT, ENTITY_MISSED = range(ATTRIBUTE + 1, len(KINDS))
 DETAILS = ("", "too_short", "too_long", "shifted", "repeat", "overlapping", "not_in_text")
 NO_DETAIL, TOO_SHORT, TOO_LONG, SHIFTED, REPEAT, OVERLAPPING, NOT_IN_TEXT = range(len(DETAILS))
 
@@ -33,6 +49,8 @@ class Diagnosis:
     detail: Ints
     lead: Ints
     piece_of: Ints  # for each prediction, the true entity that it is a further piece of, or NONE
+    details: Sequence[str] = DETAILS  # what `detail` counts among. Further ones name attributes or arguments.
+    required: Sequence[str] = ()
 
     @property
     def error_rows(self) -> Ints:
@@ -52,12 +70,12 @@ class Diagnosis:
         return column_at(self.pairs.pred.type, self.pred)
 
 
-def diagnose(pairs: Pairs, matched: MatchResult) -> Diagnosis:
+def diagnose(pairs: Pairs, matched: MatchResult, strategy: EntityCountStrategy, required: Sequence[str]) -> Diagnosis:
     """Name what went wrong with each entity. `pairs` are all the candidates, and `matched` a strategy's choice."""
     true, pred = pairs.true, pairs.pred
     links = matched.links if matched.one_to_one else _closest_links(matched)
-    pred_of_true = _spread(links.pred_index, links.true_index, len(true))
-    true_of_pred = _best_by(links.pred_index, links.true_index, len(pred), -_similarity(links))
+    pred_of_true = spread(links.pred_index, links.true_index, len(true))
+    true_of_pred = best_by(links.pred_index, links.true_index, len(pred), -similarity(links))
     spurious = np.flatnonzero(~matched.pred_linked)
     piece_of = _pieces(pairs, pred_of_true, true_of_pred)
     is_split = np.bincount(piece_of[piece_of != NONE], minlength=len(true)) > 0
@@ -68,6 +86,12 @@ def diagnose(pairs: Pairs, matched: MatchResult) -> Diagnosis:
         _why_unpaired(true, pairs.true_index, true_of_pred[pairs.pred_index]),
     )
     true_kind[links.true_index], true_detail[links.true_index] = _differences(links)
+    details = list(DETAILS)
+    if required:
+        differing = links.take(~links.same_attributes)
+        differing = differing.take(credit_for_place_and_type(strategy, differing) > 0)
+        true_kind[differing.true_index] = ATTRIBUTE
+        true_detail[differing.true_index] = codes_among(details, differing_attributes(differing, required))
     true_kind[is_split] = SPLIT
     true_kind[merged_into != NONE] = true_kind[merged_into[merged_into != NONE]] = MERGED
     pred_kind = np.where(piece_of != NONE, SPLIT, UNPAIRED_PRED)
@@ -86,7 +110,22 @@ def diagnose(pairs: Pairs, matched: MatchResult) -> Diagnosis:
         detail=np.where((kind == SPLIT) | (kind == MERGED), NO_DETAIL, detail),
         lead=np.where(led_by != NONE, led_by, np.arange(len(kind))),
         piece_of=piece_of,
+        details=details,
+        required=required,
     )
+
+
+def differing_attributes(pairs: Pairs, required: Sequence[str]) -> list[str]:
+    """For each pair, the names of the attributes in which it differs."""
+    true, pred = pairs.true.take(pairs.true_index), pairs.pred.take(pairs.pred_index)
+    codes = [coded(true.attribute(name) + pred.attribute(name))[0].reshape(2, -1) for name in required]
+    return [",".join(compress(required, row)) for row in zip(*(own[0] != own[1] for own in codes), strict=True)]
+
+
+def codes_among(details: list[str], named: Sequence[str]) -> list[int]:
+    """The place of each name among the details, to which new ones are added."""
+    details += sorted(set(named) - set(details))
+    return list(map({name: code for code, name in enumerate(details)}.__getitem__, named))
 
 
 def column_at(column: Ints, index: Ints) -> Ints:
@@ -98,8 +137,8 @@ def _closest_links(matched: MatchResult) -> Pairs:
     """Many to many, a true entity is shown with one of its predictions: the most like it, of those that can count."""
     links = matched.links
     cannot_count = ~links.same_type & (not matched.type_blind)
-    ranks = cannot_count, -_similarity(links), ~links.same_type, links.pred_index
-    best = _best_by(links.true_index, np.arange(len(links)), len(links.true), *ranks)
+    ranks = cannot_count | ~links.same_attributes, -similarity(links), ~links.same_type, links.pred_index
+    best = best_by(links.true_index, np.arange(len(links)), len(links.true), *ranks)
     return links.take(best[best != NONE])
 
 
@@ -107,8 +146,8 @@ def _pieces(pairs: Pairs, pred_of_true: Ints, true_of_pred: Ints) -> Ints:
     """For each unpaired prediction, the true entity that it is a further piece of, as "York" is beside "New"."""
     rival = pred_of_true[pairs.true_index]
     near = pairs.take((true_of_pred[pairs.pred_index] == NONE) & (rival != NONE))
-    near = near.take(pairs.pred.are_apart(near.pred_index, pred_of_true[near.true_index]))
-    return _best_by(near.pred_index, near.true_index, len(pairs.pred), -_similarity(near))
+    near = near.take(are_apart(pairs.pred, near.pred_index, pred_of_true[near.true_index]))
+    return best_by(near.pred_index, near.true_index, len(pairs.pred), -similarity(near))
 
 
 def _merges(pairs: Pairs, pred_of_true: Ints, true_of_pred: Ints, is_split: Mask) -> Ints:
@@ -116,8 +155,8 @@ def _merges(pairs: Pairs, pred_of_true: Ints, true_of_pred: Ints, is_split: Mask
     own, neighbour = pred_of_true[pairs.true_index], true_of_pred[pairs.pred_index]
     near = pairs.take((neighbour != NONE) & ((own == NONE) | (own == pairs.pred_index)))
     neighbour = true_of_pred[near.pred_index]
-    merges = pairs.true.are_apart(near.true_index, neighbour) & ~is_split[near.true_index] & ~is_split[neighbour]
-    return _best_by(near.true_index[merges], neighbour[merges], len(pairs.true), -_similarity(near)[merges])
+    merges = are_apart(pairs.true, near.true_index, neighbour) & ~is_split[near.true_index] & ~is_split[neighbour]
+    return best_by(near.true_index[merges], neighbour[merges], len(pairs.true), -similarity(near)[merges])
 
 
 def _differences(links: Pairs) -> tuple[Ints, Ints]:
@@ -140,18 +179,18 @@ def _why_unpaired(spans: Spans, candidate: Ints, rival: Ints) -> Ints:
     return detail
 
 
-def _similarity(pairs: Pairs) -> Floats:
+def similarity(pairs: Pairs) -> Floats:
     return pairs.shared / (pairs.true_length + pairs.pred_length - pairs.shared)
 
 
-def _best_by(key: Ints, value: Ints, n_keys: int, *ranks: Ints | Floats | Mask) -> Ints:
+def best_by(key: Ints, value: Ints, n_keys: int, *ranks: Ints | Floats | Mask) -> Ints:
     """For each key, its value with the lowest ranks (and then the lowest value), or NONE."""
     order = np.lexsort((value, *reversed(ranks), key))
     best = order[first_of_each(key[order])]
-    return _spread(value[best], key[best], n_keys)
+    return spread(value[best], key[best], n_keys)
 
 
-def _spread(value: Ints, key: Ints, n_keys: int) -> Ints:
+def spread(value: Ints, key: Ints, n_keys: int) -> Ints:
     by_key = np.full(n_keys, NONE)
     by_key[key] = value
     return by_key

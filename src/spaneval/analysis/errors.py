@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spaneval.analysis.diagnosis import DETAILS, KINDS, MERGED, NONE, SPLIT, Diagnosis, column_at
+from spaneval.analysis.diagnosis import KINDS, MERGED, NONE, SPLIT, WRONG_ARGUMENT, Diagnosis, column_at
 from spaneval.analysis.quoting import CONTEXT, excerpt, window
+from spaneval.analysis.relation_errors import ARGUMENTS, named
 from spaneval.core.arrays import Ints, first_of_each
-from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.spans import Spans
+from spaneval.core.attributes import coded, comparable, value_labels
+from spaneval.core.exceptions import SpanEvalError, short_repr, suggestion
+from spaneval.core.spans import HEAD, TAIL, Spans
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,19 +40,19 @@ def error_columns(
         diagnosis.pred[rows],
         diagnosis.kind[rows],
     )
-    grouped = (kind == SPLIT) | (kind == MERGED)
+    grouped = (kind == SPLIT) | (kind == MERGED) | ((kind == WRONG_ARGUMENT) & ((true == NONE) | (pred == NONE)))
     group = np.where(grouped, (first_of_each(diagnosis.lead[rows]) & grouped).cumsum() - 1, NONE)
     confidence = np.full(len(rows), np.nan) if pairs.pred.score is None else np.append(pairs.pred.score, np.nan)[pred]
     columns = {
         "document": docs,
         "id": docs if ids is None else [ids[doc] for doc in docs],
         "kind": _named(kind, KINDS),
-        "detail": _named(diagnosis.detail[rows], [detail or None for detail in DETAILS]),
+        "detail": _named(diagnosis.detail[rows], [detail or None for detail in diagnosis.details]),
         "group": _where_known(group),
         "outcome": np.select([true == NONE, pred == NONE], ["spurious", "missed"], "incorrect").tolist(),
         "credit": diagnosis.credit[rows].tolist(),
-        **_side("true", pairs.true, true, pairs.texts),
-        **_side("pred", pairs.pred, pred, pairs.texts),
+        **_side("true", pairs.true, true, diagnosis),
+        **_side("pred", pairs.pred, pred, diagnosis),
         "confidence": np.where(np.isnan(confidence), None, confidence).tolist(),  # type: ignore[call-overload]
     }
     return columns | {"context": _contexts(columns, pairs.texts, reach)}
@@ -79,20 +81,49 @@ def confusion_frame(diagnosis: Diagnosis) -> "pd.DataFrame":
     )
 
 
+def attribute_frame(diagnosis: Diagnosis, name: str) -> "pd.DataFrame":
+    import pandas as pd
+
+    true, pred = diagnosis.pairs.true, diagnosis.pairs.pred
+    if name not in true.attribute_names:
+        raise SpanEvalError(
+            f"no true entity has the attribute {short_repr(name)}. {suggestion(name, true.attribute_names)}"
+        )
+    is_paired = (diagnosis.true != NONE) & (diagnosis.pred != NONE)
+    values = true.take(diagnosis.true[is_paired]).attribute(name) + pred.take(diagnosis.pred[is_paired]).attribute(name)
+    codes, distinct = coded(values)
+    if len(distinct) > MAX_CONFUSED_TYPES:
+        raise SpanEvalError(
+            f"{name!r} has {len(distinct):,} values, and a confusion matrix takes up to {MAX_CONFUSED_TYPES:,}. Set "
+            f"`require={[name]!r}`, and list the pairs that differ with errors()."
+        )
+    labels = pd.Index(value_labels(distinct), dtype=object)
+    counts = confusion_counts(*codes.reshape(2, -1), len(distinct))[:-1, :-1]  # type: ignore[call-arg]
+    return pd.DataFrame(counts, index=labels.rename("true"), columns=labels.rename("predicted"))
+
+
 def _margin(name: str, types: Sequence[str]) -> str:
     return _margin(f"({name})", types) if name in types else name
 
 
-def _side(side: str, spans: Spans, index: Ints, texts: Sequence[str] | None) -> dict[str, list[Any]]:
-    present = spans.take(index[index != NONE])
+def _side(side: str, spans: Spans, index: Ints, diagnosis: Diagnosis) -> dict[str, list[Any]]:
+    """One side's columns. Those for fragments, attributes and arguments exist only where such things are scored."""
+    pairs, present = diagnosis.pairs, spans.take(index[index != NONE])
+    columns = dict(zip(("start", "end", "text"), (*present.offsets(), present.quotes(pairs.texts)), strict=True))
+    if pairs.true.fragment_table or pairs.pred.fragment_table:
+        columns["fragments"] = present.fragments.of_rows()
+    if diagnosis.required:
+        rows = zip(*map(present.attribute, diagnosis.required), strict=True)
+        columns["attributes"] = [dict(zip(diagnosis.required, map(comparable, row), strict=True)) for row in rows]
+    for at, role in enumerate((HEAD, TAIL) if ARGUMENTS in spans.columns else ()):
+        columns[role] = [named(own[at]) for own in present.columns[ARGUMENTS]]
 
     def with_gaps(values: list[Any]) -> list[Any]:
         remaining = iter(values)
         return [None if absent else next(remaining) for absent in (index == NONE).tolist()]
 
-    names = [f"{side}_{name}" for name in ("start", "end", "text")]
-    values = map(with_gaps, (*present.offsets(), present.quotes(texts)))
-    return {f"{side}_type": _named(column_at(spans.type, index), spans.types), **dict(zip(names, values, strict=True))}
+    types = _named(column_at(spans.type, index), spans.types)
+    return {f"{side}_type": types} | {f"{side}_{name}": with_gaps(values) for name, values in columns.items()}
 
 
 def _contexts(columns: dict[str, list[Any]], texts: Sequence[str] | None, reach: int) -> list[str | None]:

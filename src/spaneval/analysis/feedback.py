@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from spaneval.analysis.diagnosis import DETAILS, KINDS
+from spaneval.analysis.diagnosis import KINDS
 from spaneval.analysis.mistakes import Mistake, Mistakes, check_count, first_few
 from spaneval.core.arrays import Ints
 from spaneval.core.counts import Metrics
 from spaneval.scoring.goals import ALL_TYPES, OTHER_TYPES, GoalResult, bottleneck
 from spaneval.strategies import EntityCountStrategy, Strategy, Strict
 
-# By kind and detail, or else by kind alone. {true} and {pred} are types.
+# By kind and detail, or else by kind alone. {true} and {pred} are types, or the labels of relations.
 PHRASES = {
     "wrong_type": "{true} was labelled {pred}",
     "boundary too_short": "{true} was cut too short",
@@ -25,6 +25,11 @@ PHRASES = {
     "spurious repeat": "{pred} was predicted twice in one place",
     "spurious not_in_text": "{pred} was given with words that are not in the text",
     "other": "{true} was found but did not get full credit",
+    "attribute": "{true} was given the wrong {detail}",
+    "wrong_label": "{true} was labelled {pred}",
+    "reversed": "{true} was given in the wrong direction",
+    "wrong_argument": "{true} was given with a wrong argument",
+    "entity_missed": "{true} was lost because its entity was missed",
 }
 SUBJECTS = {ALL_TYPES: "all types together", OTHER_TYPES: "the types without a precision goal"}
 HARMLESS_TO = {"recall": ["spurious"], "precision": ["missed"]}
@@ -95,10 +100,10 @@ def _mistake_sentences(
 
 def _ranked_patterns(mistakes: Mistakes, results: Sequence[GoalResult]) -> list[Ints]:
     """The mistakes that one sentence describes, for each sentence."""
-    has_own_phrase = mistakes.of_kinds(["boundary", "not_in_text"]) | (
+    has_own_phrase = mistakes.of_kinds(["boundary", "not_in_text", "attribute"]) | (
         mistakes.of_kinds(["spurious"]) & mistakes.of_kinds(["repeat"])
     )
-    names_pred = ~mistakes.of_kinds(["split", "merged"])
+    names_pred = ~mistakes.of_kinds(["split", "merged", "wrong_argument"])
     detail, pred_type = np.where(has_own_phrase, mistakes.detail, 0), np.where(names_pred, mistakes.pred_type, 0)
     columns = mistakes.kind, detail, mistakes.true_type, pred_type
     order = np.lexsort(columns[::-1])
@@ -114,10 +119,10 @@ def _ranked_patterns(mistakes: Mistakes, results: Sequence[GoalResult]) -> list[
 
 
 def _phrase(mistakes: Mistakes, index: int) -> str:
-    kind, detail = KINDS[mistakes.kind[index]], DETAILS[mistakes.detail[index]]
+    kind, detail = KINDS[mistakes.kind[index]], mistakes.diagnosis.details[mistakes.detail[index]]
     types = (*mistakes.diagnosis.pairs.true.types, None)
     phrase = PHRASES.get(f"{kind} {detail}") or PHRASES[kind]
-    return phrase.format(true=types[mistakes.true_type[index]], pred=types[mistakes.pred_type[index]])
+    return phrase.format(true=types[mistakes.true_type[index]], pred=types[mistakes.pred_type[index]], detail=detail)
 
 
 def _example(mistake: Mistake) -> str | None:

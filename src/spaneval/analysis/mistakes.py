@@ -1,7 +1,7 @@
 """Errors as people read them: a split or a merge is one mistake, however many rows it has."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from numbers import Integral
@@ -9,11 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spaneval.analysis.diagnosis import DETAILS, KINDS, NONE, Diagnosis, column_at
+from spaneval.analysis.diagnosis import KINDS, NONE, Diagnosis, column_at
 from spaneval.analysis.quoting import shortened, window, with_ellipses
+from spaneval.analysis.relation_errors import ARGUMENTS
 from spaneval.core.arrays import Ints, Mask, bounds_of, first_of_each
+from spaneval.core.attributes import comparable, shown
+from spaneval.core.entity import fragments_of
 from spaneval.core.exceptions import SpanEvalError, short_repr
-from spaneval.core.spans import Spans
+from spaneval.core.spans import HEAD, TAIL, Spans
 
 BATCH = 65_536  # mistakes whose objects are made together
 
@@ -25,10 +28,18 @@ class QuotedSpan(NamedTuple):
     start: int
     end: int
     text: str | None
+    parts: tuple[tuple[int, int, str], ...] = ()  # its fragments, or a relation's arguments, each with a label
+    attributes: str = ""  # the values of those that are required
 
     @property
     def quoted(self) -> str:
-        return f"{self.start}:{self.end}" if self.text is None else f'"{shortened(self.text)}"'
+        offsets = ";".join(f"{start}:{end}" for start, end, _ in self.marks)
+        return (offsets if self.text is None else f'"{shortened(self.text)}"') + self.attributes
+
+    @property
+    def marks(self) -> tuple[tuple[int, int, str], ...]:
+        """The stretches of text to mark for it, each with a label."""
+        return self.parts or ((self.start, self.end, self.type),)
 
 
 class Mistake(NamedTuple):
@@ -54,19 +65,18 @@ class Mistake(NamedTuple):
     @property
     def identity(self) -> Hashable:
         """All but the place, so that it is equal wherever the same mistake is made again."""
-        return self.kind, self.detail, *[(span.type, span.text) for span in self.true + self.pred]
+        return self.kind, self.detail, *[(span.type, span.text, span.attributes) for span in self.true + self.pred]
 
     def marked(self, side: tuple[QuotedSpan, ...], text: str | None, reach: int) -> str:
         """One side in its context, as in `…joined [Halden Freight]ORG in Oslo…`, or without where there is none."""
-        if text is None or self.extent is None:
+        if text is None or self.extent is None or not all(end for span in side for _, end, _ in span.marks):
             return listed(side)
         first, last = window(text, *self.extent, reach)
         width = max(2 * reach, 80)
         parts, done = [], first
-        for span in side:
-            before = shortened(text[done : span.start], width)
-            parts.append(f"{before}[{shortened(span.text or '', width)}]{span.type}")
-            done = max(done, span.end)
+        for start, end, label in sorted((a, b, label + span.attributes) for span in side for a, b, label in span.marks):
+            parts.append(f"{shortened(text[done:start], width)}[{shortened(text[start:end], width)}]{label}")
+            done = max(done, end)
         return with_ellipses("".join([*parts, shortened(text[done:last], width)]), first > 0, last < len(text))
 
 
@@ -87,7 +97,7 @@ class Mistakes:
     def of_kinds(self, names: Iterable[str]) -> Mask:
         """Which mistakes have one of these kinds or details."""
         wanted = set(names)
-        kinds, details = (np.array([name in wanted for name in known]) for known in (KINDS, DETAILS))
+        kinds, details = (np.array([name in wanted for name in known]) for known in (KINDS, self.diagnosis.details))
         return kinds[self.kind] | details[self.detail]
 
     def of_types(self, names: Iterable[str]) -> Mask:
@@ -146,7 +156,7 @@ class Mistakes:
             Mistake,
             self.doc[chosen].tolist(),
             [KINDS[code] for code in self.kind[chosen].tolist()],
-            [DETAILS[code] for code in self.detail[chosen].tolist()],
+            [self.diagnosis.details[code] for code in self.detail[chosen].tolist()],
             self._sides(pairs.true, true, true_slot[true], len(chosen)),
             self._sides(pairs.pred, pred, pred_slot, len(chosen)),
         )
@@ -155,8 +165,29 @@ class Mistakes:
         spans = spans.take(index[np.lexsort((index, slot))])
         names = [spans.types[code] for code in spans.type.tolist()]
         said = spans.quotes(self.diagnosis.pairs.texts)
-        mentions = tuple(map(QuotedSpan, names, spans.start.tolist(), spans.end.tolist(), said))
+        starts, ends = ([offset or 0 for offset in own] for own in spans.offsets())
+        details = _parts(spans, names), _attributes(spans, self.diagnosis.required)
+        mentions = tuple(map(QuotedSpan, names, starts, ends, said, *details))
         return [mentions[a:b] for a, b in pairwise(bounds_of(np.bincount(slot, minlength=n_slots)).tolist())]
+
+
+def _parts(spans: Spans, names: list[str]) -> list[tuple[tuple[int, int, str], ...]]:
+    if ARGUMENTS in spans.columns:
+        return [
+            tuple(
+                (*own, f"{name}:{role}")
+                for role, entity in zip((HEAD, TAIL), arguments, strict=True)
+                for own in fragments_of(entity) or [(0, 0)]
+            )
+            for name, arguments in zip(names, spans.columns[ARGUMENTS], strict=True)
+        ]
+    gapped = spans.gapped()
+    return [tuple((*own, name) for own in gapped.get(row, ())) for row, name in enumerate(names)]
+
+
+def _attributes(spans: Spans, required: Sequence[str]) -> list[str]:
+    columns = [[f"{name}={shown(comparable(value))}" for value in spans.attribute(name)] for name in required]
+    return [f" ({', '.join(row)})" for row in zip(*columns, strict=True)] or [""] * len(spans)
 
 
 def in_words(name: str) -> str:

@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from spaneval._version import __version__
+from spaneval.adapters.options import OFFSETS
 from spaneval.core.arrays import Floats
 from spaneval.core.counts import COUNT_NAMES, SCORE_NAMES, Counts, metrics_of
 from spaneval.core.exceptions import SpanEvalError, suggestion, warn
+from spaneval.core.relations import RelationPairs
 from spaneval.corpus import Corpus
 from spaneval.corpus.options import Options
 from spaneval.corpus.slips import slips
 from spaneval.corpus.statistics import CorpusStats
-from spaneval.corpus.warnings import corpus_warnings, long_predictions_warning, warn_of_mistyped
+from spaneval.corpus.warnings import check_attributes, corpus_warnings, long_predictions_warning, warn_of_mistyped
 from spaneval.scoring.backstop import Backstop
 from spaneval.scoring.goals import (
     ALL_TYPES,
@@ -24,7 +26,7 @@ from spaneval.scoring.goals import (
 )
 from spaneval.scoring.names import PerType, StrategyLike, as_strategy, describe
 from spaneval.scoring.scorer import Scorer
-from spaneval.strategies import Strategy
+from spaneval.strategies import EntityCountStrategy, Strategy
 
 if TYPE_CHECKING:
     from spaneval.analysis.diagnosis import Diagnosis
@@ -51,6 +53,7 @@ class Scored(ABC):
 
     def warnings(self) -> Iterator[str]:
         """Reasons to doubt any score of these documents."""
+        check_attributes(self.stats, self.options)
         return corpus_warnings(self.stats, self.options)
 
     def counts(self, strategy: Strategy, quiet: bool = False) -> Counts:
@@ -115,6 +118,8 @@ class Scored(ABC):
     def signature(self, strategy: Strategy) -> str:
         parts = {"spaneval": __version__, "strategy": describe(strategy), "matching": getattr(strategy, "matching", "")}
         parts |= {"unit": "characters"} | self.settings
+        if not self.options.scores_spans:
+            parts |= {"matching": "one_to_one"} | ({} if self.options.match_on == OFFSETS else {"unit": ""})
         return "|".join(f"{name}:{value}" for name, value in parts.items() if value)
 
     def _check_for_long_predictions(self, strategy: Strategy, row: Floats) -> None:
@@ -132,6 +137,7 @@ class ScoredCorpus(Scored):
         self.scorer = Scorer(corpus.pairs, corpus.options.matching)
 
     def raw_counts(self, strategy: Strategy) -> Counts:
+        self.options.check_strategy(strategy)
         return self.scorer.counts(strategy)
 
     @property
@@ -144,5 +150,10 @@ class ScoredCorpus(Scored):
 
     def diagnosis(self, strategy: Strategy) -> "Diagnosis":
         from spaneval.analysis.diagnosis import diagnose
+        from spaneval.analysis.relation_errors import diagnose_relations
 
-        return diagnose(self.scorer.pairs, self.scorer.match(strategy))
+        self.options.check_strategy(strategy)
+        pairs, matched = self.scorer.pairs, self.scorer.match(strategy)
+        assert isinstance(strategy, EntityCountStrategy)
+        explain = diagnose_relations if isinstance(pairs, RelationPairs) else diagnose
+        return explain(pairs, matched, strategy, self.options.require or ())

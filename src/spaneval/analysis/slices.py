@@ -9,10 +9,13 @@ import numpy as np
 
 from spaneval.adapters.documents import Documents
 from spaneval.analysis.groups import document_values, factorized
+from spaneval.analysis.scored import ScoredCorpus
 from spaneval.core.arrays import Floats, Ints
+from spaneval.core.attributes import coded, value_labels
 from spaneval.core.counts import ACTUAL, CORRECT, COUNT_NAMES, POSSIBLE, precision_recall_f1, sum_entries
 from spaneval.core.exceptions import SpanEvalError, short_repr, suggestion, warn
-from spaneval.core.spans import QUOTE, Spans
+from spaneval.core.spans import QUOTE, VALUE, Spans
+from spaneval.corpus.options import RELATIONS
 from spaneval.scoring.scorer import Scorer
 from spaneval.strategies import Strategy
 
@@ -24,22 +27,27 @@ DEFAULT_BINS = {"length": (1, 2, 3, 5, 9, 17, 33), "words": (1, 2, 3, 4, 5)}
 
 
 def slice_frame(
-    scorer: Scorer, ids: Sequence[str | int] | None, by: Any, strategy: Strategy, train: Any, bins: Iterable[int] | None
+    scored: ScoredCorpus, by: Any, strategy: Strategy, train: Any, bins: Iterable[int] | None
 ) -> "pd.DataFrame":
-    name = by if isinstance(by, str) else None
-    if name is not None and name not in ENTITY_SLICES:
-        raise SpanEvalError(
-            f"by={short_repr(by)} is unknown. {suggestion(by, ENTITY_SLICES)} Or give each document a value."
-        )
+    scorer, name = scored.scorer, by if isinstance(by, str) else None
+    sides, texts = (scorer.pairs.true, scorer.pairs.pred), scorer.pairs.texts
+    fields = {**scored.corpus.pred.columns, **scored.corpus.true.columns}
+    attributes = {own: None for side in sides for own in side.attribute_names}
+    known = [*(() if scored.options.target == RELATIONS else ENTITY_SLICES), *attributes, *fields]
+    if name is not None and name not in known:
+        raise SpanEvalError(f"by={short_repr(by)} is unknown. {suggestion(by, known)} Or give each document a value.")
     if (train is None) == (name == "seen"):
         raise SpanEvalError("by='seen' and `train`, the training set's documents, go together. Pass both or neither.")
     if bins is not None and name not in DEFAULT_BINS:
         raise SpanEvalError("`bins` is for by='length' and by='words'. Leave it out.")
-    if name is None:
-        return _by_document(scorer, strategy, document_values("by", by, ids, scorer.pairs.true.n_docs))
+    if name is None or name not in (*ENTITY_SLICES, *attributes):
+        values = document_values("by", by if name is None else fields[name], scored.ids, sides[0].n_docs)
+        return _by_document(scorer, strategy, values if name is None else values.rename(name))
 
-    sides, texts = (scorer.pairs.true, scorer.pairs.pred), scorer.pairs.texts
-    if name == "seen":
+    if name not in ENTITY_SLICES:
+        codes, distinct = coded(sides[0].attribute(name) + sides[1].attribute(name))
+        rows, labels = np.split(codes, [len(sides[0])]), value_labels(distinct)
+    elif name == "seen":
         seen, labels = _training_mentions(train), ["seen", "unseen"]
         rows = [np.array([words not in seen for words in _words(side, texts, name)], dtype=np.int64) for side in sides]
         if not isinstance(train, Documents) and rows[0].all():
@@ -47,7 +55,7 @@ def slice_frame(
     else:
         edges = _checked_edges(DEFAULT_BINS[name] if bins is None else bins)
         labels = [f"{a}-{b - 1}" if b - a > 1 else str(a) for a, b in pairwise(edges)] + [f"{edges[-1]}+"]
-        sizes = [side.length if name == "length" else list(map(len, _words(side, texts, name))) for side in sides]
+        sizes = [_lengths(side) if name == "length" else list(map(len, _words(side, texts, name))) for side in sides]
         rows = [np.searchsorted(edges[1:], size, "right") for size in sizes]
     frame = _frame(_entity_counts(scorer, strategy, rows[0], rows[1], len(labels)), labels, name)
     return frame if name == "seen" else frame[frame["possible"] + frame["actual"] > 0]
@@ -95,6 +103,10 @@ def _warn_if_sentences(seen: set[tuple[str, ...]], true_mentions: list[tuple[str
                 "nothing is seen, and `train` looks like sentences. Give the training set's annotated documents, or "
                 "the strings of its entities."
             )
+
+
+def _lengths(spans: Spans) -> Any:
+    return list(map(len, spans.columns[VALUE])) if VALUE in spans.columns else spans.length
 
 
 def _words(spans: Spans, texts: Sequence[str] | None, by: str) -> list[tuple[str, ...]]:

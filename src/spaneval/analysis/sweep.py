@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spaneval.core.arrays import Floats, Ints, bounds_of, expand_ranges, first_of_each
+from spaneval.core.arrays import Floats, Ints, bounds_of, combined, expand_ranges, first_of_each
 from spaneval.core.counts import ACTUAL, CORRECT, Entry
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.pairs import Pairs, join
+from spaneval.core.pairs import Pairs
 from spaneval.core.spans import Spans, overlap_chains
 from spaneval.scoring.scorer import Scorer
 from spaneval.strategies import Strategy, Strict
@@ -99,16 +99,12 @@ class _States:
             pred_index = self.ranked[expand_ranges(self.first_pred[own], self.n_pred[own])]
             docs = pred.doc[self.ranked[self.first_pred[own]]].tolist()
             sides = _copies(true, true_index, self.n_true[own]), _copies(pred, pred_index, self.n_pred[own])
-            yield own, join(*sides, texts=None if texts is None else [texts[doc] for doc in docs])
+            yield own, self.pairs.rejoined(*sides, texts=None if texts is None else [texts[doc] for doc in docs])
 
 
 def _identical(true: Spans, pred: Spans) -> Ints:
     """Like `overlap_chains`, where a cluster is the copies of one span."""
-    columns = list(map(np.append, true.identity, pred.identity))
-    order = np.lexsort(columns[::-1])
-    cluster = np.empty_like(order)
-    cluster[order] = np.any([first_of_each(column[order]) for column in columns], axis=0).cumsum()
-    return cluster
+    return combined(*map(np.append, true.identity, pred.identity))
 
 
 def _copies(spans: Spans, index: Ints, sizes: Ints) -> Spans:

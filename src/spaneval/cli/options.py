@@ -10,7 +10,7 @@ import click
 from spaneval.adapters.options import OCCURRENCES
 from spaneval.adapters.tags.decoder import REPAIRS
 from spaneval.cli.messages import SIDE_PREFIXES
-from spaneval.corpus.options import Options
+from spaneval.corpus.options import DEFAULT, TARGETS, Options
 from spaneval.corpus.pairing import PAIR_BY
 from spaneval.formats.options import ROLES, UNITS
 from spaneval.formats.registry import FORMAT_NAMES
@@ -91,6 +91,14 @@ SCORING_FLAGS = {
     "label_map": _flag("--label-map", "Rename predicted types, before the filters. OLD= drops a type.", **_MAP),
     "true_label_map": _flag("--true-label-map", "The same for true types.", **_MAP),
     "matching": _flag("--matching", "In place of each strategy's own.", type=click.Choice(MATCHINGS)),
+    "require": _flag("--require", "Attributes that must agree too.", metavar="NAME,...", **_LIST),
+    "match_on": _flag("--match-on", "Compare text, link or an attribute, in place of offsets.", metavar="WHAT"),
+    "count_repeats": _flag("--count-repeats", "With --match-on, count a value as often as it is listed.", is_flag=True),
+    "normalize": _flag(
+        "--normalize", "With --match-on text, none compares strings as they are.", type=click.Choice([DEFAULT, "none"])
+    ),
+    "target": _flag("--target", "What is scored. [default: entities]", type=click.Choice(TARGETS)),
+    "symmetric": _flag("--symmetric", "Relations whose direction does not count.", metavar="LABEL,...", **_LIST),
     "scheme": _flag("--scheme", "The scheme that --repair holds tags to. [default: IOB2]", metavar="NAME"),
     "repair": _flag("--repair", "Keep, drop or refuse tags that break the scheme.", type=click.Choice(REPAIRS)),
     "outside": _flag("--outside", "Tags or types that stand for no entity, as O does.", metavar="TAG,...", **_LIST),
@@ -154,7 +162,7 @@ def input_options(command: Command) -> Command:
 
 def one_file_options(scheme_flag: str = "--scheme") -> Callable[[Command], Command]:
     """Add the flags of `read`. The command gets `texts`, a path or None, and `options`, the other keywords."""
-    shared = ("scheme", "repair", "outside", "pair_by", "occurrences", "fuzzy", "repair_offsets")
+    shared = ("scheme", "repair", "outside", "pair_by", "occurrences", "fuzzy", "repair_offsets", "match_on")
     flags = READING_FLAGS | {name: SCORING_FLAGS[name] for name in shared}
     flags["scheme"] = flags["scheme"] | {"flag": scheme_flag}
     texts = _flag("--texts", "For a file without texts: the gold, which has them.", metavar="FILE")

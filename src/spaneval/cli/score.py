@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from spaneval.adapters.options import OFFSETS
 from spaneval.analysis.scored import Scored
 from spaneval.cli.options import ONE_SIDE_HELP, format_option, input_options, strategy_option
 from spaneval.cli.output import check_not_input
@@ -15,7 +16,6 @@ from spaneval.reports.scores import data_table, goals_table, overview_table, rat
 from spaneval.reports.table import Table
 from spaneval.results import Results, evaluate
 from spaneval.scoring.goals import Goal, goals_by_type
-from spaneval.scoring.names import as_strategies
 from spaneval.strategies import Strategy
 from spaneval.streaming import streamed
 from spaneval.tally import Tally
@@ -80,7 +80,8 @@ def command(
         check_is_report(html)
     goals = None if goals_file is None else goals_by_type(goals_file)
     is_data = as_json or format == "csv"
-    counted = as_strategies(strategies or (None if is_data else OVERVIEW))
+    has_overview = not is_data and reading.options.match_on == OFFSETS
+    counted = reading.options.strategies(strategies or (OVERVIEW if has_overview else None))
 
     # The report needs every span.
     tally = None if html else streamed(gold, pred, reading, Tally(counted, goals=goals, **options))

@@ -46,3 +46,20 @@ def ranges_of(bounds: Ints, chosen: Ints) -> tuple[Ints, Ints]:
 def means_between(values: Floats, first: Ints, stop: Ints) -> Floats:
     """The mean of `values[first[i] : stop[i]]` for every `i`."""
     return np.add.reduceat(np.append(values, 0.0), np.column_stack([first, stop]).ravel())[::2] / (stop - first)
+
+
+def index_in(keys: Ints, wanted: Ints) -> Ints:
+    """Where each wanted key first stands among `keys`, which may be in any order, or -1."""
+    if not len(keys):
+        return np.full(len(wanted), -1)
+    order = keys.argsort(kind="stable")
+    found = order.take(keys[order].searchsorted(wanted), mode="clip")
+    return np.where(keys[found] == wanted, found, -1)
+
+
+def combined(*columns: Ints) -> Ints:
+    """One code for each distinct row of some columns, in the rows' sorted order."""
+    order = np.lexsort(columns[::-1])
+    codes = np.empty_like(order)
+    codes[order] = np.any([first_of_each(column[order]) for column in columns], axis=0).cumsum() - 1
+    return codes

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spaneval.core.arrays import Ints, Mask, bounds_of, global_offset
+from spaneval.core.arrays import Ints, Mask, bounds_of, combined, global_offset
 from spaneval.core.counts import ACTUAL, CORRECT, INCORRECT, MISSED, POSSIBLE, SPURIOUS, Entry, ItemCounts
 from spaneval.core.pairs import Pairs
-from spaneval.core.spans import Spans, document_stride
+from spaneval.core.spans import REQUIRED, Spans, document_stride
 
 
 class _Pieces(NamedTuple):
@@ -20,6 +20,13 @@ class _Pieces(NamedTuple):
     @property
     def length(self) -> Ints:
         return self.end - self.start
+
+
+class _Grouped(NamedTuple):
+    """A side's pieces, where spans of one group share no position."""
+
+    group: Ints
+    pieces: _Pieces
 
 
 def _pieces(group: Ints, start: Ints, end: Ints, stride: int) -> _Pieces:
@@ -46,39 +53,50 @@ def _inside(group: Ints, pieces: _Pieces, cover_group: Ints, cover: _Pieces, str
 
 
 def character_counts(true: Spans, pred: Spans, typed: bool) -> ItemCounts:
-    """Count each character once overall or, when `typed`, each pair of type and character."""
+    """Count each character once overall or, when `typed`, each pair of type and character.
+
+    Where attributes are required, a character counts once for each set of their values, as it does for each type.
+    """
     # A mention that is not in the text shares its characters with nothing, so all of them are spurious.
     unplaced = pred.take(~pred.placed)
     invented = [Entry(column, unplaced.doc, unplaced.type, unplaced.length) for column in (SPURIOUS, ACTUAL)]
     true, pred = true.by_fragment(), pred.by_fragment()
     stride = document_stride(max(true.n_docs, len(true) + len(pred)), true, pred)
-    doc_and_type = np.concatenate([side.doc * len(true.types) + side.type for side in (true, pred)])
-    true_group, pred_group = np.split(np.unique(doc_and_type, return_inverse=True)[1], [len(true)])
-    all_true, true_of_type = (_pieces(group, true.start, true.end, stride) for group in (true.doc, true_group))
-    all_pred, pred_of_type = (_pieces(group, pred.start, pred.end, stride) for group in (pred.doc, pred_group))
 
-    def entries(true_pieces: _Pieces, correct: Ints, pred_pieces: _Pieces) -> list[Entry]:
-        spurious = pred_pieces.length - _inside(pred.doc, pred_pieces, true.doc, all_true, stride)
+    def grouped(key: Ints) -> tuple[_Grouped, _Grouped]:
+        groups = key[: len(true)], key[len(true) :]
+        ours, theirs = (
+            _Grouped(own, _pieces(own, s.start, s.end, stride)) for own, s in zip(groups, (true, pred), strict=True)
+        )
+        return ours, theirs
+
+    def inside(ours: _Grouped, theirs: _Grouped, pieces: _Pieces) -> Ints:
+        return _inside(ours.group, pieces, theirs.group, theirs.pieces, stride)
+
+    doc, requires = np.append(true.doc, pred.doc), REQUIRED in true.columns
+    kind = combined(doc, np.append(true.columns[REQUIRED], pred.columns[REQUIRED])) if requires else doc
+    by_document = grouped(doc)
+    by_kind = grouped(kind) if requires else by_document
+    by_type = grouped(np.unique(kind * len(true.types) + np.append(true.type, pred.type), return_inverse=True)[1])
+    true_alike, pred_alike = by_type if typed else by_kind
+
+    def entries(counted: tuple[_Grouped, _Grouped]) -> list[Entry]:
+        true_pieces, pred_pieces = counted[0].pieces, counted[1].pieces
+        correct, on_gold = inside(true_alike, pred_alike, true_pieces), inside(*by_document[::-1], pred_pieces)
+        wrong = on_gold - inside(pred_alike, true_alike, pred_pieces) if typed or requires else on_gold * 0
         return [
             Entry(POSSIBLE, true.doc, true.type, true_pieces.length),
             Entry(CORRECT, true.doc, true.type, correct),
             Entry(MISSED, true.doc, true.type, true_pieces.length - correct),
             Entry(ACTUAL, true.doc, true.type, correct),
-            Entry(SPURIOUS, pred.doc, pred.type, spurious),
-            Entry(ACTUAL, pred.doc, pred.type, spurious),
+            Entry(INCORRECT, pred.doc, pred.type, wrong),
+            Entry(SPURIOUS, pred.doc, pred.type, pred_pieces.length - on_gold),
+            Entry(ACTUAL, pred.doc, pred.type, pred_pieces.length - on_gold + wrong),
             *invented,
         ]
 
-    if not typed:
-        return ItemCounts(
-            rows=entries(true_of_type, _inside(true.doc, true_of_type, pred.doc, all_pred, stride), pred_of_type),
-            overall=entries(all_true, _inside(true.doc, all_true, pred.doc, all_pred, stride), all_pred),
-        )
-    on_own_type = _inside(pred_group, pred_of_type, true_group, true_of_type, stride)
-    wrong_type = _inside(pred.doc, pred_of_type, true.doc, all_true, stride) - on_own_type
-    rows = entries(true_of_type, _inside(true_group, true_of_type, pred_group, pred_of_type, stride), pred_of_type)
-    rows += [Entry(column, pred.doc, pred.type, wrong_type) for column in (INCORRECT, ACTUAL)]
-    return ItemCounts(rows, rows)
+    rows = entries(by_type)
+    return ItemCounts(rows, rows if typed else entries(by_kind))
 
 
 def uncounted_characters(true: Spans, pred: Spans, typed: Mask) -> Ints:

@@ -1,7 +1,7 @@
 """One span as an object, and the rules that every span must meet."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
@@ -10,14 +10,17 @@ from spaneval.core.exceptions import SpanEvalError, short_repr
 from spaneval.core.field_names import IN_MEMORY, first_set
 
 MAX_OFFSET = 10**12
+MAX_FRAGMENTS = 1000  # in one entity
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Entity:
     """A typed span. Offsets count code points, and `end` is exclusive.
 
-    A mention that was not found in its text has `original_text`, and None for both offsets.
+    A mention that was not found in its text has `original_text`, and None for both offsets. A discontinuous
+    entity has `fragments`, and `start` and `end` are their outer bounds. Equality ignores `score`, `id` and
+    `attributes`.
 
     >>> Entity("PER", 0, 4).overlaps_with(Entity("LOC", 4, 8))
     False
@@ -29,45 +32,81 @@ class Entity:
     original_text: str | None = None
     replacement_text: str | None = None
     score: float | None = field(default=None, compare=False)
+    fragments: Sequence[tuple[int, int]] | None = None
+    id: str | int | None = field(default=None, compare=False)
+    attributes: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "entity_type", checked_type(self.entity_type))
+        if self.attributes is None:
+            object.__setattr__(self, "attributes", {})
         if self.start is None and self.end is None and self.original_text:
             return
         object.__setattr__(self, "start", checked_offset("start", self.start))
         object.__setattr__(self, "end", checked_offset("end", self.end))
         check_order(self.start, self.end)
+        if self.fragments is not None:
+            fragments = checked_fragments(self.fragments) or [(self.start, self.end)]
+            check_outer_bounds(self.start, self.end, fragments[0][0], fragments[-1][1])
+            object.__setattr__(self, "fragments", tuple(fragments) if len(fragments) > 1 else None)
 
     @property
-    def span(self) -> range:
-        """The positions that the entity covers."""
+    def span(self) -> Sequence[int]:
+        """The positions that the entity covers: a `range`, unless it has gaps."""
+        if self.fragments:
+            return tuple(position for start, end in self.fragments for position in range(start, end))
         return range(0) if self.start is None else range(self.start, self.end)
 
     @property
     def length(self) -> int:
         """The number of positions, or of characters in a mention that has no offsets."""
-        return len(self.original_text or "") if self.start is None else self.end - self.start
+        if self.start is None:
+            return len(self.original_text or "")
+        return sum(end - start for start, end in fragments_of(self))
 
     def overlaps_with(self, other: "Entity") -> bool:
         """Whether the two share a position. Touching is not overlapping."""
-        return max(self.span.start, other.span.start) < min(self.span.stop, other.span.stop)
+        return any(max(a, c) < min(b, d) for a, b in fragments_of(self) for c, d in fragments_of(other))
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that are set, in the form that `from_dict` reads."""
-        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        record = {name: value for name, value in fields.items() if value is not None}
+        record = {name: value for name in self.__dataclass_fields__ if (value := getattr(self, name)) not in (None, {})}
+        if isinstance(self.attributes.get("link"), frozenset):  # which JSON cannot hold
+            record["attributes"] = {**self.attributes, "link": sorted(self.attributes["link"])}
         return record | {"placed": False} if self.start is None else record
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "Entity":
-        """Read `start`, `end` and the type, under any of the names that `evaluate` takes."""
+        """Read a span as `evaluate` does, under any of the names that it takes."""
         keys = IN_MEMORY.keys(record)
-        value = {role: first_set(record, own) for role, own in keys.items()}
+        value: dict[str, Any] = {role: first_set(record, own) for role, own in keys.items()}
+        fragments = checked_fragments(value["fragments"]) if lists_offsets(value["fragments"]) else None
+        if fragments and value["start"] is value["end"] is None:
+            value |= {"start": fragments[0][0], "end": fragments[-1][1]}
         if value["placed"] is not False:
             checked_offset("start", value["start"])
         scores = {key: IN_MEMORY.confidence(key, record[key]) for key in keys["score"]}
         details = value["quote"] or None, value["replacement"] or None, first_set(scores, scores)
-        return cls(value["label"], value["start"], value["end"], *details)
+        attributes = {key: record[key] for key in IN_MEMORY.attribute_keys(record)} | {"link": value["link"]}
+        attributes |= value["attributes"] if isinstance(value["attributes"], Mapping) else {}
+        attributes = {name: own for name, own in attributes.items() if own is not None}
+        return cls(value["label"], value["start"], value["end"], *details, fragments, value["span_id"], attributes)
+
+    def __repr__(self) -> str:
+        later = {"fragments": self.fragments, "id": self.id, "attributes": self.attributes or None}
+        shown = [name for name in self.__dataclass_fields__ if later.get(name, True) is not None]
+        return f"{type(self).__qualname__}({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
+
+    def __setstate__(self, values: Sequence[Any]) -> None:
+        """A pickle of 0.1 lacks the last three fields."""
+        padded: list[Any] = [*values, None, None, {}]
+        for name, value in zip(self.__dataclass_fields__, padded, strict=False):
+            object.__setattr__(self, name, value)
+
+
+def fragments_of(entity: Entity) -> Sequence[tuple[int, int]]:
+    """The stretches of text that an entity covers: several, one or, for a mention without a place, none."""
+    return entity.fragments or ([] if entity.start is None else [(entity.start, entity.end)])
 
 
 def is_whole_number(value: object) -> bool:
@@ -112,3 +151,38 @@ def check_order(start: int, end: int) -> None:
     if end == start:
         cure = "if yours are inclusive, add 1, or read or convert them with `inclusive_end`."
         raise SpanEvalError(f"the span {start}:{end} is empty. Ends are exclusive; {cure}")
+
+
+def lists_offsets(value: Any) -> bool:
+    """Whether what stands under the name "fragments" is meant as offsets, and is not some other tool's field."""
+    is_listed = isinstance(value, list | tuple) or bool(getattr(value, "shape", ()))
+    return is_listed and not any(isinstance(part, str) for part in value)
+
+
+def checked_fragments(given: Iterable[Any], inclusive_end: bool = False) -> list[tuple[int, int]]:
+    """[start, end] pairs, or dicts with those keys, in order. Fragments that touch or overlap become one."""
+    pairs = []
+    for part in given:
+        pair = (part.get("start"), part.get("end")) if isinstance(part, Mapping) else part
+        if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
+            raise SpanEvalError(f"the fragment {short_repr(part)} is not a pair. Write [[0, 4], [12, 17]].")
+        pairs.append((checked_offset("start", pair[0]), checked_offset("end", pair[1]) + inclusive_end))
+        check_order(*pairs[-1])
+        if len(pairs) > MAX_FRAGMENTS:
+            raise SpanEvalError(f"the span has over {MAX_FRAGMENTS:,} fragments, which is the limit. Split it.")
+    fragments: list[tuple[int, int]] = []
+    for start, end in sorted(pairs):
+        if fragments and start <= fragments[-1][1]:
+            fragments[-1] = fragments[-1][0], max(fragments[-1][1], end)
+        else:
+            fragments.append((start, end))
+    return fragments
+
+
+def check_outer_bounds(start: int, end: int, first: int, last: int) -> None:
+    """Refuse fragments that do not run from their span's start to its end."""
+    if (start, end) != (first, last):
+        raise SpanEvalError(
+            f"the span is {start}:{end}, but its fragments run from {first} to {last}. Its start and end must be their "
+            "outer bounds."
+        )

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -56,7 +57,14 @@ FIELD_NAMES: Keys = {
     "link": ("link", "kb_id"),
     "attributes": ("attributes",),
 }
-STRUCTURE_ROLES = ("fragments", "span_id", "link", "attributes")  # kept from files for `convert`, and not scored
+STRUCTURE_ROLES = ("fragments", "span_id", "link", "attributes")
+# These name the type or the string where nothing else does, and otherwise an attribute.
+_ALSO_ATTRIBUTES = ("type", "category", "class", "value")
+# Fields that only say where a span is or came from.
+_BOOKKEEPING = re.compile(
+    "^$|^(token|word|char)|^(start|begin|end)|offset|hash$|^(index|length|answer|source|repaired|createdat|updatedat)$"
+    "|^(alignmentstatus|extractionindex|groupindex)$"
+)
 # In Python objects these come first, as 0.1 read no others there. The rest are synonyms, which it ignored. So a
 # synonym never overrules one of these, and is never held against the text.
 PREFERRED_IN_MEMORY: Keys = {
@@ -100,6 +108,10 @@ class FieldNames:
         """For each role, those of the `present` keys that may hold it. The first that has a value counts."""
         return _keys(self, frozenset(present))
 
+    def attribute_keys(self, present: Iterable[Any]) -> Sequence[str]:
+        """Those of a span's keys that play no role, and so are its attributes."""
+        return _attribute_keys(self, frozenset(present))
+
     def value(self, record: Mapping[str, Any], role: str) -> Any:
         return first_set(record, self.keys(record)[role])
 
@@ -129,9 +141,17 @@ def _keys(names: FieldNames, present: frozenset[Any]) -> Keys:
         for role, preferred in PREFERRED_IN_MEMORY.items():
             synonyms = [] if role == "quote" else [key for key in keys[role] if key not in preferred]
             keys[role] = [key for key in preferred if key in present] + synonyms
-        keys |= {role: [] for role in STRUCTURE_ROLES}
         keys["score"].sort(key=lambda key: key != "score")
     return keys
+
+
+@lru_cache(maxsize=1024)
+def _attribute_keys(names: FieldNames, present: frozenset[Any]) -> Sequence[str]:
+    keys = _keys(names, present)
+    known = set(found(chain(*names.by_role.values(), *FIELD_NAMES.values(), PART_IDS), present))
+    unused = [*keys["label"][1:], *keys["mention"][0 if keys["start"] else 1 :]]
+    others = present - (known - set(found(_ALSO_ATTRIBUTES, unused)))
+    return sorted(key for key in others if isinstance(key, str) and not _BOOKKEEPING.search(folded(key)))
 
 
 def first_set(record: Mapping[str, Any], keys: Iterable[str]) -> Any:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spaneval.core.arrays import Ints, Mask, expand_ranges, ranges_of
+from spaneval.core.arrays import Floats, Ints, Mask, expand_ranges, global_offset, ranges_of
 from spaneval.core.conflicts import ConflictGroups
 from spaneval.core.exceptions import SpanEvalError
-from spaneval.core.spans import Spans, document_stride
+from spaneval.core.spans import REQUIRED, Spans, document_stride
 
 MAX_PAIRS_IN_A_DOCUMENT = 10_000_000
 MAX_PAIRS_IN_A_CALL = 20_000_000  # or ten for each span, where that is more
+MAX_FRAGMENTS_IN_PAIRS = 50_000_000
 OVERLONG_FACTOR = 3
 
 
@@ -42,6 +43,10 @@ class Pairs:
         """Some of the pairs, between the same two sides."""
         return Pairs(self.true, self.pred, self.true_index[index], self.pred_index[index], self.texts)
 
+    def rejoined(self, true: Spans, pred: Spans, texts: Sequence[str] | None) -> "Pairs":
+        """The pairs between other tables, which are made of the rows of these two."""
+        return join(true, pred, texts=texts)
+
     def largest_overlaps_first(self) -> "Pairs":
         """In order of true span. Among equal overlaps, a prediction of the span's own type comes first."""
         return self.take(np.lexsort((self.pred_index, ~self.same_type, -self.shared, self.true_index)))
@@ -55,6 +60,13 @@ class Pairs:
     @cached_property
     def same_type(self) -> Mask:
         return self.true.type[self.true_index] == self.pred.type[self.pred_index]
+
+    @cached_property
+    def same_attributes(self) -> Mask:
+        """Whether the two spans of each pair agree in the attributes that are required."""
+        if REQUIRED not in self.true.columns:
+            return np.ones(len(self), dtype=bool)
+        return self.true.columns[REQUIRED][self.true_index] == self.pred.columns[REQUIRED][self.pred_index]
 
     @cached_property
     def same_bounds(self) -> Mask:
@@ -82,15 +94,25 @@ class Pairs:
         if not self._has_gaps:
             true_start, true_end, pred_start, pred_end = self.offsets
             return SharedParts(np.arange(len(self)), np.maximum(true_start, pred_start), np.minimum(true_end, pred_end))
-        # Every fragment of the true span meets every fragment of the predicted one.
         true, pred = self.true.fragments, self.pred.fragments
-        true_fragment, bounds = ranges_of(true.bounds, self.true_index)
-        pair = np.arange(len(self)).repeat(np.diff(bounds))
-        pred_fragment, bounds = ranges_of(pred.bounds, self.pred_index[pair])
-        pair, true_fragment = pair.repeat(np.diff(bounds)), true_fragment.repeat(np.diff(bounds))
-        start = np.maximum(true.start[true_fragment], pred.start[pred_fragment])
-        end = np.minimum(true.end[true_fragment], pred.end[pred_fragment])
-        return SharedParts(pair[start < end], start[start < end], end[start < end])
+        total = np.diff(true.bounds)[self.true_index].sum() + np.diff(pred.bounds)[self.pred_index].sum()
+        if total > MAX_FRAGMENTS_IN_PAIRS:
+            raise SpanEvalError(
+                f"the pairs of overlapping spans have {total:,} fragments, past the limit of "
+                f"{MAX_FRAGMENTS_IN_PAIRS:,} in one call. Remove repeated spans, or score in batches with a Tally."
+            )
+        # The fragments of the prediction that one true fragment meets are a slice of that prediction's.
+        fragment, bounds = ranges_of(true.bounds, self.true_index)
+        pair, stride = (
+            np.arange(len(self)).repeat(np.diff(bounds)),
+            document_stride(len(self.pred), self.true, self.pred),
+        )
+        start, end, base = true.start[fragment], true.end[fragment], self.pred_index[pair] * stride
+        first = global_offset(pred.row, pred.end, stride).searchsorted(base + start, "right")
+        count = global_offset(pred.row, pred.start, stride).searchsorted(base + end) - first
+        met = expand_ranges(first, count)
+        start, end = np.maximum(start.repeat(count), pred.start[met]), np.minimum(end.repeat(count), pred.end[met])
+        return SharedParts(pair.repeat(count), start, end)
 
     @property
     def _has_gaps(self) -> bool:
@@ -120,8 +142,13 @@ def join(true: Spans, pred: Spans, *, texts: Sequence[str] | None = None) -> Pai
     preds_inside = pred_start.searchsorted(true_end) - first_pred
     first_true = true_start.searchsorted(pred_start, "right")
     trues_inside = np.maximum(true_start.searchsorted(pred_end) - first_true, 0)
-    if len(true) * len(pred) > MAX_PAIRS_IN_A_DOCUMENT:
-        _check_limits(true, preds_inside, pred, trues_inside)
+    if (
+        len(true) * len(pred) > MAX_PAIRS_IN_A_DOCUMENT
+        and preds_inside.sum() + trues_inside.sum() > MAX_PAIRS_IN_A_DOCUMENT
+    ):
+        by_doc = np.bincount(true.doc, preds_inside, true.n_docs) + np.bincount(pred.doc, trues_inside, true.n_docs)
+        what = "pairs of true and predicted spans overlap"
+        check_pair_limits(by_doc, len(true) + len(pred), what, "Remove repeated spans, or split the document.")
 
     true_index, pred_index = np.arange(len(true)).repeat(preds_inside), expand_ranges(first_pred, preds_inside)
     if np.count_nonzero(trues_inside):
@@ -129,23 +156,25 @@ def join(true: Spans, pred: Spans, *, texts: Sequence[str] | None = None) -> Pai
         pred_index = np.concatenate([pred_index, np.arange(len(pred)).repeat(trues_inside)])
     pairs = Pairs(true, pred, true_index, pred_index, texts)
     # Outer bounds can overlap where no position is shared: in a gap, or around a mention with no place.
-    return pairs if true.is_plain and pred.is_plain else pairs.take(pairs.shared > 0)
+    if (true.is_plain and pred.is_plain) or (pairs.shared > 0).all():
+        return pairs
+    return pairs.take(pairs.shared > 0)
 
 
-def _check_limits(true: Spans, preds_inside: Ints, pred: Spans, trues_inside: Ints) -> None:
-    total = int(preds_inside.sum() + trues_inside.sum())
-    if total <= MAX_PAIRS_IN_A_DOCUMENT:
-        return
-    by_doc = np.bincount(true.doc, preds_inside, true.n_docs) + np.bincount(pred.doc, trues_inside, true.n_docs)
-    if by_doc.max() > MAX_PAIRS_IN_A_DOCUMENT:
+def are_apart(spans: Spans, one: Ints, other: Ints) -> Mask:
+    """For pairs of rows of one document, whether they share no position."""
+    return Pairs(spans, spans, one, other).shared <= 0
+
+
+def check_pair_limits(by_document: Floats | Ints, n_rows: int, what: str, cure: str) -> None:
+    """Refuse to make so many candidate pairs, given their number in each document and the size of both sides."""
+    if by_document.max(initial=0) > MAX_PAIRS_IN_A_DOCUMENT:
         raise SpanEvalError(
-            f"{int(by_doc.max()):,} pairs of true and predicted spans overlap, past the limit of "
-            f"{MAX_PAIRS_IN_A_DOCUMENT:,} in one document. Remove repeated spans, or split the document.",
-            document=int(by_doc.argmax()),
+            f"{int(by_document.max()):,} {what}, past the limit of {MAX_PAIRS_IN_A_DOCUMENT:,} in one document. {cure}",
+            document=int(by_document.argmax()),
         )
-    limit = max(MAX_PAIRS_IN_A_CALL, 10 * (len(true) + len(pred)))
+    total, limit = int(by_document.sum()), max(MAX_PAIRS_IN_A_CALL, 10 * n_rows)
     if total > limit:
         raise SpanEvalError(
-            f"{total:,} pairs of true and predicted spans overlap, past the limit of {limit:,} in one call. "
-            "Score the documents in batches with a Tally."
+            f"{total:,} {what}, past the limit of {limit:,} in one call. Score the documents in batches with a Tally."
         )

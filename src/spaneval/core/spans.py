@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spaneval.core.arrays import Floats, Ints, Mask, bounds_of, global_offset, ranges_of
+from spaneval.core.attributes import coded
 from spaneval.core.entity import Entity
 from spaneval.core.exceptions import SpanEvalError
 
@@ -17,6 +19,10 @@ SPAN_ID, LINK = "span_id", "link"  # a link is a tuple of ids in a knowledge bas
 REPAIRED = "repaired"  # 1 for a run of tags that broke IOB2 and was kept
 ATTRIBUTE = "attribute:"  # begins the name of each attribute's column
 PIECE = "piece"  # 1 for a prediction that begins with a later piece of a word
+# The rest exist only in the tables that are scored.
+REQUIRED = "required"  # a code for the values of the attributes that must agree
+VALUE = "value"  # what a row is matched on, where that is not its place. Its bounds then only number that value.
+HEAD, TAIL, SYMMETRIC = "head", "tail", "symmetric"  # where the rows are relations: their arguments' rows
 POSITION = "position"  # each row's place in the input, once sorting has changed it
 
 
@@ -31,18 +37,13 @@ class Fragments(NamedTuple):
     def row(self) -> Ints:
         return np.arange(len(self.bounds) - 1).repeat(np.diff(self.bounds))
 
+    def of_rows(self) -> list[list[tuple[int, int]]]:
+        pairs = list(zip(self.start.tolist(), self.end.tolist(), strict=True))
+        return [pairs[first:stop] for first, stop in pairwise(self.bounds.tolist())]
+
     def summed(self, values: Ints) -> Ints:
         """For each row, the sum of its fragments' values."""
         return np.diff(bounds_of(values)[self.bounds])
-
-
-class Relation(NamedTuple):
-    """`head` and `tail` are each a span's id, its index in the document, or a value such as a link's id."""
-
-    label: str
-    head: str | int
-    tail: str | int
-    symmetric: bool = False
 
 
 @dataclass(slots=True)
@@ -79,6 +80,14 @@ class Spans:
     def attributes(self) -> dict[str, NDArray[Any]]:
         return {name.removeprefix(ATTRIBUTE): own for name, own in self.columns.items() if name.startswith(ATTRIBUTE)}
 
+    def attribute(self, name: str) -> list[Any]:
+        """Each row's value of an attribute, or of its link, or None."""
+        return self._listed(LINK if name == LINK else ATTRIBUTE + name)
+
+    @property
+    def attribute_names(self) -> list[str]:
+        return [*self.attributes, *([LINK] if LINK in self.columns else [])]
+
     @property
     def input_order(self) -> Ints:
         """Numbers that rise in the order in which the spans were given."""
@@ -113,13 +122,10 @@ class Spans:
         """The columns in which two rows agree when they are the same annotation. The last is 0 without gaps."""
         gaps = np.zeros(len(self), dtype=np.int64)
         if table := self.fragment_table:
-            hashes = np.array(list(map(hash, zip(table.start.tolist(), table.end.tolist(), strict=True))), np.int64)
+            hashes = (table.start * 0x2545F4914F6CDD1D + table.end) * 0x2545F4914F6CDD1D
+            hashes ^= hashes >> 29
             gaps = np.where(np.diff(table.bounds) > 1, table.summed(hashes), 0)
         return [self.doc, self.start, self.end, self.type, gaps]
-
-    def are_apart(self, one: Ints, other: Ints) -> Mask:
-        """For pairs of rows of one document, whether one ends before the other starts."""
-        return (self.end[one] <= self.start[other]) | (self.end[other] <= self.start[one])
 
     def type_counts(self) -> dict[str, int]:
         """The number of rows of each type that has any."""
@@ -142,7 +148,8 @@ class Spans:
         if self.is_plain:
             return self
         table = self.fragments
-        return Spans(self.n_docs, self.doc[table.row], table.start, table.end, self.type[table.row], self.types)
+        rows = replace(self, fragment_table=None).take(table.row)
+        return replace(rows, start=table.start, end=table.end)
 
     def take(self, index: Ints | Mask | slice) -> "Spans":
         """The chosen rows, which must still be grouped by document."""
@@ -182,19 +189,31 @@ class Spans:
         if tied.any():
             ties = self.take(order[tied])
             keys = [*ties.identity, -ties.length, ties.columns.get(SCORE, ties.doc)]
+            keys += [ties.columns[name] for name in (HEAD, TAIL, SYMMETRIC) if name in ties.columns]
+            keys += [coded(ties.attribute(name))[0] for name in sorted(ties.attribute_names)]
             order[tied] = order[tied][np.lexsort(keys[::-1])]
         return self.take(order).with_columns(position=self.input_order[order])
 
     def quotes(self, texts: Sequence[str] | None) -> list[str | None]:
-        """What each row says: the text at its offsets, else the quote that came with it, else None."""
+        """What each row says: its text, with a space for each gap, else the quote that came with it, else None."""
         given = self._listed(QUOTE)
-        if texts is None:
+        if texts is None or VALUE in self.columns or HEAD in self.columns:
             return given
         rows = zip(self.doc.tolist(), self.start.tolist(), self.end.tolist(), given, strict=True)
-        return [texts[doc][start:end] if end else quote for doc, start, end, quote in rows]
+        quotes = [texts[doc][start:end] if end else quote for doc, start, end, quote in rows]
+        for row, fragments in self.gapped().items():
+            quotes[row] = " ".join([texts[self.doc[row]][start:end] for start, end in fragments])
+        return quotes
+
+    def gapped(self) -> dict[int, list[tuple[int, int]]]:
+        """The fragments of the rows that have several."""
+        listed = self.fragment_table.of_rows() if self.fragment_table else []
+        return {row: fragments for row, fragments in enumerate(listed) if len(fragments) > 1}
 
     def offsets(self) -> tuple[list[Any], list[Any]]:
-        """Each row's start and end as plain values, with None for a mention that has no place."""
+        """Each row's start and end as plain values, with None for a row that has no place in a text."""
+        if VALUE in self.columns:
+            return [None] * len(self), [None] * len(self)
         starts, ends = self.start.tolist(), self.end.tolist()
         for row in (~self.placed).nonzero()[0].tolist():
             starts[row] = ends[row] = None
@@ -202,8 +221,15 @@ class Spans:
 
     def entities(self, texts: Sequence[str] | None = None) -> list[Entity]:
         """The rows as objects, with their text where it is known."""
-        names = [self.types[code] for code in self.type.tolist()]
-        return list(map(Entity, names, *self.offsets(), self.quotes(texts), *map(self._listed, (REPLACEMENT, SCORE))))
+        names, (starts, ends) = [self.types[code] for code in self.type.tolist()], self.offsets()
+        fields = [self.quotes(texts), self._listed(REPLACEMENT), self._listed(SCORE)]
+        fields += [list(map(self.gapped().get, range(len(self)))), self._listed(SPAN_ID)]
+        attributes: list[dict[str, Any]] = [{} for _ in names]
+        for name in self.attribute_names:
+            for own, value in zip(attributes, self.attribute(name), strict=True):
+                if value is not None:
+                    own[name] = frozenset(value) if name == LINK else value
+        return list(map(Entity, names, starts, ends, *fields, attributes))
 
     def error_at(self, index: int, problem: str) -> SpanEvalError:
         """An error that names the document and entity of one row, while the rows are in input order."""

@@ -1,21 +1,27 @@
 """From a user's two sides and options to one checked, aligned corpus."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
+from operator import is_not
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from spaneval.adapters.documents import Documents
-from spaneval.core.exceptions import located, warn
+from spaneval.adapters.offsets import joined_across_spaces
+from spaneval.adapters.options import OFFSETS
+from spaneval.core.exceptions import PREDICTIONS, SpanEvalError, located, warn
 from spaneval.core.pairs import Pairs, join
-from spaneval.core.spans import with_shared_types
+from spaneval.core.spans import Spans, with_shared_types
 from spaneval.corpus.alignment import Aligned, align
-from spaneval.corpus.options import Options
+from spaneval.corpus.options import RELATIONS, Options
 from spaneval.corpus.sides import read_gold, read_predictions
 from spaneval.corpus.slips import evidence_of
 from spaneval.corpus.slips.batch import Batch, repeated_pairs
 from spaneval.corpus.statistics import CorpusStats
+from spaneval.corpus.values import as_values, with_required
 from spaneval.scoring.matchings import MATCHINGS
 
 
@@ -37,6 +43,7 @@ class Corpus:
     aligned: Aligned
     pairs: Pairs
     options: Options
+    without_value: Sequence[int] = (0, 0)  # on each side, what is left out since it lacks what `match_on` names
     is_excerpt: bool = False  # one of many that are scored apart, and too little to judge the whole by
 
     @property
@@ -50,7 +57,10 @@ class Corpus:
     @property
     def side_settings(self) -> SideSettings:
         """The unit of each side, and the choices that moved its spans. A side of empty lists has neither."""
-        true, pred = ({"unit": side.unit, **side.settings} if side.unit else {} for side in (self.true, self.pred))
+        true, pred = (
+            {"unit": side.unit, **side.settings} if side.unit and not side.is_unplaced else {}
+            for side in (self.true, self.pred)
+        )
         return SideSettings(true, pred)
 
     @cached_property
@@ -62,7 +72,7 @@ class Corpus:
             n_docs=true.n_docs,
             true_types=true.type_counts(),
             pred_types=pred.type_counts(),
-            given_types=frozenset(self.true.spans.types + self.pred.spans.types),
+            given_types=frozenset(self.true.spans.types + self.pred.spans.types) | self._relation_labels(),
             repairs=self.true.repairs + self.pred.repairs,
             discarded_gold=self.true.repairs if self.true.settings.get("repair") == "discard" else 0,
             unplaced=0 if pred.is_plain else int(np.count_nonzero(~pred.placed)),
@@ -77,10 +87,27 @@ class Corpus:
             paired_by=frozenset(filter(None, [aligned.pairing.field])),
             other_document=aligned.pairing.doubt,
             realigned=frozenset(filter(None, [aligned.realigned])),
+            without_value=(self.without_value[0], self.without_value[1]),
+            attributes=self._attribute_counts(),
         )
         batch = Batch(self.true, self.pred, self.pairs, stats, self.options, aligned.is_blind)
         stats.evidence = evidence_of(batch)
         return stats
+
+    def _relation_labels(self) -> set[str]:
+        sides = (self.true.relations, self.pred.relations) if self.options.target == RELATIONS else ()
+        return {label.strip() for own in sides if own for label in set(own.columns["label"])}
+
+    def _attribute_counts(self) -> dict[str, tuple[int, int]]:
+        """Where some attribute is scored: how many of each side's entities have each, and under "" their number."""
+        if not self.options.attributes:
+            return {}
+        true, pred = self.true.spans, self.pred.spans
+        counts = {"": (len(true), len(pred))}
+        for name in {*true.attribute_names, *pred.attribute_names}:
+            ours, theirs = (sum(map(is_not, own.attribute(name), repeat(None))) for own in (true, pred))
+            counts[name] = ours, theirs
+        return counts
 
 
 def prepare(true_side: Any, pred_side: Any, texts: Any, options: Options, *, many: bool = False) -> Corpus:
@@ -91,17 +118,44 @@ def prepare(true_side: Any, pred_side: Any, texts: Any, options: Options, *, man
     if _is_index_reordered(true_side, pred_side):
         warn("the two pandas columns have one index in different orders, and are paired by position. Sort both.")
         aligned.is_blind = False  # so that the order is not warned of twice
-    true, pred = aligned.true, aligned.pred
+    if true.texts is None or pred.texts is None:  # the other side's may show that a gap is only white space
+        aligned.true, aligned.pred = (_with_real_gaps(own, aligned.true) for own in (aligned.true, aligned.pred))
+    with located(aligned.true):
+        if options.target == RELATIONS:
+            from spaneval.corpus.relations import relation_pairs
+
+            _check_still_has_relations(pred, aligned)
+            pairs, lacking = relation_pairs(aligned.true, aligned.pred, options)
+            return Corpus(aligned, pairs, options, lacking)
+        return _of_entities(aligned, options)
+
+
+def _of_entities(aligned: Aligned, options: Options) -> Corpus:
+    true, pred, lacking = aligned.true, aligned.pred, [0, 0]
     names = (
         options.scored_names(true.spans, options.true_label_map),
         options.scored_names(pred.spans, options.label_map),
     )
-    true_spans, pred_spans = with_shared_types([true.spans, pred.spans], names)
-    with located(true):
-        if options.matching:
-            scored = MATCHINGS[options.matching].scored_spans
-            true_spans, pred_spans = scored(true_spans, pred_spans, options.warn_on_overlapping_preds)
-        return Corpus(aligned, join(true_spans, pred_spans, texts=true.texts), options)
+    sides: Sequence[Spans] = with_shared_types([true.spans, pred.spans], names)
+    if options.require:
+        sides = with_required(sides[0], sides[1], options.require)
+    if options.match_on != OFFSETS:
+        sides, lacking = as_values(sides, true.texts, options)
+        sides = with_shared_types(sides)  # a type may have gone with the entities that have no value
+    if options.matching:
+        sides = MATCHINGS[options.matching].scored_spans(sides[0], sides[1], options.warn_on_overlapping_preds)
+    return Corpus(aligned, join(*sides, texts=true.texts), options, lacking)
+
+
+def _with_real_gaps(side: Documents, gold: Documents) -> Documents:
+    return replace(side, spans=joined_across_spaces(side.spans, gold.texts)) if side.spans.fragment_table else side
+
+
+def _check_still_has_relations(given: Documents, aligned: Aligned) -> None:
+    """Relations name their spans within a document, so they cannot follow spans into other documents."""
+    if given.relations and aligned.realigned and not aligned.pred.relations:
+        problem = "the run has the gold's text in other documents, and its relations cannot be moved to the gold's."
+        raise SpanEvalError(f"{problem} Split both sides alike.", PREDICTIONS)
 
 
 def _is_index_reordered(true: Any, pred: Any) -> bool:

@@ -50,9 +50,10 @@ def align(true: Documents, pred: Documents, pair_by: str | None, common_only: bo
         aligned = replace(_fit(true.take(present), pred.take(partner[present]), False), pairing=pairing)
     if common_only or len(present) == len(true):
         return aligned
-    spans = aligned.pred.spans.moved(present, len(true))
+    spans, relations = aligned.pred.spans.moved(present, len(true)), aligned.pred.relations
+    relations = relations and relations.moved(present, len(true))
     pred = replace(
-        aligned.pred, spans=spans, texts=None, ids=None, tokenized=None, source=None, columns={}, relations=None
+        aligned.pred, spans=spans, texts=None, ids=None, tokenized=None, source=None, columns={}, relations=relations
     )
     return replace(aligned, true=true, pred=pred, absent=len(true) - len(present))
 

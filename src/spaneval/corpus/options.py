@@ -1,16 +1,23 @@
 """The options of an evaluation, which have the same names wherever scores are computed."""
 
+import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from inspect import signature
 from typing import Any
 
-from spaneval.adapters.options import InputOptions
+from spaneval.adapters.options import OFFSETS, TEXT, InputOptions
 from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
 from spaneval.core.spans import Spans
 from spaneval.corpus.pairing import PAIR_BY
 from spaneval.scoring.matchings import MATCHINGS
+from spaneval.scoring.names import PerType, as_strategies
+from spaneval.scoring.scorer import TOUCHING
+from spaneval.strategies import Exact, Strategy, Strict, TextCoverage
+
+ENTITIES, RELATIONS = TARGETS = "entities", "relations"
+DEFAULT = "default"  # for `normalize`, whose None means no normalising
 
 
 @dataclass(kw_only=True)
@@ -25,14 +32,19 @@ class Options(InputOptions):
     matching: str | None = None
     pair_by: str | None = None
     common_only: bool = False
+    require: Any = None
+    count_repeats: bool = False
+    normalize: Callable[[str], str] | str | None = DEFAULT
+    target: str = ENTITIES
+    symmetric: Any = None
 
     def __post_init__(self) -> None:
         if self.ignore_types is not None:
             if self.ignore_all_types_but is not None:
                 raise SpanEvalError("`ignore_types` and `ignore_all_types_but` are both set. Give one of them.")
-            self.ignore_types = _type_names("ignore_types", self.ignore_types)
+            self.ignore_types = _names("ignore_types", self.ignore_types, "type")
         if self.ignore_all_types_but is not None:
-            self.ignore_all_types_but = _type_names("ignore_all_types_but", self.ignore_all_types_but)
+            self.ignore_all_types_but = _names("ignore_all_types_but", self.ignore_all_types_but, "type")
             if not self.ignore_all_types_but:
                 raise SpanEvalError("`ignore_all_types_but` is empty, which leaves nothing to score. Name a type.")
         if self.label_map is not None:
@@ -44,6 +56,60 @@ class Options(InputOptions):
         if self.pair_by is not None:
             check_choice("pair_by", self.pair_by, PAIR_BY)
         super().__post_init__()
+        if self.require is not None or self.symmetric is not None:
+            self.require = tuple(sorted(_names("require", self.require, "attribute"))) or None
+            self.symmetric = _names("symmetric", self.symmetric, "relation") or None
+        if not self.scores_spans or self.symmetric or self.count_repeats or self.normalize != DEFAULT:
+            self._check_structure()
+
+    def _check_structure(self) -> None:
+        check_choice("target", self.target, TARGETS)
+        if not callable(self.normalize):
+            self.normalize = None if self.normalize in (None, False, "none") else self.normalize
+            if self.normalize not in (None, DEFAULT):
+                raise SpanEvalError(f"normalize={short_repr(self.normalize)} must be a function of a string, or None.")
+        if self.symmetric and self.target != RELATIONS:
+            raise SpanEvalError("`symmetric` names relations, and entities are being scored. Set `target='relations'`.")
+        if self.match_on == OFFSETS and (self.count_repeats or self.normalize != DEFAULT):
+            option = "count_repeats" if self.count_repeats else "normalize"
+            raise SpanEvalError(f"`{option}` is for strings that are matched without offsets. Set `match_on='text'`.")
+        if self.matching not in (None, "one_to_one"):
+            raise SpanEvalError("relations and values always pair one to one. Leave `matching` out.")
+
+    @property
+    def scores_spans(self) -> bool:
+        """Whether what is paired are entities, by their places."""
+        return self.match_on == OFFSETS and self.target == ENTITIES
+
+    @property
+    def attributes(self) -> list[str]:
+        """Those that move the score."""
+        return [*(self.require or ()), *({self.match_on} - {OFFSETS, TEXT})]
+
+    @property
+    def noun(self) -> str:
+        """What is counted, in the singular."""
+        return "relation" if self.target == RELATIONS else "entity"
+
+    def strategies(self, given: Any = None) -> list[Strategy]:
+        """The strategies that a user names, or else the usual ones that these options allow."""
+        chosen = as_strategies(("strict", "exact") if given is None and self.match_on != OFFSETS else given)
+        for strategy in chosen:
+            self.check_strategy(strategy)
+        return chosen
+
+    def check_strategy(self, strategy: Strategy) -> None:
+        """Refuse a strategy that needs more than these options leave to judge by."""
+        if isinstance(strategy, PerType):
+            for own in (strategy.default, *dict(strategy.chosen).values()):
+                self.check_strategy(own)
+        elif self.match_on != OFFSETS and type(strategy) not in (Strict, Exact) and strategy != TOUCHING:
+            raise SpanEvalError(
+                f"{strategy.name} judges overlaps, and with `match_on={self.match_on!r}` there are none. Use strict, "
+                "which needs the type too, or exact, which ignores it."
+            )
+        elif self.target == RELATIONS and isinstance(strategy, TextCoverage):
+            raise SpanEvalError(f"{strategy.name} counts characters, not relations. Use strict, exact or ent_type.")
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any], caller: Callable[..., Any] | None = None) -> "Options":
@@ -91,15 +157,35 @@ class Options(InputOptions):
             "outside": ",".join(self.decoding.outside),
             "pair_by": self.pair_by,
             "documents": "common" if self.common_only else None,
+            "target": None if self.target == ENTITIES else self.target,
+            "symmetric": ",".join(sorted(self.symmetric or ())),
+            "require": ",".join(self.require or ()),
+            "match_on": None if self.match_on == OFFSETS else self.match_on,
+            "normalize": None
+            if self.normalize == DEFAULT
+            else (self.normalize and _function_name(self.normalize)) or "none",
+            "repeats": "counted" if self.count_repeats else None,
         }
         return {name: value for name, value in parts.items() if value}
 
 
-def _type_names(option: str, names: Any) -> frozenset[str]:
-    listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+def _names(option: str, names: Any, kind: str) -> frozenset[str]:
+    listed = (
+        [] if names is None else [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+    )
     if not all(isinstance(name, str) for name in listed):
-        raise SpanEvalError(f"{option}={short_repr(names)} must be a list of type names.")
+        raise SpanEvalError(f"{option}={short_repr(names)} must be a list of {kind} names.")
     return frozenset(name.strip() for name in listed)
+
+
+def _function_name(function: Any) -> str:
+    """Lambdas all have one name, so their code has to tell them apart."""
+    name = getattr(function, "__qualname__", type(function).__name__).rpartition("<locals>.")[2]
+    if name != "<lambda>":
+        return name
+    code = function.__code__
+    constants = [own for own in code.co_consts if not isinstance(own, type(code))]
+    return f"lambda#{zlib.crc32(code.co_code + repr((code.co_names, constants)).encode()):08x}"
 
 
 def _check_map(option: str, label_map: Any) -> None:

@@ -7,10 +7,11 @@ from itertools import chain
 import numpy as np
 
 from spaneval.adapters.documents import Documents, Source
+from spaneval.adapters.offsets import joined_across_spaces
 from spaneval.adapters.tags.tokenized import Tokenized, TokenOffsets
-from spaneval.core.arrays import Ints, bounds_of, expand_ranges
+from spaneval.core.arrays import Ints, bounds_of, expand_ranges, first_of_each
 from spaneval.core.exceptions import PREDICTIONS, SpanEvalError, located, short_repr
-from spaneval.core.spans import QUOTE, Spans
+from spaneval.core.spans import QUOTE, Fragments, Spans, merged
 
 SENTENCES, WHITE_SPACE = "sentences", "white_space"
 MAX_OTHER_TOKENS = 0.2  # the share that a run may spell in another way, as when it has replaced numbers or quotes
@@ -47,7 +48,8 @@ def on_true_texts(true: Documents, pred: Documents) -> Documents | None:
     if true.texts is None or pred.texts is None or (spans := moved_onto(pred.spans, pred.texts, true.texts)) is None:
         return None
     rest = pred if len(true) == len(pred) else _without_documents(pred)
-    return replace(rest, spans=spans, texts=true.texts, tokenized=None)
+    relations = rest.relations if np.array_equal(spans.doc, pred.spans.doc) else None
+    return replace(rest, spans=spans, texts=true.texts, tokenized=None, relations=relations)
 
 
 def moved_onto(spans: Spans, old_texts: Sequence[str], new_texts: Sequence[str]) -> Spans | None:
@@ -55,6 +57,8 @@ def moved_onto(spans: Spans, old_texts: Sequence[str], new_texts: Sequence[str])
 
     A span that crosses the end of a new text is split there. One of white space alone has no place.
     """
+    if spans.fragment_table:
+        return _with_fragments_moved(spans, old_texts, new_texts)
     old, new = _Characters(old_texts), _Characters(new_texts)
     if not np.array_equal(old.codes, new.codes):
         return None
@@ -79,6 +83,19 @@ def moved_onto(spans: Spans, old_texts: Sequence[str], new_texts: Sequence[str])
     )
     kept = (placed | ~has_place[row]).nonzero()[0]  # a span may cross a blank text
     return moved.take(kept[doc[kept].argsort(kind="stable")])
+
+
+def _with_fragments_moved(spans: Spans, old_texts: Sequence[str], new_texts: Sequence[str]) -> Spans | None:
+    """Each fragment moves as a span would. Those of one span that reach the same text are one span there."""
+    numbered = spans.with_columns(position=np.arange(len(spans), dtype=float))
+    parts = moved_onto(merged([numbered.by_fragment(), numbered.take(~spans.placed)]), old_texts, new_texts)
+    if parts is None:
+        return None
+    parts = parts.take(np.lexsort((parts.input_order, parts.doc)))
+    opens = first_of_each(parts.input_order) | first_of_each(parts.doc)
+    counts = np.bincount((opens.cumsum() - 1)[parts.placed], minlength=np.count_nonzero(opens))
+    table = Fragments(bounds_of(counts), parts.start[parts.placed], parts.end[parts.placed])
+    return joined_across_spaces(parts.take(opens).with_columns(position=None).with_fragments(table), new_texts)
 
 
 def refuse_lost_tokens(true: Documents, pred: Documents) -> None:

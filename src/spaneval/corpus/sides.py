@@ -5,6 +5,7 @@ from typing import Any
 
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import read_side
+from spaneval.adapters.options import OFFSETS
 from spaneval.adapters.raw_documents import RawDocuments, as_texts
 from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, file_error, located
 from spaneval.corpus.options import Options
@@ -21,11 +22,16 @@ def read_gold(side: Any, texts: Any, options: Options, *, many: bool = False, qu
             raise file_error(raw.documents.source.path, 1, "the file is empty: it has no documents.")
         if texts is not None and own_texts is not None and list(own_texts) != as_texts(texts):
             raise SpanEvalError("these documents have texts of their own, which differ. Leave `texts` out.")
-        true = raw.documents if is_checked and texts is None else raw.with_texts(texts).finished(options, quiet)
-        if not true.spans.is_plain and not true.spans.placed.all():
+        if is_checked and texts is None and raw.mentions is None:
+            true = raw.documents
+        else:
+            raw = raw.with_texts(texts)
+            raw.check_has_texts(options)
+            true = raw.finished(options, quiet)
+        if not true.spans.is_plain and not true.spans.placed.all() and options.match_on == OFFSETS:
             problem = "this true mention is not in its text, so nothing could match it. Correct or remove it."
             raise true.spans.error_at(int(true.spans.placed.argmin()), problem)
-    return true.without_gaps()
+    return true
 
 
 def read_predictions(side: Any, gold: Documents, options: Options, *, many: bool = False) -> Documents:
@@ -34,12 +40,13 @@ def read_predictions(side: Any, gold: Documents, options: Options, *, many: bool
     with located(side if is_checked else None, side=PREDICTIONS):
         raw = read_side(side, options, many=many, gold_tokens=gold.tokenized)
         if raw.mentions is None:
-            return raw.documents.without_gaps()
+            return raw.documents
     # Lists have neither ids nor texts to pair by, but they may have a field that the gold has too.
     raw = with_gold_texts(
         raw, gold, options if is_checked else replace(options, pair_by=options.pair_by and "position")
     )
     with located(side=PREDICTIONS):
+        raw.check_has_texts(options)
         return raw.finished(options)
 
 

@@ -28,6 +28,8 @@ class CorpusStats:
     paired_by: frozenset[str] = frozenset()  # a field that put the documents in order, unasked
     other_document: str | None = None  # the first sign that documents paired by position do not belong together
     realigned: frozenset[str] = frozenset()  # how the sides were split differently
+    without_value: tuple[int, int] = (0, 0)  # true and predicted, left out since they lack what `match_on` names
+    attributes: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # the entities on each side that have each
 
     @property
     def n_true(self) -> int:

@@ -5,8 +5,8 @@ from itertools import islice
 
 from spaneval.core.arrays import Floats
 from spaneval.core.counts import CORRECT, INFLATED
-from spaneval.core.exceptions import closest, short_repr, warn
-from spaneval.corpus.options import Options
+from spaneval.core.exceptions import SpanEvalError, closest, short_repr, suggestion, warn
+from spaneval.corpus.options import RELATIONS, Options
 from spaneval.corpus.realignment import SENTENCES, WHITE_SPACE
 from spaneval.corpus.slips import slips
 from spaneval.corpus.slips.batch import f1, f1_change
@@ -50,6 +50,36 @@ def corpus_warnings(stats: CorpusStats, options: Options) -> Iterator[str]:
     if stats.discarded_gold:
         yield f"repair='discard' dropped {stats.discarded_gold:,} true entities whose tags break the scheme."
     yield from unknown_names(stats, options)
+    yield from _of_structure(stats, options)
+
+
+def check_attributes(stats: CorpusStats, options: Options) -> None:
+    """Refuse to score by an attribute that no true entity has, since all would agree in it, or all be left out."""
+    n_entities, _ = stats.attributes.get("", (0, 0))
+    for name in options.attributes if n_entities else ():
+        is_bare = name == options.match_on and options.target == RELATIONS and stats.n_true  # relations give the values
+        if not (stats.attributes.get(name, (0, 0))[0] or is_bare):
+            known = sorted(own for own, (in_gold, _) in stats.attributes.items() if own and in_gold)
+            raise SpanEvalError(
+                f"`{'match_on' if name == options.match_on else 'require'}` names {short_repr(name)}, which no true "
+                f"entity has. {suggestion(name, known)} An attribute of any name is read from a span's 'attributes'."
+            )
+
+
+def _of_structure(stats: CorpusStats, options: Options) -> Iterator[str]:
+    for name in options.attributes if stats.attributes.get("", (0, 0))[1] >= MANY else ():
+        if not stats.attributes.get(name, (0, 0))[1] and not (options.target == RELATIONS and name == options.match_on):
+            only_predicted = [own for own, (in_gold, _) in stats.attributes.items() if not in_gold]
+            meant = closest(name, only_predicted)
+            yield f"no prediction has the attribute {name!r}." + (f" They have {meant!r}: rename it." if meant else "")
+    if options.target != RELATIONS:
+        return
+    labels = {*stats.true_types, *stats.pred_types}
+    for name in sorted((options.symmetric or set()) - labels):
+        if meant := closest(name, labels - options.symmetric):
+            yield f"`symmetric` names the relation {name!r}, which neither side has. Did you mean {meant!r}?"
+    if stats.n_true >= MANY and not stats.n_pred:
+        yield "the predictions have no relation at all. The command spaneval inspect shows what is read from a file."
 
 
 def _of_documents(stats: CorpusStats) -> Iterator[str]:
@@ -81,7 +111,8 @@ def _of_types(stats: CorpusStats, options: Options) -> Iterator[str]:
     is_filtered = options.ignore_types or options.ignore_all_types_but or options.true_label_map
     is_enough = stats.n_docs > 2 or stats.n_pred - stats.unplaced >= (2 if stats.n_docs > 1 else MANY)
     if not stats.true_types and not is_filtered and is_enough:
-        yield "the gold has no entity at all, so every score is 0. Check that the annotated file and field were given."
+        cure = "Check that the annotated file and field were given."
+        yield f"the gold has no {options.noun} at all, so every score is 0. {cure}"
     pred_only = _frequent_in_one(stats.pred_types, stats.true_types)
     if pred_only and (true_only := _frequent_in_one(stats.true_types, stats.pred_types)):
         guess = {name: closest(name, true_only) for name in pred_only}

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from spaneval.adapters.offsets import character_edges
 from spaneval.adapters.options import CHARACTERS
 from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.adapters.relations import Relation
 from spaneval.core.exceptions import file_error, located, short_repr
 from spaneval.core.field_names import FIELD_NAMES, found
-from spaneval.core.spans import Relation
 from spaneval.formats.base import Format, Input
 from spaneval.formats.layers import LINKS, label_feature
 from spaneval.formats.standoff import (
@@ -196,8 +196,17 @@ class _Reader:
             concepts = [concept_id(end.get("identifier") if isinstance(end, dict) else end) for end in named]
             ends = concepts or [str(node.refid) for node in own.nodes]
             labels = [own.infons[key] for key in found(["relation", "relation type", *LABELS], own.infons)]
+            label = str(labels[0]) if labels else "relation"
             if len(ends) == 2:
-                relations.append(Relation(str(labels[0]) if labels else "relation", ends[0], ends[1]))
+                relations.append(
+                    Relation(
+                        label,
+                        ends[0],
+                        ends[1],
+                        score=pop_first(dict(own.infons), FIELD_NAMES["score"]),
+                        by_value=bool(concepts),
+                    )
+                )
             else:
                 self.skipped["relations that do not have two arguments"] += 1
         return relations

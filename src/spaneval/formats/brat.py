@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from spaneval.adapters.documents import Documents, Source
 from spaneval.adapters.offsets import mismatch
 from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.adapters.relations import Relation, relations_of
 from spaneval.core.exceptions import file_error, short_repr
-from spaneval.core.spans import Relation, Spans
+from spaneval.core.spans import Spans
 from spaneval.formats.base import Format, Input, read_lines
 from spaneval.formats.brat_writer import BratWriter
 from spaneval.formats.options import ReadOptions
@@ -62,7 +63,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
         ids=ids,
         source=Source(list(map(str, files))),
         notes=skipped_note(skipped),
-        relations=relations if any(relations) else None,
+        relations=relations_of(relations),
     )
     if missing and not (folder or documents[0]):
         raise file_error(files[0], 1, "the file is empty. If the document has no spans, put its .txt beside it.")

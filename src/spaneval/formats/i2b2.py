@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.adapters.relations import Relation
 from spaneval.core.exceptions import file_error, short_repr, suggestion
-from spaneval.core.spans import Relation
 from spaneval.formats.base import Format, Input
 from spaneval.formats.standoff import (
     Document,

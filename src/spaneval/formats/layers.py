@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.adapters.relations import Relation
 from spaneval.core.exceptions import SpanEvalError, file_error, located, short_repr, suggestion, warn
 from spaneval.core.field_names import FIELD_NAMES, folded, found
-from spaneval.core.spans import Relation
 from spaneval.formats.base import Input
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.standoff import Document, id_of_file, pop_first, raw_documents, skipped_note

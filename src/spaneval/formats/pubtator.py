@@ -7,9 +7,10 @@ from typing import Any
 
 from spaneval.adapters.documents import Documents, Source
 from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.adapters.relations import Relation, relations_of
 from spaneval.core.exceptions import file_error, short_repr
-from spaneval.core.field_names import as_offsets
-from spaneval.core.spans import Relation, Spans
+from spaneval.core.field_names import as_offsets, as_score
+from spaneval.core.spans import Spans
 from spaneval.formats.base import Format, Input, read_lines
 from spaneval.formats.standoff import concept_id, concept_ids
 from spaneval.formats.text_file import TextFile
@@ -60,7 +61,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     source = Source([article.path for article in articles], [article.line for article in articles])
     texts = [article.text for article in articles] if has_texts else None
     ids, relations = [article.id for article in articles], [article.relations for article in articles]
-    known = Documents(Spans.empty(len(ids)), texts, ids, source=source, relations=relations if any(relations) else None)
+    known = Documents(Spans.empty(len(ids)), texts, ids, source=source, relations=relations_of(relations))
     spans = [list(map(_span, article.rows)) for article in articles]
     yield read_lines(spans, known, [article.lines for article in articles], options, options.offsets)
 
@@ -96,7 +97,8 @@ def _articles(file: TextFile) -> list[_Article]:
             latest[name].rows.append(cells)
             latest[name].lines.append(number)
         else:
-            latest[name].relations.append(Relation(cells[1].strip(), concept_id(cells[2]), concept_id(cells[3])))
+            head, tail, score = concept_id(cells[2]), concept_id(cells[3]), as_score("".join(cells[4:5]))
+            latest[name].relations.append(Relation(cells[1].strip(), head, tail, score=score, by_value=True))
     if not articles:
         raise file.error(1, "the file is empty: it has no documents.")
     return articles

@@ -12,9 +12,10 @@ from spaneval.adapters.documents import Documents, Source
 from spaneval.adapters.offsets import fits_another_unit, mismatch
 from spaneval.adapters.options import AS_GIVEN, Offsets
 from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.adapters.relations import Relation, relations_of
 from spaneval.core.exceptions import SpanEvalError, file_error, short_repr, warn
 from spaneval.core.field_names import found
-from spaneval.core.spans import Relation, Spans
+from spaneval.core.spans import Spans
 from spaneval.formats.base import Input, read_lines
 from spaneval.formats.binary_file import COMPRESSED
 from spaneval.formats.options import ReadOptions
@@ -55,7 +56,7 @@ def raw_documents(
         source=Source(of_all("path"), of_all("line")),
         columns={name: [document.columns.get(name) for document in documents] for name in names},
         notes=notes,
-        relations=of_all("relations") if any(document.relations for document in documents) else None,
+        relations=relations_of(of_all("relations")),
     )
     # The readers have used `fields` already, and their records have the usual names.
     return read_lines(of_all("spans"), known, of_all("span_lines"), replace(options, fields=None), offsets)

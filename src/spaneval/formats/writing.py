@@ -74,8 +74,9 @@ class Writer(ABC):
     def keep_relations(self, record: Record) -> None:
         """Keep the relations between two spans that are left."""
         left, relations = set(map(id, record["spans"])), record["relations"]
-        record["relations"] = [own for own in relations if {id(own["head"]), id(own["tail"])} <= left]
+        record["relations"] = [own for own in relations if own["label"] and {id(own["head"]), id(own["tail"])} <= left]
         self.losses["relations that are not between two spans"] += len(relations) - len(record["relations"])
+        self.losses["relations' confidence scores"] += sum("score" in own for own in record["relations"])
 
     def join_label(self, item: Record) -> None:
         """For a format in which white space ends the label of a span or a relation."""
@@ -117,7 +118,8 @@ class Writer(ABC):
         if record.setdefault("relations", []):
             spans = dict(enumerate(record["spans"])) | {span["id"]: span for span in record["spans"] if "id" in span}
             for relation in record["relations"]:
-                relation["head"], relation["tail"] = spans.get(relation["head"]), spans.get(relation["tail"])
+                for role in ("head", "tail"):
+                    relation[role] = None if relation.get("by_value") else spans.get(relation[role])
 
 
 def bounds(span: Record) -> tuple[int, int]:

@@ -13,7 +13,7 @@ from spaneval.core.counts import SCORE_NAMES
 from spaneval.core.exceptions import SpanEvalError, short_repr
 from spaneval.hf.cards import FRONT_MATTER, check_card, locked, read_card, with_line_ends_of
 from spaneval.reports.summary import Summary
-from spaneval.scoring.names import StrategyLike, as_strategies
+from spaneval.scoring.names import StrategyLike
 from spaneval.support.files import replacing
 from spaneval.support.versions import check_version
 
@@ -63,7 +63,7 @@ def update_model_card(
             "config": strategy.name,
             "args": {VERSION_KEY: FORMAT_VERSION, "signature": results.signature(strategy)},
         }
-        for strategy in as_strategies(strategies)
+        for strategy in results.scored.options.strategies(strategies)
         for score in SCORE_NAMES
     ]
     check_card(path)
@@ -99,7 +99,7 @@ def write_eval_results(
     `test_strict_f1` with `task="test"`. For one strategy, `task_id` gives the whole id, as the data set's `eval.yaml`
     lists it. An entry's notes hold the signature. Entries for other tasks stay.
     """
-    data, chosen = _given(id=dataset, revision=revision), as_strategies(strategies)
+    data, chosen = _given(id=dataset, revision=revision), results.scored.options.strategies(strategies)
     if task_id is not None and (task or len(chosen) > 1):
         raise SpanEvalError(
             "`task_id` is the whole id of one figure. Leave `task` out, and call once for each strategy."

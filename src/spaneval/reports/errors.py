@@ -7,6 +7,7 @@ import numpy as np
 from spaneval.analysis.diagnosis import KINDS, NONE
 from spaneval.analysis.mistakes import Mistake, Mistakes, QuotedSpan, first_few, in_words, listed
 from spaneval.core.arrays import Ints
+from spaneval.core.relations import RelationPairs
 from spaneval.reports.escaping import for_terminal
 from spaneval.reports.table import Cell, Table
 
@@ -20,6 +21,8 @@ def kinds_table(mistakes: Mistakes, chosen: Ints) -> Table:
     order = (-counts[:, 0]).argsort(kind="stable").tolist()
     body = [[in_words(KINDS[kind]), *counts[kind].tolist()] for kind in order if counts[kind, 0]]
     notes = ["A split or a merge is one error, though the scores count each of its entities."]
+    if isinstance(diagnosis.pairs, RelationPairs):
+        notes = ["A wrong argument is one error, though the scores may count it as missed and as spurious."]
     return Table(
         ["Kind", "Errors", "Incorrect", "Missed", "Spurious"],
         [*body, ["Total", *counts.sum(axis=0).tolist()]],

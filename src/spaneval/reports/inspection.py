@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spaneval.adapters.documents import Documents
-from spaneval.core.entity import Entity
+from spaneval.core.entity import Entity, fragments_of
 from spaneval.reports.escaping import for_terminal
 from spaneval.reports.table import Table
 
@@ -24,6 +24,7 @@ def facts_of(documents: Documents) -> dict[str, Any]:
         "entities": len(spans),
         "relations": sum(map(len, documents.relations or ())),
         "types": dict(sorted(spans.type_counts().items(), key=lambda item: (-item[1], item[0]))),
+        "attributes": sorted(spans.attribute_names),
         "repairs": documents.repairs,
         "has_texts": documents.texts is not None,
         "has_ids": documents.ids is not None,
@@ -41,6 +42,7 @@ def described(facts: dict[str, Any]) -> str:
         "documents": f"{facts['documents']:,} ({held})",
         "entities": f"{facts['entities']:,}",
         "relations": facts["relations"] and f"{facts['relations']:,}",
+        "attributes": ", ".join(facts["attributes"]),
         "repaired": facts["repairs"] and f"runs of tags that break the scheme: {facts['repairs']:,}",
     }
     width = max(map(len, lines)) + 2
@@ -53,10 +55,13 @@ def described(facts: dict[str, Any]) -> str:
 
 
 def _example(documents: Documents, doc: int) -> dict[str, str]:
-    entities = sorted(documents[doc], key=lambda entity: (entity.start, -entity.end))[:SPANS_DRAWN]
-    placed = [entity for entity in entities if entity.end > 0]
+    entities = sorted(documents[doc], key=lambda entity: (entity.start or 0, -(entity.end or 0)))[:SPANS_DRAWN]
+    placed = [entity for entity in entities if entity.end]
     if documents.texts is None or not placed:
-        drawn = ", ".join(f"{own.entity_type} {own.start}:{own.end} {own.original_text or ''}" for own in entities)
+        drawn = ", ".join(
+            " ".join([own.entity_type, *(f"{a}:{b}" for a, b in fragments_of(own)), own.original_text or ""])
+            for own in entities
+        )
     else:
         drawn = _drawn(documents.texts[doc], placed)
     place = documents.source.of(doc) if documents.source else f"document {doc}"
@@ -65,8 +70,8 @@ def _example(documents: Documents, doc: int) -> dict[str, str]:
 
 def _drawn(text: str, entities: list[Entity]) -> str:
     """The text around some entities, each as [words](TYPE). Long stretches between them are cut."""
-    marks = [(entity.end, f"]({entity.entity_type})") for entity in reversed(entities)]
-    marks += [(entity.start, "[") for entity in entities]
+    marks = [(end, f"]({entity.entity_type})") for entity in reversed(entities) for _, end in fragments_of(entity)]
+    marks += [(start, "[") for entity in entities for start, _ in fragments_of(entity)]
     pieces, done = [], max(entities[0].start - CONTEXT, 0)
     for at, mark in sorted(marks, key=lambda own: own[0]):
         between = text[done:at]

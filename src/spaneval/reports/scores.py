@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from spaneval.adapters.options import OFFSETS
 from spaneval.analysis.scored import Scored
 from spaneval.core.counts import COUNT_NAMES, SCORE_NAMES, Counts, Metrics, metrics_of
+from spaneval.corpus.options import RELATIONS
 from spaneval.reports.table import Cell, Table
 from spaneval.scoring.goals import MEASURES, OTHER_TYPES, GoalResult, bottleneck
 from spaneval.scoring.names import NAMED, PerType
@@ -34,7 +36,9 @@ def score_rows(counts: Counts, columns: Iterable[str], digits: int | None = None
 
 
 def overview_table(scored: Scored, digits: int) -> Table:
-    """Precision and recall as the range between Strict and AnyOverlap."""
+    """Precision and recall as the range between Strict and AnyOverlap. Values do not overlap, so theirs is Strict."""
+    if scored.options.match_on != OFFSETS:
+        return strategy_table(scored, NAMED["strict"], digits)
     strict, lenient = scored.counts(NAMED["strict"]), scored.counts(NAMED["any_overlap"])
     rows = score_rows(scored.raw_counts(TOUCHING) if scored.options.matching else lenient, COUNT_COLUMNS.values())
     for row, low, high in zip(
@@ -43,10 +47,10 @@ def overview_table(scored: Scored, digits: int) -> Table:
         row += [_range(one, other, digits) for one, other in zip(low[1:], high[1:], strict=True)]
     note = "± spans the range from Strict to AnyOverlap. It is not a confidence interval."
     return Table(
-        ["Entity Type", *COUNT_COLUMNS, *SCORE_HEADINGS[:2]],
+        [row_heading(scored), *COUNT_COLUMNS, *SCORE_HEADINGS[:2]],
         rows,
         "Strategies: Strict, AnyOverlap",
-        [note, *repair_notes(scored)],
+        [note, *input_notes(scored)],
     )
 
 
@@ -56,18 +60,32 @@ def strategy_table(scored: Scored, strategy: Strategy, digits: int) -> Table:
     rows = score_rows(counts, columns.values(), digits)
     used = strategy.of_types(counts.types) if isinstance(strategy, PerType) else [strategy]
     notes = [CHARACTER_NOTE] if any(isinstance(own, TextCoverage) for own in used) else []
-    notes += repair_notes(scored)
+    notes += input_notes(scored)
     if not isinstance(strategy, PerType):
-        return Table(["Entity Type", *columns], rows, f"Strategy: {strategy}", notes)
+        return Table([row_heading(scored), *columns], rows, f"Strategy: {strategy}", notes)
     for row, name in zip(rows, ["mixed", *map(str, used)], strict=True):
         row.insert(1, name)
-    return Table(["Entity Type", "Strategy", *columns], rows, notes=notes, text_columns=2)
+    return Table([row_heading(scored), "Strategy", *columns], rows, notes=notes, text_columns=2)
 
 
-def repair_notes(scored: Scored) -> list[str]:
-    """How many runs of tags broke their scheme, if any did."""
-    done = "discarded" if scored.settings.get("repair") == "discard" else "read as entities, as conlleval does"
-    return [f"Runs of tags that break their scheme: {n:,}, {done}."] if (n := scored.stats.repairs) else []
+def row_heading(scored: Scored) -> str:
+    return "Relation" if scored.options.target == RELATIONS else "Entity Type"
+
+
+def input_notes(scored: Scored) -> list[str]:
+    """What was repaired or left out before scoring, if anything was."""
+    stats, options, notes = scored.stats, scored.options, []
+    if stats.repairs:
+        done = "discarded" if scored.settings.get("repair") == "discard" else "read as entities, as conlleval does"
+        notes.append(f"Runs of tags that break their scheme: {stats.repairs:,}, {done}.")
+    if any(stats.without_value):
+        what = "Relations with an argument that has" if options.target == RELATIONS else "Entities that have"
+        notes.append(
+            "{} no {}, and are not scored: {:,} true, {:,} predicted.".format(
+                what, options.match_on, *stats.without_value
+            )
+        )
+    return notes
 
 
 def data_table(scored: Scored, strategies: Sequence[Strategy]) -> Table:

@@ -109,7 +109,7 @@ class Summary:
         return self._table(None, None).render("html")
 
     def _default_strategies(self) -> list[Strategy]:
-        return as_strategies(None)
+        return self.scored.options.strategies()
 
     def _table(self, strategy: StrategyLike | None, default_strategy: Strategy | str | None, digits: int = 0) -> Table:
         if strategy is None and default_strategy is None:

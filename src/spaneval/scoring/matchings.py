@@ -12,6 +12,7 @@ from spaneval.core.arrays import Floats, Mask, first_of_each
 from spaneval.core.exceptions import GOLD, SpanEvalError, warn
 from spaneval.core.matching import MatchResult, mask_of
 from spaneval.core.pairs import Pairs
+from spaneval.core.relations import RelationPairs
 from spaneval.core.spans import Spans, overlap_chains, with_shared_types
 from spaneval.strategies import EntityCountStrategy, EntType, entity_credit, pair_credit, unites_predictions
 
@@ -38,7 +39,9 @@ class OneToOne(Matching):
         earned, inflated = np.zeros(n_true), np.zeros(n_true)
         earned[links.true_index] = credit[chosen]
         inflated[links.true_index] = np.where(pairs.over_long, credit, 0)[chosen]
-        return MatchResult(links, earned, inflated, one_to_one=True, type_blind=not strategy.require_type_match)
+        # A relation's label must be right under any strategy.
+        type_blind = not (strategy.require_type_match or isinstance(pairs, RelationPairs))
+        return MatchResult(links, earned, inflated, one_to_one=True, type_blind=type_blind)
 
     def _choose(self, pairs: Pairs, credit: Floats, strategy: EntityCountStrategy) -> Mask:
         return pairs.conflicts.best_pairs(credit, pairs.same_type)

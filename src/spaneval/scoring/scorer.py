@@ -10,6 +10,7 @@ from spaneval.core.coverage import character_counts, uncounted_characters
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.matching import MatchResult
 from spaneval.core.pairs import Pairs
+from spaneval.core.relations import RelationPairs
 from spaneval.scoring.matchings import MATCHINGS, Matching
 from spaneval.scoring.names import PerType, describe, is_built_in
 from spaneval.strategies import AnyOverlap, EntityCountStrategy, Strategy, TextCoverage
@@ -55,6 +56,8 @@ class Scorer:
         return ItemCounts(rows, rows if by_type is overall else overall.by_type())
 
     def _matching(self, strategy: EntityCountStrategy) -> Matching:
+        if isinstance(self.pairs, RelationPairs):
+            return MATCHINGS["one_to_one"]
         return MATCHINGS[strategy.matching if self.matching is None or strategy == TOUCHING else self.matching]
 
     def _match_by_type(self, strategy: Strategy) -> MatchResult:

@@ -48,7 +48,9 @@ def as_spans(documents: Sequence[Sequence[tuple[Mention, Place | None]]]) -> Spa
     quotes = [None if place else mention.text for mention, place in rows]
     roles = rows[0][0].details or () if rows else ()
     details = {role: [mention.details and mention.details[role] for mention, _ in rows] for role in roles}
+    fragments = [own.fragments if place == (own.start, own.end) else () for own, place in rows]
     return RawSpans(
+        fragments=fragments if any(fragments) else None,
         attributes=details.pop("attributes", None),
         counts=list(map(len, documents)),
         type=[mention.label for mention, _ in rows],

@@ -117,7 +117,8 @@ def _given_place(mention: Mention, text: str, repair_offsets: bool) -> Place | N
         start = checked_offset("start", mention.start)
         end = start + len(mention.text) if mention.text and mention.end is None else checked_offset("end", mention.end)
         check_order(start, end)
-        if end > len(text) or mention.text not in (None, text[start:end]):
+        spaced = " ".join(text[first:last] for first, last in mention.fragments)
+        if end > len(text) or mention.text not in (None, text[start:end], spaced):
             raise SpanEvalError(mismatch(text, start, end, mention.text))
     except SpanEvalError as error:
         if mention.text is None:

@@ -1,6 +1,6 @@
 """Mentions as they were listed: a string and a type each, and perhaps offsets that have yet to be checked."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from numbers import Real
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from spaneval.adapters.raw_spans import as_list
 from spaneval.adapters.records import GROUP_KEY, NOT_A_MENTION, SpanRecords, has_gaps
 from spaneval.adapters.shapes import position_key
-from spaneval.core.entity import checked_type
+from spaneval.core.entity import checked_fragments, checked_type, lists_offsets
 from spaneval.core.exceptions import SpanEvalError, is_huge, located, short_repr, warn
 from spaneval.core.field_names import IN_MEMORY, PREFERRED_IN_MEMORY, FieldNames
 from spaneval.core.spans import LINK, SPAN_ID
@@ -24,18 +24,21 @@ class Mention(NamedTuple):
     end: Any = None
     approximate: bool = False  # the offsets only say roughly where to look, as langextract's do
     details: Mapping[str, Any] | None = None  # its id, link and attributes, by role
+    fragments: Sequence[tuple[int, int]] = ()  # where it came with several
 
 
 def lack_offsets(records: SpanRecords) -> bool:
     """Whether some record has a string, and no start or no end."""
     keys = records.keys
-    if keys["fragments"] or not (keys["mention"] or ("entity" in keys["label"] and keys["label"][1:])):
+    if not (keys["mention"] or ("entity" in keys["label"] and keys["label"][1:])):
         return False
     if keys["start"] and keys["end"] and not has_gaps(records.values("start")):
         return False
     strings = records.listed("mention") if keys["mention"] else as_list(records.column("entity"))
-    rows = zip(records.listed("start" if keys["end"] else "end"), strings, records.listed("placed"), strict=True)
-    return any(offset is None and string is not None and placed is not False for offset, string, placed in rows)
+    rows = zip(strings, *map(records.listed, ("start" if keys["end"] else "end", "fragments", "placed")), strict=True)
+    return any(
+        string is not None and start is parts is None and placed is not False for string, start, parts, placed in rows
+    )
 
 
 def check_for_unread_offsets(records: SpanRecords) -> None:
@@ -56,15 +59,23 @@ def mentions_of(
 ) -> list[list[Mention]]:
     """Each document's mentions, in the order in which they are listed."""
     columns = {key: as_list(records.column(key)) for key in records.present}
-    values = zip(*map(records.listed, ("score", "start", "end")), strict=True)
+    values = zip(*map(records.listed, ("score", "start", "end", "fragments")), strict=True)
     details = {role: records.listed(role) for role in (SPAN_ID, LINK, "attributes") if records.keys[role]}
+    if others := {key: columns[key] for key in records.others()}:
+        nested = [own if isinstance(own, Mapping) else {} for own in records.listed("attributes")]
+        details["attributes"] = [
+            {key: values[row] for key, values in others.items()} | {**own} for row, own in enumerate(nested)
+        ]
     documents: list[list[Mention]] = [[] for _ in records.counts]
     places = ((doc, entity) for doc, count in enumerate(as_list(records.counts)) for entity in range(count))
-    for row, ((doc, entity), (score, start, end)) in enumerate(zip(places, values, strict=True)):
+    for row, ((doc, entity), (score, start, end, given)) in enumerate(zip(places, values, strict=True)):
         record = {key: column[row] for key, column in columns.items() if column[row] is not None}
         if inclusive_end and type(end) is int:
             end += 1
         with located(document=doc, entity=entity):
+            fragments = checked_fragments(given, inclusive_end) if given is not None and lists_offsets(given) else []
+            if fragments and start is None:
+                record["start"], start, end = fragments[0][0], fragments[0][0], fragments[-1][1]
             mention = _mention(record, records.names, labels, uses_any_string=repair_offsets or start is None)
             if not isinstance(score, Real | None):
                 raise SpanEvalError(f"the confidence {short_repr(score)} is not a number. Give one, or leave it out.")
@@ -74,7 +85,9 @@ def mentions_of(
         approximate = bool(interval) or not (records.names.in_file or "start" in record)
         if not (mention[1] == "O" and GROUP_KEY in record):
             own = {role: column[row] for role, column in details.items()}
-            documents[doc].append(Mention(*mention, score, start, end, approximate, own))
+            documents[doc].append(
+                Mention(*mention, score, start, end, approximate, own, fragments if fragments[1:] else ())
+            )
     return documents
 
 

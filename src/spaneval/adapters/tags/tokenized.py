@@ -76,9 +76,11 @@ class Tokenized:
             kept_at = self.kept.nonzero()[0]  # type: ignore[union-attr]
             first, start, end = (kept_at.searchsorted(base + offset) for offset in (0, spans.start, spans.end))
             return replace(spans, start=start - first, end=end - first)
-        placed = replace(
-            spans, start=self.offsets.start[base + spans.start], end=self.offsets.end[base + spans.end - 1]
-        )
+        start, end, _ = self.offsets
+        placed = replace(spans, start=start[base + spans.start], end=end[base + spans.end - 1])
+        if table := spans.fragment_table:
+            base = base[table.row]
+            placed.fragment_table = table._replace(start=start[base + table.start], end=end[base + table.end - 1])
         empty = placed.length <= 0
         if empty.any():
             problem = "the entity's tokens cover no characters. Tag special and empty tokens O, or skip them with -100."

@@ -17,30 +17,38 @@ class Rule(NamedTuple):
     measure: Callable[[Batch], Evidence]
     explain: Callable[[CorpusStats, Options], str | None]
     subject: str  # of the rules on one subject, only the first that has something to say is heard
+    needs_spans: bool = True  # it does not hold for relations or for values
 
 
 RULES = [
     Rule(documents.measure_own_texts, documents.explain_own_texts, "places"),
     Rule(offsets.measure_offsets, offsets.explain_offsets, "places"),
     Rule(offsets.measure_pieces, offsets.explain_pieces, "places"),
-    Rule(documents.measure_order, documents.explain_order, "places"),
+    Rule(documents.measure_order, documents.explain_order, "places", needs_spans=False),
     Rule(documents.measure_strays, documents.explain_strays, "places"),
     Rule(documents.measure_misfit, documents.explain_misfit, "places"),
-    Rule(labels.measure_outside, labels.explain_outside, "outside"),
-    Rule(labels.measure_case, labels.explain_case, "case"),
+    Rule(labels.measure_outside, labels.explain_outside, "outside", needs_spans=False),
+    Rule(labels.measure_case, labels.explain_case, "case", needs_spans=False),
     Rule(labels.measure_dropped, labels.explain_filter, "filter"),
     Rule(documents.measure_confidences, documents.explain_swap, "sides"),
 ]
 
 
 def evidence_of(batch: Batch) -> Evidence:
-    return {name: counts for rule in RULES for name, counts in rule.measure(batch).items()}
+    return {name: counts for rule in _rules_for(batch.options) for name, counts in rule.measure(batch).items()}
 
 
 def slips(stats: CorpusStats, options: Options) -> Iterator[tuple[str, str]]:
     """The subject and the message of each slip that the evidence shows."""
     heard = set()
-    for rule in RULES:
+    for rule in _rules_for(options):
         if rule.subject not in heard and (message := rule.explain(stats, options)):
             heard.add(rule.subject)
-            yield rule.subject, message
+            yield (
+                rule.subject,
+                f"{message} These figures leave `require` out." if options.require and "F1" in message else message,
+            )
+
+
+def _rules_for(options: Options) -> list[Rule]:
+    return RULES if options.scores_spans else [rule for rule in RULES if not rule.needs_spans]

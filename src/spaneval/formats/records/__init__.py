@@ -20,7 +20,7 @@ from spaneval.formats.records.batches import Batch, Chunk, NeedsObjects, TableBa
 from spaneval.formats.records.conversion import SAMPLE_RECORDS, Context, sampled
 from spaneval.formats.records.expressions import expressions_in, with_expressions
 from spaneval.formats.records.json_lines import schema_of
-from spaneval.formats.records.layout import layout_of
+from spaneval.formats.records.layout import lack_a_field_of_spans, layout_of, with_field_of_spans
 from spaneval.formats.records.reader import RecordReader
 from spaneval.formats.records.shapes import MARKED_FIELDS, PLAIN, SHAPES, shape_of
 from spaneval.formats.records.span_rows import are_span_rows, grouped
@@ -90,6 +90,8 @@ def _settled(
     elif shape is PLAIN and are_token_rows(_fields(sample), names):
         sample, records = sampled(grouped_tokens(records, names, options.named))
         options = replace(options, fields={role: own for role, own in options.named.items() if role != "id"})
+    elif shape is PLAIN and lack_a_field_of_spans(_fields(sample), names, options):
+        sample, records = sampled((path, line, with_field_of_spans(own)) for path, line, own in records)
     are_rows = are_span_rows(sample, names)
     if are_rows or shape.tasks:  # which have their spans in one place only
         roles = FIELD_NAMES.keys() - {"spans", "tokens", "tags"}

@@ -66,8 +66,9 @@ def _results(results: list[Fields], context: Context) -> Fields:
     attributes: dict[str, Fields] = {}
     for one in results:
         if "labels" in (one.get("value") or ()):
-            own = attributes.setdefault(one["id"], {}) if one.get("id") else None
-            spans.append({"score": one.get("score"), "id": one.get("id"), "attributes": own} | one["value"])
+            own = attributes.setdefault(one["id"], {}) if one.get("id") else {}
+            own.update(one["value"].get("attributes") or {})
+            spans.append({"score": one.get("score"), "id": one.get("id")} | one["value"] | {"attributes": own})
     for one in results:
         if one.get("type") == "relation":
             relations += _relations(one)

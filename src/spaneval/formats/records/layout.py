@@ -7,12 +7,13 @@ from itertools import chain
 from typing import Any
 
 from spaneval.adapters.export import OWN_KEYS, VERSION_KEY
+from spaneval.adapters.options import OFFSETS
 from spaneval.core.exceptions import TRY_INSPECT, SpanEvalError, suggestion
 from spaneval.core.field_names import FieldNames, folded, found, looks_like_id, side_of
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.records.shapes import Shape, examples_of
 
-SPANS, TAGS = "spans", "tags"
+SPANS, TAGS, RELATIONS = "spans", "tags", "relations"
 _JSON_LIST = re.compile(r"""\s*(```\w*\s*)?[\[{]\s*["'\[\]{(]""")
 
 
@@ -69,9 +70,27 @@ def layout_of(sample: Sequence[dict[str, Any]], shape: Shape, names: FieldNames,
     return RecordLayout(kind == TAGS, keys, id, text, tokens, _unread(examples, read, names), others, relations, nested)
 
 
+def lack_a_field_of_spans(sample: Sequence[dict[str, Any]], names: FieldNames, options: ReadOptions) -> bool:
+    """Whether the records hold only relations or, where strings are matched, are themselves {label: [strings]}."""
+    lists = {key: value for key, value in examples_of(sample).items() if isinstance(value, list | dict)}
+    relations = found([RELATIONS], lists)
+    others = {key: value for key, value in lists.items() if key not in relations}
+    if options.named.keys() & {SPANS, TAGS} or found([*names[SPANS], *names[TAGS], *names["tokens"]], others):
+        return False
+    are_strings = all(isinstance(item, str) for value in others.values() for item in value if isinstance(value, list))
+    return bool(lists) and are_strings and (options.match_on != OFFSETS or not others) and not any(map(side_of, others))
+
+
+def with_field_of_spans(record: dict[str, Any]) -> dict[str, Any]:
+    by_label = {key: value for key, value in record.items() if isinstance(value, list) and folded(key) != RELATIONS}
+    return {key: value for key, value in record.items() if key not in by_label} | {"entities": by_label or []}
+
+
 def _relations(examples: dict[str, Any], spans: str) -> str | None:
     """The field of relations that goes with a field of spans: `predicted_relations` with `predicted_ner`."""
-    keys = [key for key, value in examples.items() if folded(key).endswith("relations") and isinstance(value, list)]
+    keys = [
+        key for key, value in examples.items() if folded(key).endswith(RELATIONS) and isinstance(value, list | dict)
+    ]
     return next((key for key in keys if side_of(key) == side_of(spans)), None)
 
 
@@ -93,7 +112,7 @@ def _annotations(
         if kind in options.named:
             return kind, found(names[kind], examples)
     fields = {key: value for key, value in examples.items() if isinstance(value, list | dict) and key != tokens}
-    fields = {key: value for key, value in fields.items() if not folded(key).endswith("relations")}
+    fields = {key: value for key, value in fields.items() if not folded(key).endswith(RELATIONS)}
     of_a_side = [key for key in fields if side_of(key)]
     usual = found(names["spans"], fields)
     spans = [key for key in fields if key != "tokens" and _holds_spans(fields[key], names, key in usual + of_a_side)]

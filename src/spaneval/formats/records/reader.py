@@ -21,7 +21,6 @@ from spaneval.formats.records import stored
 from spaneval.formats.records.batches import Batch
 from spaneval.formats.records.doubts import may_count_tokens, may_count_utf16
 from spaneval.formats.records.layout import RecordLayout
-from spaneval.formats.records.relations import relations_of
 from spaneval.formats.records.shapes import Shape
 from spaneval.formats.records.span_rows import LINES_KEY
 
@@ -44,14 +43,12 @@ class RecordReader:
         span_lines = batch.column(LINES_KEY) if LINES_KEY in self.first else None
         with located(RawDocuments(Documents(Spans.empty(len(batch)), source=source), span_lines=span_lines)):
             raw = self._of_tags(batch) if layout.holds_tags else self._of_spans(batch)
+            raw = raw.with_relations(batch.column(layout.relations) if layout.relations else None)
             ids = batch.ids(layout.id) if layout.id else None
         columns = {**raw.documents.columns, **{key: batch.column(key) for key in layout.other_columns}}
         for key, inner in layout.nested_ids:
             columns[f"{key}.{inner}"] = [own.get(inner) if isinstance(own, dict) else None for own in batch.column(key)]
         documents = replace(raw.documents, ids=ids, source=source, unread=layout.unread, columns=columns)
-        if layout.relations and documents.relations is None:
-            documents.relations, n_left_out = relations_of(batch.column(layout.relations), documents.spans)
-            self.skipped["relations without a label or without both their spans"] += n_left_out
         self._warn_of_other_units(documents, batch)
         return replace(raw, documents=documents.with_notes(**self._notes()), span_lines=span_lines)
 

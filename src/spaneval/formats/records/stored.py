@@ -12,6 +12,7 @@ from spaneval.adapters.documents import Documents
 from spaneval.adapters.export import JSON_KEY, PLAIN_VERSION, TAGS_KEY, VERSION, VERSION_KEY, Record, free_fields
 from spaneval.adapters.inputs import SPANS, decoded_as, read_side
 from spaneval.adapters.options import CHARACTERS, TOKENS, InputOptions
+from spaneval.adapters.relations import Relation, relations_of
 from spaneval.adapters.tags.column import SKIPPED, TagColumn
 from spaneval.adapters.tags.decoder import Decoded, Decoding
 from spaneval.adapters.tags.reader import join_tokens
@@ -19,7 +20,7 @@ from spaneval.adapters.tags.tokenized import Tokenized
 from spaneval.core.arrays import bounds_of
 from spaneval.core.exceptions import SpanEvalError, located, short_repr
 from spaneval.core.field_names import FieldNames
-from spaneval.core.spans import REPAIRED, Relation, with_shared_types
+from spaneval.core.spans import REPAIRED, with_shared_types
 from spaneval.support.versions import check_version
 
 
@@ -56,7 +57,7 @@ def restored(
         settings=settings,
         repairs=sum(repairs),
         columns={name: [own.get(name) for own in further] for name in dict.fromkeys(chain.from_iterable(further))},
-        relations=relations if any(relations) else None,
+        relations=relations_of(relations),
         notes={"written by": f"spaneval, in version {first[VERSION_KEY]} of its format"},
     )
     tokens = [record.get("tokens") for record in records]
@@ -88,7 +89,9 @@ def _decode_json(records: Sequence[Record]) -> None:
 
 def _relations(record: Record) -> list[Relation]:
     listed = record.get("relations") if record[VERSION_KEY] != PLAIN_VERSION else None
-    relations = [Relation(own["label"], own["head"], own["tail"], bool(own.get("symmetric"))) for own in listed or ()]
+    relations = [
+        Relation(own["label"], own["head"], own["tail"], *map(own.get, Relation._fields[3:])) for own in listed or ()
+    ]
     if not all(type(own.label) is str and {type(own.head), type(own.tail)} <= {str, int} for own in relations):
         raise TypeError
     return relations

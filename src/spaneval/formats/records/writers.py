@@ -28,7 +28,7 @@ class JsonLinesWriter(Writer):
 class LabelStudioWriter(Writer):
     """Tasks with predictions, for the template whose <Text> is named "text" and whose <Labels> is named "label"."""
 
-    name, suffixes, keeps = "label-studio", (".json",), ("score", "relations", "surrogates")
+    name, suffixes, keeps = "label-studio", (".json",), ("score", "attributes", "link", "relations", "surrogates")
     start = rb'\[\n{"predictions": \[{"model_version": "spaneval"'
 
     def fit(self) -> None:
@@ -72,7 +72,9 @@ def _task(record: Record) -> Record:
                 "end": span["end"],
                 "text": text[span["start"] : span["end"]],
                 "labels": [span["label"]],
-            },
+            }
+            | _only("link", span)
+            | _only("attributes", span),
         }
         | _only("score", span)
         for span in spans

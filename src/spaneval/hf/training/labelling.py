@@ -13,10 +13,12 @@ from spaneval.core.exceptions import SpanEvalError, short_repr, warn
 from spaneval.core.spans import Spans
 
 TRUNCATED, OFF_BOUNDARY, NESTED, UNLABELLED = "truncated", "off_boundary", "nested", "unlabelled"
+DISCONTINUOUS = "discontinuous"
 EXPLANATIONS = {
     TRUNCATED: "truncated (tokenise with a `stride`, or raise `max_length`)",
     OFF_BOUNDARY: "with an edge inside a word or token, or on white space (`aggregation` 'token' can split words)",
     NESTED: "nested in or overlapping another",
+    DISCONTINUOUS: "discontinuous",
     UNLABELLED: "that the `labels` lack a tag for, or cannot part from a neighbour",
 }
 # The markers that can stand on the only, the first, an inner and the last word of an entity, best first.
@@ -41,10 +43,13 @@ class EntityWords:
         self.causes = np.where(fits, None, np.where(is_cut, TRUNCATED, OFF_BOUNDARY))  # type: ignore[call-overload]
 
         self._placed, is_taken = [], bytearray(len(words.doc))
+        gapped = gold.gapped()
         wanted = set(gold.types if wanted is None else wanted)
         for entity in np.lexsort((gold.type, gold.start, -gold.length, ~fits)).tolist():
             first, stop = self._first[entity], self._stop[entity]
-            if gold.types[gold.type[entity]] not in wanted:
+            if entity in gapped:  # tags on its fragments would teach the model entities that are not there
+                self.causes[entity] = DISCONTINUOUS
+            elif gold.types[gold.type[entity]] not in wanted:
                 self.causes[entity] = UNLABELLED
             elif any(is_taken[first:stop]):
                 self.causes[entity] = self.causes[entity] or NESTED

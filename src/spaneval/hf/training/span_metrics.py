@@ -7,13 +7,13 @@ from spaneval.adapters.options import label_names
 from spaneval.adapters.tags.column import SKIPPED
 from spaneval.adapters.token_predictions.predictions import AGGREGATIONS, check_logits
 from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
-from spaneval.corpus.options import Options
+from spaneval.corpus.options import RELATIONS, Options
 from spaneval.hf.training.batches import batches_of, joined
 from spaneval.hf.training.data_columns import by_name
 from spaneval.hf.training.scorer import TrainerScorer, are_names
 from spaneval.results import Results
 from spaneval.scoring.goals import GoalsLike, goals_by_type
-from spaneval.scoring.names import StrategyLike, as_strategies
+from spaneval.scoring.names import StrategyLike
 
 
 class SpanMetrics:
@@ -53,8 +53,11 @@ class SpanMetrics:
         if aggregation is not None:
             check_choice("aggregation", aggregation, AGGREGATIONS)
         checked_goals = None if goals is None else goals_by_type(goals)
-        report = as_strategies(strategies), checked_goals, per_type, counts, require_all_types
-        self.scorer = scorer = TrainerScorer(names, *report, aggregation, tokenizer, Options.of(options, SpanMetrics))
+        checked = Options.of(options, SpanMetrics)
+        if checked.target == RELATIONS:
+            raise SpanEvalError("a token classifier predicts no relations. Leave `target` out.")
+        report = checked.strategies(strategies), checked_goals, per_type, counts, require_all_types
+        self.scorer = scorer = TrainerScorer(names, *report, aggregation, tokenizer, checked)
         scorer.eval_sets = [scorer.eval_set(split, name) for name, split in by_name(dataset).items()]
         for eval_set in scorer.eval_sets:
             # Faults should show before training, but a large training split is seldom evaluated.

@@ -19,6 +19,7 @@ from spaneval.adapters.token_predictions.predictions import AGGREGATIONS
 from spaneval.adapters.token_predictions.rows import TokenRows
 from spaneval.adapters.token_predictions.words import Words, in_joined_words, words_of_text
 from spaneval.core.arrays import Ints
+from spaneval.core.entity import Entity, fragments_of
 from spaneval.core.exceptions import SpanEvalError, check_choice, located, short_repr
 from spaneval.core.spans import Spans
 from spaneval.hf.recipe import NO_LIMIT
@@ -183,13 +184,19 @@ def _as_dataset(dataset: Any, aggregation: str) -> Dataset:
         named = {ID: list(ids if set(map(type, ids)) == {int} else map(str, ids))} if ids else {}
         if aggregation != "token" and (tags := _tags_of(dataset)):
             return Dataset.from_dict(named | {TOKENS: dataset.tokens, TAGS: tags})
-        spans = [[{"start": e.start, "end": e.end, "label": e.entity_type} for e in document] for document in dataset]
+        has_gaps = dataset.spans.fragment_table is not None
+        spans = [[_as_record(entity, has_gaps) for entity in document] for document in dataset]
         dataset = Dataset.from_dict(named | {TEXT: list(dataset.texts), SPANS: spans})
     if not isinstance(dataset, Dataset):
         raise SpanEvalError(f"expected a Dataset, got {type(dataset).__name__}. Make one with Dataset.from_list().")
     if not len(dataset):
         raise SpanEvalError("the data set has no rows.")
     return dataset.with_format(None)
+
+
+def _as_record(entity: Entity, with_fragments: bool) -> dict[str, Any]:
+    record = {"start": entity.start, "end": entity.end, "label": entity.entity_type}
+    return record | {"fragments": list(map(list, fragments_of(entity)))} if with_fragments else record
 
 
 def _tags_of(documents: Documents) -> list[list[str]] | None:

@@ -10,7 +10,9 @@ import numpy as np
 from spaneval.analysis.diagnosis import KINDS, NONE
 from spaneval.analysis.mistakes import Mistake, Mistakes
 from spaneval.analysis.quoting import window
+from spaneval.analysis.relation_errors import ARGUMENTS
 from spaneval.core.arrays import Ints, Mask
+from spaneval.core.entity import fragments_of
 from spaneval.reports.errors import document_name
 from spaneval.reports.html.lanes import Mark, Segment, lay_out, runs_leftward
 
@@ -109,11 +111,19 @@ class _Painter:
         for side, spans, status in self.sides:
             own = np.arange(*spans.doc.searchsorted([doc, doc + 1]))
             own = own[(spans.start[own] < last) & (spans.end[own] > first)]
-            for entity, verdict in zip(spans.take(own).entities(), status[own].tolist(), strict=True):
+            rows = spans.take(own)
+            for row, (entity, verdict) in enumerate(zip(rows.entities(), status[own].tolist(), strict=True)):
                 name, sign = entity.entity_type, "✓" if verdict == RIGHT else "✗"
                 confidence = "" if entity.score is None else f", confidence {entity.score:.3g}"
                 tooltip = f"{'true' if side == 'true' else 'predicted'} {name} {entity.start}:{entity.end}{confidence}"
-                yield Mark(entity.start, entity.end, side, verdict, f"{sign}{name}", tooltip)
+                parts = (
+                    zip((":head", ":tail"), rows.columns[ARGUMENTS][row], strict=True)
+                    if ARGUMENTS in rows.columns
+                    else [("", entity)]
+                )
+                for role, part in parts:
+                    visible = (own for own in fragments_of(part) if own[0] < last and own[1] > first)
+                    yield from (Mark(*own, side, verdict, f"{sign}{name}{role}", tooltip) for own in visible)
 
 
 @dataclass

@@ -1,0 +1,146 @@
+"""What kind of error each relation is part of."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from spaneval.analysis.diagnosis import (
+    ATTRIBUTE,
+    DETAILS,
+    ENTITY_MISSED,
+    NO_DETAIL,
+    NONE,
+    REPEAT,
+    REVERSED,
+    UNPAIRED_PRED,
+    UNPAIRED_TRUE,
+    WRONG_ARGUMENT,
+    WRONG_LABEL,
+    Diagnosis,
+    best_by,
+    codes_among,
+    differing_attributes,
+    similarity,
+    spread,
+)
+from spaneval.core.arrays import Ints, Mask
+from spaneval.core.entity import Entity
+from spaneval.core.matching import MatchResult, mask_of
+from spaneval.core.relations import ANY_TYPE, RelationPairs
+from spaneval.core.spans import HEAD, QUOTE, SYMMETRIC, TAIL, Spans
+from spaneval.strategies import EntityCountStrategy, argument_credit, credit_for_place_and_type
+
+ARGUMENTS = "arguments"  # the column that holds each relation's two, as entities
+ROLES = ("", HEAD, TAIL, f"{HEAD},{TAIL}")
+
+
+def diagnose_relations(
+    pairs: Any, matched: MatchResult, strategy: EntityCountStrategy, required: Sequence[str]
+) -> Diagnosis:
+    """As `diagnose`. A missed relation and a spurious one that share their label and one argument are one mistake."""
+    links, true, pred, details = matched.links, pairs.true, pairs.pred, list(DETAILS)
+    assert isinstance(links, RelationPairs)
+    pred_of_true, spurious = spread(links.pred_index, links.true_index, len(true)), np.flatnonzero(~matched.pred_linked)
+    role_codes = np.array(codes_among(details, ROLES))
+
+    lost = _lost_arguments(pairs)
+    true_kind, true_detail = np.where(lost > 0, ENTITY_MISSED, UNPAIRED_TRUE), role_codes[lost]
+    true_kind[links.true_index], roles = _differences(links, strategy)
+    true_detail[links.true_index] = role_codes[roles]
+    if required:
+        differing, names = _only_in_attributes(links, strategy, required)
+        true_kind[differing], true_detail[differing] = ATTRIBUTE, codes_among(details, names)
+
+    repeats = pairs.pred_index[pairs.same_type & pairs.same_bounds]
+    pred_kind, pred_detail = np.full(len(pred), UNPAIRED_PRED), np.where(mask_of(repeats, len(pred)), REPEAT, NO_DETAIL)
+    piece_of = np.full(len(pred), NONE)
+    for row, other, role in _near_misses(
+        pairs, true_kind == UNPAIRED_TRUE, ~matched.pred_linked & (pred_detail != REPEAT)
+    ):
+        piece_of[other], true_kind[row], pred_kind[other] = row, WRONG_ARGUMENT, WRONG_ARGUMENT
+        true_detail[row] = pred_detail[other] = details.index(role)
+
+    led_by = np.append(np.full(len(true), NONE), piece_of[spurious])
+    quoted = replace(
+        pairs,
+        true=_quoted(true, pairs.arguments.true, pairs.texts),
+        pred=_quoted(pred, pairs.arguments.pred, pairs.texts),
+    )
+    return Diagnosis(
+        quoted,
+        doc=np.append(true.doc, pred.doc[spurious]),
+        true=np.append(np.arange(len(true)), np.full(len(spurious), NONE)),
+        pred=np.append(pred_of_true, spurious),
+        credit=np.append(matched.credit, np.zeros(len(spurious))),
+        kind=np.append(true_kind, pred_kind[spurious]),
+        detail=np.append(true_detail, pred_detail[spurious]),
+        lead=np.where(led_by != NONE, led_by, np.arange(len(led_by))),
+        piece_of=piece_of,
+        details=details,
+    )
+
+
+def named(argument: Entity) -> str:
+    return argument.original_text or f"{argument.start}:{argument.end}"
+
+
+def _quoted(relations: Spans, entities: Spans, texts: Sequence[str] | None) -> Spans:
+    """With the columns that show each relation to a reader."""
+    objects = entities.entities(texts)
+    rows = zip(relations.columns[HEAD].tolist(), relations.columns[TAIL].tolist(), strict=True)
+    arguments = [(objects[head], objects[tail]) for head, tail in rows]
+    arrows = np.where(relations.columns[SYMMETRIC], " ↔ ", " → ").tolist()
+    quotes = [arrow.join(map(named, own)) for own, arrow in zip(arguments, arrows, strict=True)]
+    return relations.with_columns(
+        **{ARGUMENTS: np.fromiter(arguments, object, len(quotes)), QUOTE: np.array(quotes, dtype=object)}
+    )
+
+
+def _lost_arguments(pairs: RelationPairs) -> Ints:
+    """For each true relation, the index in `ROLES` of the arguments that no predicted entity touches."""
+    entities = pairs.arguments
+    is_lost = ~mask_of(entities.true_index, len(entities.true))
+    if entities.pred.type_counts().keys() <= {ANY_TYPE} and (len(entities.pred) or ANY_TYPE in entities.true.types):
+        is_lost[:] = False  # the system lists no entities, so it has missed none
+    return is_lost[pairs.true.columns[HEAD]] + 2 * is_lost[pairs.true.columns[TAIL]]
+
+
+def _differences(links: RelationPairs, strategy: EntityCountStrategy) -> tuple[Ints, Ints]:
+    """Each pair's kind, and the index in `ROLES` of the arguments that fall short."""
+    credit, alike = np.append(argument_credit(strategy, links), 0), similarity(links.arguments)
+    is_crossed = links.crossed.least(alike) > links.straight.least(alike)
+    head, tail = np.where(is_crossed, links.crossed, links.straight)
+    kind = np.select([~links.same_type, is_crossed & ~links.is_symmetric], [WRONG_LABEL, REVERSED], WRONG_ARGUMENT)
+    return kind, ((credit[head] < 1) + 2 * (credit[tail] < 1)) * (kind == WRONG_ARGUMENT)
+
+
+def _only_in_attributes(
+    links: RelationPairs, strategy: EntityCountStrategy, required: Sequence[str]
+) -> tuple[Ints, list[str]]:
+    """The true relations that only their arguments' attributes keep from credit, and the names of those."""
+    entities = links.arguments
+    would_earn = links.of_both_arguments(credit_for_place_and_type(strategy, entities)) * links.same_type > 0
+    chosen = links.take(would_earn & (links.of_both_arguments(entities.same_attributes) == 0))
+    head, tail = np.where(np.minimum(*chosen.straight) >= 0, chosen.straight, chosen.crossed)
+    both = zip(*(differing_attributes(entities.take(own), required) for own in (head, tail)), strict=True)
+    return chosen.true_index, [",".join(sorted({*",".join(own).split(",")} - {""})) for own in both]
+
+
+def _near_misses(pairs: RelationPairs, is_missed: Mask, is_spurious: Mask) -> list[tuple[int, int, str]]:
+    """Missed and spurious relations of one label that share an argument, one to one; with the role of the other."""
+    true, pred, entities = pairs.true, pairs.pred, pairs.arguments
+    likeliest = best_by(entities.true_index, entities.pred_index, len(entities.true), -similarity(entities))
+    found, is_missed, is_spurious = [], is_missed.copy(), is_spurious.copy()
+    for true_role, pred_role in sorted(product((HEAD, TAIL), repeat=2), key=lambda roles: roles[0] != roles[1]):
+        waiting: dict[tuple[int, int], deque[int]] = defaultdict(deque)
+        for row in is_spurious.nonzero()[0].tolist():
+            waiting[pred.type[row], pred.columns[pred_role][row]].append(row)
+        for row in (is_missed & (true.columns[SYMMETRIC] | (true_role == pred_role))).nonzero()[0].tolist():
+            if others := waiting.get((true.type[row], likeliest[true.columns[true_role][row]])):
+                found.append((row, other := others.popleft(), TAIL if true_role == HEAD else HEAD))
+                is_missed[row] = is_spurious[other] = False
+    return found
