@@ -25,7 +25,7 @@ from spaneval.cli.main import main
 from spaneval.corpus.options import Options
 from spaneval.formats import read_batches
 from spaneval.hf import Spaneval, benchmark
-from spaneval.optimize import dspy_metric
+from spaneval.optimize import dspy_metric, reward
 from tests.formats.samples import json_lines
 from tests.test_public_api import MODULES
 
@@ -49,6 +49,8 @@ VALUES = {
     "occurrences": ["all"],
     "fuzzy": [True],
     "repair_offsets": [True],
+    "on_error": ["raise"],
+    "show_text": [False],
 }
 # These need data and strategies of their own, and each is given with the options that it needs.
 STRUCTURED = {
@@ -61,7 +63,7 @@ STRUCTURED = {
 }
 WITHOUT_A_FLAG = {"warn_on_overlapping_preds"}  # it moves no figure
 # These take other data than two sides of documents, and their own tests hold them to `evaluate`.
-TESTED_APART = {"hf.SpanMetrics", "hf.attach", "spark.evaluate"}
+TESTED_APART = {"hf.SpanMetrics", "hf.attach", "spark.evaluate", "optimize.reward", "$ leaks"}
 SPAN_KEYS = [
     ("label", "start", "end", "score"),
     ("category", "start_offset", "end_offset", "confidence"),
@@ -215,6 +217,7 @@ def through_dspy(case):
             continue
         score = dspy_metric(**case.options)({"text": text, "entities": case.gold[doc]}, {"entities": case.pred[doc]})
         if "occurrences" not in case.options:  # it takes all output for mentions, and so would mark every repeat
+            assert [score] == reward(**case.options)([case.pred[doc]], text=[text], entities=[case.gold[doc]])
             assert score == (alone.metrics().f1 if alone.entity_types else 1)
 
 
@@ -222,10 +225,10 @@ def flags(command, options):
     parameters = {parameter.name: parameter for parameter in main.get_command(click.Context(main), command).params}
     for name in options.keys() - WITHOUT_A_FLAG:
         value = options[name]
-        yield parameters[name].opts[0]
+        yield (parameters[name].secondary_opts if value is False else parameters[name].opts)[0]
         if isinstance(value, dict):
             yield ",".join(f"{old}={new or ''}" for old, new in value.items())
-        elif value is not True:
+        elif not isinstance(value, bool):
             yield value if isinstance(value, str) else ",".join(value)
 
 

@@ -52,7 +52,7 @@ CORPORA = {
     },
 }
 # 0.1 scored a discontinuous entity from its first start to its last end. tests/structure has the task's own figures.
-CORRECTED = {"ehealthkd": {"evaluate", "batches", "written", "metric", "score command", "errors", "mentions", "dspy"}}
+CORRECTED = {"ehealthkd": {"evaluate", "batches", "written", "metric", "score command"}}
 
 
 def scores(flat):

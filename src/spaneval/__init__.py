@@ -10,6 +10,7 @@ from spaneval.core.entity import Entity
 from spaneval.core.exceptions import SpanEvalError, SpanEvalWarning
 from spaneval.results import Results, evaluate
 from spaneval.scoring.goals import Goal
+from spaneval.scoring.shares import documents_needed
 from spaneval.support.lazy import lazy_exports
 from spaneval.tally import Tally
 
@@ -29,6 +30,7 @@ __all__ = [
     "Tally",
     "__version__",
     "compare",
+    "documents_needed",
     "evaluate",
     "read",
     "to_documents",

@@ -6,21 +6,23 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import replace
 from functools import cached_property
+from numbers import Real
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from spaneval.adapters.documents import Documents
 from spaneval.analysis.groups import as_groups, document_values
-from spaneval.analysis.ranking import rank, with_enough_permutations
-from spaneval.analysis.significance import Resampling
+from spaneval.analysis.ranking import Question, Standing, rank, with_enough_permutations
+from spaneval.analysis.significance import METRICS, Resampling
 from spaneval.core.arrays import Ints
 from spaneval.core.attributes import comparable
 from spaneval.core.exceptions import (
     SpanEvalError,
     about_system,
     check_choice,
-    short_repr,
+    name_repr,
+    showing_text,
     suggestion,
 )
 from spaneval.core.relations import RelationPairs
@@ -30,7 +32,7 @@ from spaneval.corpus.options import Options
 from spaneval.corpus.pairing import paired
 from spaneval.corpus.sides import read_gold, read_predictions
 from spaneval.reports.escaping import for_stream
-from spaneval.reports.leaderboard import leaderboard_table, method_notes
+from spaneval.reports.leaderboard import gate_sentence, is_worse, leaderboard_table, method_notes
 from spaneval.reports.scores import input_notes
 from spaneval.reports.table import FORMATS as TABLE_FORMATS
 from spaneval.reports.table import Table
@@ -59,6 +61,8 @@ def compare(
     confidence: float = 0.95,
     seed: int = 0,
     texts: Any = None,
+    metric: str = "f1",
+    baseline: str | None = None,
     **options: Any,
 ) -> "Comparison":
     """Score several systems on the very same documents, with intervals, and test each against the best.
@@ -78,21 +82,26 @@ def compare(
         confidence: The intervals' level. A system is significantly behind where p is at most `1 - confidence`.
         seed: The seed of both.
         texts: Each document's text.
+        metric: What ranks the systems and is tested: "f1", "recall", "precision" or "macro_f1".
+        baseline: The system to test the others against, in place of the best.
         **options: Those of `evaluate`. `common_only` keeps the documents that the gold and every system have.
     """
     strategies, resampling = as_strategies(strategy), Resampling(resamples, permutations, confidence, seed)
     if not isinstance(systems, Mapping) or not systems:
-        raise SpanEvalError(f"`systems` is {short_repr(systems)}. Pass a dict of predictions by name: {{'bert': ...}}.")
-    shared = Options.of(options, compare)
+        raise SpanEvalError(f"`systems` is {name_repr(systems)}. Pass a dict of predictions by name: {{'bert': ...}}.")
+    check_choice("metric", metric, METRICS)
+    if baseline is not None:
+        check_choice("baseline", baseline, systems)
+    shared, question = Options.of(options, compare), Question(metric, baseline)
     own_options = _options_by_system(systems, label_maps, shared)
     unscored = {name: pred for name, pred in systems.items() if not isinstance(pred, Results)}
     ready = systems.keys() - unscored.keys()
-    if ready and (options or texts is not None or ready.intersection(label_maps or ())):
+    if ready and (options.keys() - {"show_text"} or texts is not None or ready.intersection(label_maps or ())):
         raise SpanEvalError("options cannot change a `Results`. Give them to `evaluate`, or pass the predictions.")
     if true_entities is None:
         if unscored:
             raise SpanEvalError(f"the system {next(iter(unscored))!r} is not a `Results`, so the gold is needed.")
-        return Comparison(dict(systems), strategies, resampling, groups)
+        return Comparison(dict(systems), strategies, resampling, groups, question)
 
     gold = read_gold(true_entities, texts, shared)
     if shared.common_only:
@@ -107,14 +116,19 @@ def compare(
                 results[name] = Results(prepare(gold, unscored[name], None, own_options[name]))
             elif not _same_documents(gold, given.scored.corpus.true):
                 raise SpanEvalError("these results were made on another gold. Score them on this one.")
-    return Comparison(results, strategies, resampling, groups)
+    return Comparison(results, strategies, resampling, groups, question)
 
 
 class Comparison:
     """What `compare` gives. `results` holds each system's `Results`, by name."""
 
     def __init__(
-        self, results: dict[str, Results], strategies: list[Strategy], resampling: Resampling, groups: Any = None
+        self,
+        results: dict[str, Results],
+        strategies: list[Strategy],
+        resampling: Resampling,
+        groups: Any = None,
+        question: Question | None = None,
     ) -> None:
         _check_comparable(results)
         for name, scored in results.items():
@@ -127,10 +141,12 @@ class Comparison:
             (own.scored for own in results.values()),
             key=lambda own: (len(own.corpus.true.columns), own.ids is not None),
         )
-        self.results, self._strategies = results, strategies
+        self.results, self._strategies, self._question = results, strategies, question or Question()
         self._groups = as_groups(groups, fullest.corpus.true, fullest.ids)
         self._resampling = with_enough_permutations(resampling, len(results))
-        self._standings = {own.name: rank(scorers, own, self._groups, self._resampling) for own in strategies}
+        self._standings = {
+            own.name: rank(scorers, own, self._groups, self._resampling, self._question) for own in strategies
+        }
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each system, best first, with the first strategy's figures.
@@ -158,6 +174,26 @@ class Comparison:
             for row in self._standings[strategy.name]
         ]
         return {"format_version": FORMAT_VERSION, "data": dict(self._data), "results": records}
+
+    def regressions(self, margin: float = 0.0) -> list[str]:
+        """The systems that are significantly worse than the `baseline`, under any strategy, by more than `margin`.
+
+        The margin is a share: 0.01 is one point.
+        """
+        return list(dict.fromkeys(row.name for _, row in self._runs(margin) if is_worse(row, margin)))
+
+    def verdict(self, margin: float = 0.0) -> str:
+        """The same in a line for each run, with the drop that this test set could have detected."""
+        return "\n".join(
+            (f"Under {name}, " if len(self._strategies) > 1 else "") + gate_sentence(row, self._question, margin)
+            for name, row in self._runs(margin)
+        )
+
+    def _runs(self, margin: float) -> list[tuple[str, Standing]]:
+        check_gate(self._question.baseline, margin, len(self.results))
+        return [
+            (name, row) for name, rows in self._standings.items() for row in rows if row.name != self._question.baseline
+        ]
 
     def signature(self) -> str:
         """The settings that all systems share, under the first strategy. The tables add each system's own."""
@@ -192,8 +228,8 @@ class Comparison:
                 notes += [f"{name}: {note}" for name, own in self.results.items() for note in input_notes(own.scored)]
                 size = "Data: {documents:,} documents, {entities:,} true {}, fingerprint {fingerprint}."
                 notes.append(size.format(next(iter(self.results.values())).scored.options.target, **self._data))
-                notes += method_notes(len(self.results), self._groups, self._resampling)
-            table = leaderboard_table(strategy.name, self._standings[strategy.name], self._resampling)
+                notes += method_notes(len(self.results), self._groups, self._resampling, self._question)
+            table = leaderboard_table(strategy.name, self._standings[strategy.name], self._resampling, self._question)
             yield replace(table, notes=notes)
 
     def _signatures(self, strategy: Strategy) -> tuple[str, dict[str, str]]:
@@ -205,7 +241,7 @@ class Comparison:
 
     @property
     def _resampling_signature(self) -> str:
-        return self._resampling.signature(self._groups, with_tests=True)
+        return self._resampling.signature(self._groups, with_tests=True, **self._question.settings)
 
     @cached_property
     def _data(self) -> dict[str, Any]:
@@ -219,14 +255,21 @@ class Comparison:
         }
 
 
+def check_gate(baseline: str | None, margin: Any, n_systems: int) -> None:
+    if baseline is None or n_systems < 2:
+        raise SpanEvalError("a gate tests runs against an earlier one. Give both, and name that one as the `baseline`.")
+    if not isinstance(margin, Real) or not 0 <= float(margin) < 1:
+        raise SpanEvalError(f"`margin` is {name_repr(margin)}. Give a share: 0.01 is one point.")
+
+
 def _options_by_system(names: Iterable[str], label_maps: LabelMaps | None, shared: Options) -> dict[str, Options]:
     """Each system's checked options: the shared ones, with its own label map laid over the shared map."""
     own = dict.fromkeys(names, shared)
     for name in own:
         if not isinstance(name, str) or not name.strip():
-            raise SpanEvalError(f"{short_repr(name)} cannot name a system. Use a string that is not blank.")
+            raise SpanEvalError(f"{name_repr(name)} cannot name a system. Use a string that is not blank.")
     if not isinstance(label_maps, Mapping | None):
-        raise SpanEvalError(f"`label_maps` is {short_repr(label_maps)}. Pass a dict of label maps by system.")
+        raise SpanEvalError(f"`label_maps` is {name_repr(label_maps)}. Pass a dict of label maps by system.")
     for name, label_map in (label_maps or {}).items():
         if name not in own:
             raise SpanEvalError(f"there is a label map for {name!r}, which is no system. {suggestion(name, own)}")
@@ -240,7 +283,7 @@ def _common_to_all(gold: Documents, systems: Mapping[str, Any], options: Options
     """The true documents that all systems have, and the systems cut to those."""
     sides, indices, common = {}, {}, np.ones(len(gold), dtype=bool)
     for name, pred in systems.items():
-        with about_system(name):
+        with about_system(name), showing_text(options.show_text):
             sides[name] = read_predictions(pred, gold, options)
             found = paired(gold, sides[name], options.pair_by, common_only=True).partner
         indices[name] = np.arange(len(gold)) if found is None else found

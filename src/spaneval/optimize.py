@@ -1,16 +1,24 @@
-"""A metric for prompt optimisers. For a search over settings, `Results.score(goals)` is the objective as it stands."""
+"""Scores of single examples: a metric for prompt optimisers, and a reward for training.
+
+For a search over settings, `Results.score(goals)` is the objective as it stands.
+"""
 
 import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
-from spaneval.adapters.documents import Documents
-from spaneval.adapters.inputs import MENTIONS, read_side
+import numpy as np
+
+from spaneval.adapters.documents import OUTPUT, UNREADABLE, Documents
 from spaneval.adapters.options import OFFSETS
-from spaneval.core.exceptions import GOLD, SpanEvalError, short_repr, suggestion, warn
+from spaneval.adapters.raw_documents import as_texts, of_outputs
+from spaneval.core.counts import ACTUAL, CORRECT, POSSIBLE
+from spaneval.core.exceptions import SpanEvalError, name_repr, showing_text, suggestion, warn
 from spaneval.corpus import prepare
-from spaneval.corpus.options import Options
+from spaneval.corpus.options import RELATIONS, Options
 from spaneval.corpus.sides import read_gold
 from spaneval.corpus.warnings import warn_of_mistyped
 from spaneval.results import Results
@@ -18,7 +26,7 @@ from spaneval.scoring.goals import Goal, GoalsLike, goals_by_type
 from spaneval.scoring.names import StrategyLike
 from spaneval.strategies import EntityCountStrategy, Strategy
 
-__all__ = ["dspy_metric"]
+__all__ = ["dspy_metric", "reward"]
 
 _NOT_GIVEN: Any = object()
 
@@ -49,7 +57,7 @@ def dspy_metric(
         goals: Score by these instead, capped at 1. Goals for types that an example lacks are passed over.
         text_field: The example's field that holds the text.
         true_field: The example's field that holds the gold: spans, or mentions without offsets.
-        pred_field: The prediction's field that holds the output: mentions, spans, or either as a JSON string.
+        pred_field: The prediction's field that holds the output: mentions, spans, or whatever `from_output` reads.
         threshold: The least score at which a bootstrap optimiser keeps an example as a demonstration.
         occurrences: As in `from_mentions`, for the mentions of both sides.
         fuzzy: As in `from_mentions`, for the output only.
@@ -57,40 +65,120 @@ def dspy_metric(
         **options: Those of `evaluate`, such as `label_map` and `ignore_types`.
     """
     if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1:
-        raise SpanEvalError(f"threshold={short_repr(threshold)} must be a number from 0 to 1.")
-    checked = Options.of(
-        options | {"occurrences": occurrences, "fuzzy": fuzzy, "repair_offsets": repair_offsets}, dspy_metric
-    )
-    return SpanScore(
-        checked.strategies([strategy])[0],
-        None if goals is None else goals_by_type(goals),
-        text_field,
-        true_field,
-        pred_field,
-        float(threshold),
-        checked,
-    )
+        raise SpanEvalError(f"threshold={name_repr(threshold)} must be a number from 0 to 1.")
+    placing = {"occurrences": occurrences, "fuzzy": fuzzy, "repair_offsets": repair_offsets}
+    examples = _Examples.of(strategy, goals, text_field, true_field, Options.of(options | placing, dspy_metric))
+    return SpanScore(examples, pred_field, float(threshold))
+
+
+def reward(
+    strategy: StrategyLike = "strict",
+    *,
+    goals: GoalsLike | None = None,
+    text_field: str = "text",
+    true_field: str = "entities",
+    **options: Any,
+) -> "SpanReward":
+    """A reward function for TRL's `GRPOTrainer`: the score of `dspy_metric` for each completion of a batch.
+
+    The arguments are those of `dspy_metric`, and the fields are columns of the training set.
+
+    >>> reward()(completions=['{"PER": ["Kim"]}', "No idea."], text=["Kim left"] * 2, entities=[{"PER": ["Kim"]}] * 2)
+    [1.0, 0.0]
+    """
+    return SpanReward(_Examples.of(strategy, goals, text_field, true_field, Options.of(options, reward)))
+
+
+@dataclass(eq=False)
+class _Examples:
+    """Scores each example of a batch by itself."""
+
+    strategy: Strategy
+    goals: dict[str, list[Goal]] | None
+    text_field: str
+    true_field: str
+    options: Options
+    warned_of_long_predictions: bool = False
+
+    @classmethod
+    def of(
+        cls, strategy: StrategyLike, goals: GoalsLike | None, text_field: str, true_field: str, options: Options
+    ) -> "_Examples":
+        by_type = None if goals is None else goals_by_type(goals)
+        if any(goal.confidence for listed in (by_type or {}).values() for goal in listed):
+            raise SpanEvalError("one example can show nothing with `confidence`. Leave it out of these goals.")
+        return cls(options.strategies([strategy])[0], by_type, text_field, true_field, options)
+
+    def sides(
+        self, columns: Mapping[str, Sequence[Any]], outputs: Sequence[Any], on_error: str
+    ) -> tuple[Documents, Documents]:
+        options, texts = self.options, None
+        if options.match_on == OFFSETS or self.text_field in columns:
+            texts = as_texts(_field(columns, "text_field", self.text_field))
+        gold = list(map(_parsed, _field(columns, "true_field", self.true_field)))
+        if options.target == RELATIONS and RELATIONS in columns and self.true_field != RELATIONS:
+            gold = [
+                {"entities": own, RELATIONS: _parsed(listed)}
+                for own, listed in zip(gold, columns[RELATIONS], strict=True)
+            ]
+        true = read_gold(gold, texts, options, many=True, quiet=True)
+        return true, of_outputs(outputs).with_texts(texts).finished(replace(options, on_error=on_error), quiet=True)
+
+    def results(self, true: Documents, pred: Documents) -> Results:
+        results = Results(replace(prepare(true, pred, None, self.options), is_excerpt=True))
+        results.scored.warned_of_long_predictions = self.warned_of_long_predictions  # once a run, not once a batch
+        return results
+
+    def scores(self, results: Results) -> list[float]:
+        """An example with nothing to find and nothing predicted scores 1, unless its output cannot be read."""
+        scored, corpus = results.scored, results.scored.corpus
+        if self.goals is None:
+            counts = scored.scorer.item_counts(scored.checked(self.strategy)).by_document(len(corpus.true))
+            size = counts[:, POSSIBLE] + counts[:, ACTUAL]
+            scores = np.divide(2 * counts[:, CORRECT], size, out=np.ones(len(size)), where=size > 0)
+        elif len(corpus.true) == 1:
+            warn_of_mistyped("a goal", self.goals, results.entity_types)
+            scores = np.array([results.score(self.goals, require_all_types=False)])
+        else:
+            alone = (
+                self.results(corpus.true[doc : doc + 1], corpus.pred[doc : doc + 1]) for doc in range(len(corpus.true))
+            )
+            scores = np.array([score for own in alone for score in self.scores(own)])
+        self.warned_of_long_predictions |= scored.warned_of_long_predictions
+        return np.where([state == UNREADABLE for state in corpus.pred.columns[OUTPUT]], 0.0, scores.clip(0, 1)).tolist()
+
+
+@dataclass(eq=False)
+class SpanReward:
+    """What `reward` gives."""
+
+    examples: _Examples
+
+    def __post_init__(self) -> None:
+        self.__name__ = "spaneval"  # under which TRL logs it
+
+    def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float]:
+        examples = self.examples
+        with showing_text(examples.options.show_text):
+            sides = examples.sides(columns, list(completions), examples.options.on_error)
+            return examples.scores(examples.results(*sides))
 
 
 @dataclass(eq=False)
 class SpanScore:
     """What `dspy_metric` gives. DSPy's tools call it with different arguments, and expect different answers."""
 
-    strategy: Strategy
-    goals: dict[str, list[Goal]] | None
-    text_field: str
-    true_field: str
+    examples: _Examples
     pred_field: str
     threshold: float
-    options: Options
     _warned_of_unreadable_output: bool = False
-    _warned_of_long_predictions: bool = False
 
     def __call__(
         self, gold: Any, pred: Any, trace: Any = None, pred_name: Any = _NOT_GIVEN, pred_trace: Any = None
     ) -> Any:
         """A float for `Evaluate`; a bool, given a `trace`, for bootstrapping; a `Prediction` for GEPA's five."""
-        score, feedback = self._score_and_feedback(gold, pred, explained=pred_name is not _NOT_GIVEN)
+        with showing_text(self.examples.options.show_text):
+            score, feedback = self._score_and_feedback(gold, pred, explained=pred_name is not _NOT_GIVEN)
         if pred_name is _NOT_GIVEN:
             return score if trace is None else score >= self.threshold
         import dspy
@@ -99,54 +187,41 @@ class SpanScore:
 
     def passes(self, gold: Any, pred: Any, trace: Any = None) -> bool:
         """Whether the score reaches `threshold`. `BootstrapFinetune` needs this, since it keeps any score above 0."""
-        return self._score_and_feedback(gold, pred, explained=False)[0] >= self.threshold
+        return bool(self(gold, pred) >= self.threshold)
 
     def _score_and_feedback(self, example: Any, prediction: Any, explained: bool) -> tuple[float, str]:
-        text = _field(example, "text_field", self.text_field, optional=self.options.match_on != OFFSETS)
-        gold = _field(example, "true_field", self.true_field)
-        true = read_gold([gold], None if text is None else [text], self.options, many=True, quiet=True)
-        output = _field(prediction, "pred_field", self.pred_field)
+        examples, columns = self.examples, {name: [value] for name, value in _fields(example).items()}
+        output = _field(_fields(prediction), "pred_field", self.pred_field)
+        output = [] if output is None else output  # DSPy has parsed it, and an optional field may be empty
+        if examples.options.target == RELATIONS and RELATIONS in _fields(prediction) and self.pred_field != RELATIONS:
+            output = {"entities": output, RELATIONS: _fields(prediction)[RELATIONS]}
         try:
-            corpus = prepare(true, self._predicted(output, text), None, self.options)
+            results = examples.results(*examples.sides(columns, [output], on_error="raise"))
         except SpanEvalError as error:
-            if error.side == GOLD:
+            if error.side or error.document is None or examples.options.on_error == "raise":
                 raise
             if not self._warned_of_unreadable_output:
                 self._warned_of_unreadable_output = True
                 warn(f"output that cannot be read scores 0. In the first such, {error.problem}")
             return 0.0, f"The output could not be read: {error.problem}"
-
-        results = Results(replace(corpus, is_excerpt=True))
-        results.scored.warned_of_long_predictions = self._warned_of_long_predictions  # once a run, not once an example
-        score = self._score(results)
-        pairing = self.strategy if isinstance(self.strategy, EntityCountStrategy) and not self.goals else None
-        feedback = results.feedback(self.goals, pairing) if explained else ""
-        self._warned_of_long_predictions |= results.scored.warned_of_long_predictions
-        return score, feedback
-
-    def _score(self, results: Results) -> float:
-        if not results.entity_types:
-            return 1.0
-        if self.goals is None:
-            return results.metrics(self.strategy).f1
-        warn_of_mistyped("a goal", self.goals, results.entity_types)
-        return min(results.score(self.goals, require_all_types=False), 1.0)
-
-    def _predicted(self, output: Any, text: str | None) -> Documents:
-        if isinstance(output, str):
-            try:
-                output = json.loads(output)
-            except (ValueError, RecursionError):
-                raise SpanEvalError(
-                    f"{short_repr(output)} is not JSON. Give a list of mentions, or [] for none."
-                ) from None
-        raw = read_side([[] if output is None else output], self.options, kind=MENTIONS, many=True)
-        return raw.with_texts(None if text is None else [text]).finished(self.options, quiet=True)
+        (score,), goals = examples.scores(results), examples.goals
+        pairing = examples.strategy if isinstance(examples.strategy, EntityCountStrategy) and not goals else None
+        return score, results.feedback(goals, pairing) if explained else ""
 
 
-def _field(record: Any, option: str, name: str, optional: bool = False) -> Any:
-    """A field of a `dspy.Example`, a `dspy.Prediction`, a dict or any other object."""
-    fields = dict(record.items()) if hasattr(record, "items") else getattr(record, "__dict__", {})
-    if name not in fields and not optional:
+def _fields(record: Any) -> Mapping[str, Any]:
+    """Those of a `dspy.Example`, a `dspy.Prediction`, a dict or any other object."""
+    return dict(record.items()) if hasattr(record, "items") else getattr(record, "__dict__", {})
+
+
+def _field(fields: Mapping[str, Any], option: str, name: str) -> Any:
+    if name not in fields:
         raise SpanEvalError(f"there is no field {name!r}. Set `{option}`. {suggestion(name, fields)}")
-    return fields.get(name)
+    return fields[name]
+
+
+def _parsed(gold: Any) -> Any:
+    """A data set whose rows differ in their keys often holds them as JSON."""
+    with suppress(ValueError):
+        return json.loads(gold) if isinstance(gold, str) else gold
+    return gold

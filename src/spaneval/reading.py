@@ -20,6 +20,7 @@ from spaneval.core.exceptions import (
     located,
     reading_as,
     short_repr,
+    showing_text,
 )
 from spaneval.corpus.options import Options
 from spaneval.corpus.sides import with_gold_texts
@@ -55,6 +56,10 @@ def read(
     outside: Any = None,
     shift: int | tuple[int, int] = 0,
     match_on: str = "offsets",
+    redacted: bool = False,
+    raw_output: bool = False,
+    on_error: str = "empty",
+    show_text: bool = True,
 ) -> Documents:
     """The documents in a file, a folder or a data set on the Hub, with their texts and ids where it has them.
 
@@ -85,6 +90,11 @@ def read(
         outside: The tag, or tags, that stand for no entity, where that is not O.
         shift: A number to add to every offset, or one for starts and one for ends.
         match_on: As in `evaluate`. Unless it is "offsets", mentions stay strings and are not looked for in their texts.
+        redacted: Whether the file holds each document's redacted text, as for `from_redacted`. It needs `texts`.
+        raw_output: Whether it holds a model's raw output, as for `from_output`. Records with a field such as "output"
+            or "completion", and no spans, are read so unasked.
+        on_error: As in `from_output`.
+        show_text: Whether warnings and errors may quote the file's text.
     """
     options = ReadOptions(**{name: value for name, value in locals().items() if name in READ_OPTIONS})
     with progress_bar(str(path)) as progress:
@@ -170,20 +180,21 @@ class Reading:
 def read_whole(path: Any, options: ReadOptions, texts: Any, pairing: Options) -> Documents:
     """`texts` are None, a list of them, or the gold documents, which pair with these as `pairing` says."""
     ((_, raw),) = raw_batches(path, options, None)
-    if isinstance(texts, Documents):
-        raw = with_gold_texts(raw, texts, pairing)
-    elif raw.documents.texts is None:
-        raw = raw.with_texts(texts)
+    with showing_text(options.show_text):
+        if isinstance(texts, Documents):
+            raw = with_gold_texts(raw, texts, pairing)
+        elif raw.documents.texts is None:
+            raw = raw.with_texts(texts)
     return finished(raw, options)
 
 
 def raw_batches(path: Any, options: ReadOptions, batch_size: int | None) -> Iterator[tuple[int, RawDocuments]]:
     """Batches of this size or, for None, one that holds everything; each with the index of its first document."""
-    with _reading(path, 0):
+    with _reading(path, 0, options):
         batches = read_raw(path, options, batch_size)
     n_read = 0
     while True:
-        with _reading(path, n_read):
+        with _reading(path, n_read, options):
             raw = next(batches, None)
         if raw is None:
             return
@@ -198,18 +209,18 @@ def raw_batches(path: Any, options: ReadOptions, batch_size: int | None) -> Iter
 
 def finished(raw: RawDocuments, options: ReadOptions, first: int = 0) -> Documents:
     """Checked documents from a batch that begins with document `first` of its file."""
-    with _reading("", first):
+    with _reading("", first, options):
         raw = raw.read_with_texts([None] * len(raw)) if raw.read_with_texts else raw
         return raw.finished(options)
 
 
 @contextmanager
-def _reading(path: Any, first: int) -> Iterator[None]:
+def _reading(path: Any, first: int, options: ReadOptions) -> Iterator[None]:
     # Parsed records hold no cycles, and searching them for some takes as long as parsing them.
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        with located(renumber=first.__add__, item="span"):
+        with showing_text(options.show_text), located(renumber=first.__add__, item="span"):
             yield
     except OSError as error:
         raise file_error(error.filename or path, None, f"cannot read this: {error.strerror or error}.") from None

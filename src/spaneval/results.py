@@ -15,7 +15,7 @@ from spaneval.corpus.warnings import unknown_names, warn_of_mistyped
 from spaneval.reports.summary import Summary
 from spaneval.scoring.goals import Goal as Goal  # programs written for PyPI's spaneval import it from here
 from spaneval.scoring.goals import GoalsLike, as_goals
-from spaneval.scoring.names import NAMED, StrategyLike, as_strategy
+from spaneval.scoring.names import StrategyLike, as_strategies, as_strategy
 from spaneval.scoring.scorer import TOUCHING
 from spaneval.strategies import Strategy
 from spaneval.support.files import replacing
@@ -50,6 +50,8 @@ def evaluate(
     normalize: Callable[[str], str] | str | None = "default",
     target: str = "entities",
     symmetric: str | Iterable[str] | None = None,
+    on_error: str = "empty",
+    show_text: bool = True,
 ) -> "Results":
     """Pair predictions with the gold once; the result scores them under any strategy.
 
@@ -59,7 +61,7 @@ def evaluate(
     Args:
         true_entities: One document's spans or a list of documents: entities, dicts, tuples, tags, mentions, columns, or
             what an adapter or `read` returns. A flat `[]` is one empty document.
-        pred_entities: The same for the predictions.
+        pred_entities: The same for the predictions, or a model's raw output for each document.
         ignore_types: Types to leave out on both sides.
         ignore_all_types_but: The only types to score.
         warn_on_overlapping_preds: Whether `matching="spaneval-0.2"` says so when it drops predictions.
@@ -85,6 +87,8 @@ def evaluate(
             is compared after NFKC, case folding and collapsing white space.
         target: "entities" or "relations".
         symmetric: The labels of relations whose direction does not count.
+        on_error: For predictions that are raw output, as in `from_output`.
+        show_text: Whether messages, listings and reports may quote the text. Types, offsets, lengths and ids remain.
     """
     options = Options(**{name: value for name, value in locals().items() if name in Options.__dataclass_fields__})
     return Results(prepare(true_entities, pred_entities, texts, options))
@@ -115,7 +119,7 @@ class Results(Summary):
         """The indices of the documents with a true entity that is paired but does not get full credit."""
         return self._documents_with(INCORRECT, as_strategy(strategy))
 
-    def errors(self, strategy: Strategy | str = "strict") -> "pd.DataFrame":
+    def errors(self, strategy: Strategy | str = "strict", *, show_text: bool | None = None) -> "pd.DataFrame":
         """A row for each true entity without full credit and each spurious prediction, in reading order.
 
         `outcome` is what the scores count it as, and `kind` and `detail` say what went wrong. The rows of one split or
@@ -126,7 +130,51 @@ class Results(Summary):
         """
         from spaneval.analysis.errors import error_frame
 
-        return error_frame(self.scored.diagnosis(self.scored.checked(strategy)), self.scored.ids)
+        return error_frame(self.scored.showing(show_text).diagnosis(self.scored.checked(strategy)), self.scored.ids)
+
+    def leaks(
+        self, types: str | Iterable[str] | None = None, *, ignore: str | None = None, show_text: bool | None = None
+    ) -> "pd.DataFrame":
+        """A row for each true entity that the masks leave partly visible, with just what is `visible`.
+
+        `types` and the filters of `evaluate` choose among the true entities alone, since a mask of any type protects.
+        With `ignore="punctuation"`, visible punctuation is no leak.
+
+        >>> evaluate([("PER", 0, 17)], [("X", 0, 4), ("X", 12, 17)], texts="John Quincy Smith").leaks()["visible"][0]
+        'Quincy'
+        """
+        from spaneval.analysis.leaks import Redaction, leak_frame
+
+        return leak_frame(Redaction(self.scored.showing(show_text), types, ignore))
+
+    def protection(
+        self,
+        group_by: str | None = None,
+        *,
+        types: str | Iterable[str] | None = None,
+        by_type: bool = False,
+        confidence: float = 0.95,
+        ignore: str | None = None,
+    ) -> "pd.DataFrame":
+        """The `share` of true characters, mentions, entities and documents that is wholly masked, and its lower bound.
+
+        The frame's `attrs` say how much other text is hidden: `other_hidden` of `other_characters`.
+
+        Args:
+            group_by: The attribute that the mentions of one entity share. By default they share type and text.
+            types: As in `leaks`, like `ignore`.
+            by_type: Give the four rows for each type.
+            confidence: That of `share_low`, a one-sided bound for which documents are the independent unit.
+        """
+        from spaneval.analysis.leaks import Redaction, protection_frame
+
+        return protection_frame(Redaction(self.scored, types, ignore), group_by, by_type, confidence)
+
+    def nearly_placed(self, *, show_text: bool | None = None) -> "pd.DataFrame":
+        """A row for each mention that `fuzzy` placed on other words: the string as `listed`, and their `text`."""
+        from spaneval.analysis.errors import nearly_placed_frame
+
+        return nearly_placed_frame(self.scored.showing(show_text))
 
     def confusion(self, strategy: Strategy | str = "strict") -> "pd.DataFrame":
         """Pairs by true type (rows) and predicted type (columns), with a "missed" column and a "spurious" row.
@@ -227,6 +275,7 @@ class Results(Summary):
         *,
         max_mistakes: int = 5,
         max_examples: int = 3,
+        show_text: bool | None = None,
     ) -> str:
         """A few sentences for a prompt optimiser: the bottleneck goal, and the commonest mistakes with examples.
 
@@ -241,8 +290,8 @@ class Results(Summary):
 
         achieved = [] if goals is None else self.scored.goal_results(goals)
         warn_of_mistyped("a goal", [result.entity_type for result in achieved], self.entity_types)
-        resolved = bottleneck_strategy(achieved) if strategy is None else as_strategy(strategy)
-        mistakes = Mistakes(self.scored.diagnosis(resolved))
+        resolved = bottleneck_strategy(achieved, self.scored.strictest) if strategy is None else as_strategy(strategy)
+        mistakes = Mistakes(self.scored.showing(show_text).diagnosis(resolved))
         metrics = metrics_of(self.scored.counts(resolved, quiet=bool(achieved)).overall.tolist())
         return feedback(mistakes, resolved, metrics, achieved, max_mistakes, max_examples)
 
@@ -254,6 +303,7 @@ class Results(Summary):
         *,
         title: str = "spaneval report",
         max_documents: int = 200,
+        show_text: bool | None = None,
     ) -> str:
         """One self-contained page of scores, errors and the worst documents, written to `path` if that is given.
 
@@ -261,7 +311,8 @@ class Results(Summary):
         """
         from spaneval.reports.html import check_is_report, report_page
 
-        page = report_page(self.scored, self.scored.options.strategies(strategies), goals, title, max_documents)
+        chosen = self._default_strategies() if strategies is None else as_strategies(strategies)
+        page = report_page(self.scored.showing(show_text), chosen, goals, title, max_documents)
         if path is not None:
             check_is_report(path)
             with replacing(path) as file:
@@ -274,8 +325,8 @@ class Results(Summary):
         ).tolist()
 
     def __repr__(self) -> str:
-        pairs, strict = self._corpus.pairs, self.metrics(NAMED["strict"])
+        pairs, strategy = self._corpus.pairs, self.scored.strictest
         return (
             f"Results({self.n_documents:,} documents, {len(pairs.true):,} true and {len(pairs.pred):,} predicted "
-            f"{self.scored.options.target}, strict F1 {strict.f1:.3f})"
+            f"{self.scored.options.target}, {strategy.name} F1 {self.metrics(strategy).f1:.3f})"
         )

@@ -13,7 +13,7 @@ import numpy as np
 from spaneval.core.arrays import Floats, Ints, bounds_of
 from spaneval.core.coverage import VisibleCharacters, covered_parts
 from spaneval.core.entity import Entity, fragments_of
-from spaneval.core.exceptions import SpanEvalError, short_repr
+from spaneval.core.exceptions import SpanEvalError, check_choice, private, short_repr
 from spaneval.core.pairs import Pairs, join
 from spaneval.core.relations import RelationPairs
 from spaneval.core.spans import REQUIRED, Fragments, Spans
@@ -277,10 +277,22 @@ class ProportionalCoverage(_Vectorised):
 
 @dataclass(frozen=True)
 class FullyCovered(_Vectorised):
-    """1 when nothing of a true entity leaks: predictions cover all but its white space. It needs the texts."""
+    """1 when nothing of a true entity leaks: predictions cover all but its white space. It needs the texts.
 
+    With `ignore="punctuation"`, visible punctuation is no leak either, as in ***-**-****.
+    """
+
+    ignore: str | None = None
     matching = "many_to_many"
     _unites_predictions = True
+
+    def __post_init__(self) -> None:
+        if self.ignore is not None:
+            check_choice("ignore", self.ignore, ["punctuation"])
+        super().__post_init__()
+
+    def _options(self) -> list[str]:
+        return [f"ignore_{self.ignore}"] if self.ignore else []
 
     def _credit(self, pairs: Pairs) -> Floats:
         visible, (pair, start, end) = self._visible(pairs), pairs.shared_parts()
@@ -297,7 +309,7 @@ class FullyCovered(_Vectorised):
     def _visible(self, pairs: Pairs) -> VisibleCharacters:
         if pairs.texts is None and len(pairs.true):
             raise SpanEvalError(f"{self.name} needs the texts, to tell white space from a leak. Pass `texts`.")
-        return VisibleCharacters(pairs.true, pairs.texts or ())
+        return VisibleCharacters(pairs.true, pairs.texts or (), self.ignore)
 
 
 @dataclass(frozen=True)
@@ -360,7 +372,9 @@ def _checked_score(strategy: EntityCountStrategy, true: Entity, preds: list[Enti
     selected = strategy.select_pred_entities(true, preds)
     credit: Any = strategy.score(true, selected) if selected else 0.0
     if not (isinstance(credit, Real | np.bool_) and 0 <= float(credit) <= 1):
-        raise SpanEvalError(f"{strategy}.score() gave {short_repr(credit)} for {true}. Credit must lie in [0, 1].")
+        raise SpanEvalError(
+            f"{strategy}.score() gave {short_repr(credit)} for {private(true)}. Credit must lie in [0, 1]."
+        )
     return float(credit)
 
 

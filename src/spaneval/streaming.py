@@ -16,7 +16,7 @@ import numpy as np
 from spaneval.adapters.documents import Documents, Source
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.arrays import Ints, Mask
-from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, reading_as, warn
+from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, reading_as, showing_text, warn
 from spaneval.core.spans import Spans
 from spaneval.corpus.options import Options
 from spaneval.corpus.pairing import paired
@@ -67,7 +67,7 @@ def streamed(gold: Any, pred: Any, reading: Reading, tally: Tally) -> Tally | No
     if reading.options.pair_by == "text" or not _is_worth_streaming(gold, pred or gold):
         return None
     reading = reading if pred else reading.of_one_file()
-    with progress_bar("scoring") as progress, suppress(_HoldsMentions):
+    with progress_bar("scoring") as progress, suppress(_HoldsMentions), showing_text(reading.options.show_text):
         true = Side(gold, replace(reading.of_gold, progress=progress), GOLD)
         run = Side(pred or gold, reading.of_predictions, PREDICTIONS)
         by_id = true.id_hashes and (run.id_hashes or not run.n_read) and reading.options.pair_by != "position"
@@ -144,7 +144,7 @@ class Side:
         with reading_as(self.name):
             batches = list(islice(self._batches, 1))
         for _, raw in batches:
-            if raw.mentions is not None:
+            if raw.mentions is not None or raw.outputs is not None:
                 raise _HoldsMentions
             assert raw.documents.source
             self.waiting, self.last_place = raw, raw.documents.source.of(-1) if raw else str(self.path)

@@ -21,7 +21,18 @@ from spaneval.support.versions import check_version
 
 FORMAT_VERSION = 1
 # These are stored apart from the statistics of 0.1, which can thus open a later tally.
-LATER_STATS = ("repeats", "evidence", "paired_by", "other_document", "realigned", "without_value", "attributes")
+LATER_STATS = (
+    "repeats",
+    "evidence",
+    "paired_by",
+    "other_document",
+    "realigned",
+    "without_value",
+    "attributes",
+    "outputs",
+    "nearly_placed",
+    "first_nearly_placed",
+)
 
 
 class Tally(Summary):
@@ -46,8 +57,8 @@ class Tally(Summary):
     ) -> None:
         checked = Options.of(options, Tally)
         self._strategies = checked.strategies(strategies)
-        for_goals = [] if goals is None else [goal.strategy for _, goal in as_goals(goals)]
-        self.scored = ScoredBatches(self._strategies + for_goals, checked)
+        listed = [] if goals is None else [goal for _, goal in as_goals(goals)]
+        self.scored = ScoredBatches(self._strategies + [goal.strategy for goal in listed], checked, listed)
 
     def update(self, true_entities: Any, pred_entities: Any, *, texts: Any = None, **options: Any) -> "Tally":
         """Add a batch, in any form that `evaluate` takes. A batch that is refused leaves the tally as it was."""
@@ -81,6 +92,9 @@ class Tally(Summary):
             "strategies": list(map(as_given, self._strategies)),
             "options": scored.options.keywords,
             "counted": counted,
+            "shares": [
+                (*key, own.types, own.by_type.tolist(), own.overall.tolist()) for key, own in scored.shares.items()
+            ],
             "census": census,
             "checks": checks,
             "sides": tuple(scored.sides),
@@ -94,16 +108,18 @@ class Tally(Summary):
             strategy = as_strategy(given)
             scored.strategies[describe(strategy)] = strategy
             scored.totals[describe(strategy)] = Counts(types, np.reshape(by_type, (-1, N_COLUMNS)), np.array(overall))
+        for name, per, types, by_type, overall in state.get("shares", ()):
+            scored.shares[name, per] = Counts(types, np.reshape(by_type, (-1, len(overall))), np.array(overall))
         scored.stats = CorpusStats(**state["census"], **state.get("checks", {}))
         scored.sides = SideSettings(*state["sides"])
 
     def _default_strategies(self) -> list[Strategy]:
-        return self._strategies
+        return self.scored.usable(self._strategies)
 
     def _table(self, strategy: StrategyLike | None, default_strategy: Strategy | str | None, digits: int = 0) -> Table:
-        has_overview = {"strict", "any_overlap"} <= self.scored.totals.keys()
+        has_overview = {self.scored.strictest.name, "any_overlap"} <= self.scored.totals.keys()
         use_first = strategy is None and default_strategy is None and not has_overview
-        return super()._table(self._strategies[0] if use_first else strategy, default_strategy, digits)
+        return super()._table(self._default_strategies()[0] if use_first else strategy, default_strategy, digits)
 
     def __repr__(self) -> str:
         return f"Tally({self.n_documents:,} documents; {', '.join(strategy.name for strategy in self._strategies)})"

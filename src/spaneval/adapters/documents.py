@@ -17,6 +17,9 @@ from spaneval.core.spans import Spans
 DOUBT = "doubt"  # the note on documents whose reader has warned of their offsets
 ENDS = "ends"  # the note on documents whose ends `inclusive_end` would not move
 NOT_PLACED = {"placed": "no"}  # the settings of mentions that are kept as strings
+OUTPUT = "spaneval_output"  # the column that holds the state of each document's raw or redacted output
+READ, REPAIRED_OUTPUT = "read", "repaired"
+UNREADABLE, EMPTY, CUT_SHORT, REWRITTEN = FAILURES = "unreadable", "empty", "cut short", "rewritten"
 ENTITY_BATCH = 4096  # documents whose objects are made together while iterating
 
 

@@ -1,5 +1,6 @@
 """From whatever a user passes as one side to documents. Here alone is a side told to be spans, tags or mentions."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -20,7 +21,7 @@ from spaneval.adapters.options import (
     checked_shift,
     label_names,
 )
-from spaneval.adapters.raw_documents import RawDocuments
+from spaneval.adapters.raw_documents import RawDocuments, of_outputs
 from spaneval.adapters.raw_spans import as_list
 from spaneval.adapters.records import GROUP_KEY, NOT_A_MENTION, NOT_A_SPAN, SpanRecords, is_word_piece
 from spaneval.adapters.relations import is_relation, split_off_relations
@@ -31,11 +32,12 @@ from spaneval.adapters.tags.pipeline import from_tagged_tokens, is_tagged_token
 from spaneval.adapters.tags.reader import as_rows, tag_column
 from spaneval.adapters.tags.tokenized import Tokenized
 from spaneval.core.entity import Entity
-from spaneval.core.exceptions import SpanEvalError, check_choice, is_huge, located, short_repr, warn
+from spaneval.core.exceptions import SpanEvalError, check_choice, is_huge, located, short_repr, showing_text, warn
 from spaneval.core.field_names import IN_MEMORY, FieldNames
 from spaneval.core.spans import PIECE, QUOTE, REPAIRED, Spans
 
 SPANS, MENTIONS = "spans", "mentions"
+_TAG_OR_PATH = re.compile(r"O|[A-Z]-\S+|[A-Z_]+|[\w./~\\:-]+\.\w+|((O|[A-Z]-\S+) ?)+")
 
 
 def to_entities(spans: Any, *, labels: Any = None) -> list[Entity]:
@@ -58,6 +60,7 @@ def to_documents(
     trim: bool = False,
     shift: int | tuple[int, int] = 0,
     relations: Any = None,
+    show_text: bool = True,
 ) -> Documents:
     """Check a list of documents, each a list of spans in any form that `evaluate` takes, and hold it as columns.
 
@@ -71,16 +74,17 @@ def to_documents(
     """
     check_choice("offset_unit", offset_unit, OFFSET_UNITS)
     options = InputOptions(labels=labels)
-    raw = read_side(documents, options, Offsets(offset_unit, inclusive_end, trim, checked_shift(shift)), many=True)
-    if ids is not None:
-        raw = replace(raw, documents=replace(raw.documents, ids=_as_ids(ids, len(raw))))
-    if relations is not None:
-        listed = list(as_rows(relations))
-        if len(listed) != len(raw) or any(map(is_relation, listed)):
-            problem = f"there are {len(raw):,} documents, and `relations` is {short_repr(relations)}."
-            raise SpanEvalError(f"{problem} Give a list of relations for each document.")
-        raw = raw.with_relations(listed)
-    return raw.with_texts(texts).finished(options)
+    with showing_text(show_text):
+        raw = read_side(documents, options, Offsets(offset_unit, inclusive_end, trim, checked_shift(shift)), many=True)
+        if ids is not None:
+            raw = replace(raw, documents=replace(raw.documents, ids=_as_ids(ids, len(raw))))
+        if relations is not None:
+            listed = list(as_rows(relations))
+            if len(listed) != len(raw) or any(map(is_relation, listed)):
+                problem = f"there are {len(raw):,} documents, and `relations` is {short_repr(relations)}."
+                raise SpanEvalError(f"{problem} Give a list of relations for each document.")
+            raw = raw.with_relations(listed)
+        return raw.with_texts(texts).finished(options)
 
 
 def from_mentions(
@@ -90,6 +94,7 @@ def from_mentions(
     occurrences: str = "listed",
     fuzzy: bool | float = False,
     repair_offsets: bool = False,
+    show_text: bool = True,
 ) -> Documents:
     """Find each listed string in its text: as whole words, then in another case or spacing, then inside a word.
 
@@ -108,6 +113,7 @@ def from_mentions(
             similarity, in (0, 1]; True is 0.85.
         repair_offsets: Whether a mention whose offsets miss its string moves to the nearest occurrence. Otherwise
             that is an error.
+        show_text: Whether warnings and errors may quote the texts.
     """
     options = InputOptions(occurrences=occurrences, fuzzy=fuzzy, repair_offsets=repair_offsets)
     if texts is None:
@@ -118,8 +124,94 @@ def from_mentions(
         and not (isinstance(mentions[0], str) or is_span(mentions[0]) or is_pair(mentions[0]))
     )
     documents = [mentions] if isinstance(texts, str) and not lists_documents else mentions
-    with located(side="mentions"):
+    with showing_text(show_text), located(side="mentions"):
         return read_side(documents, options, kind=MENTIONS, many=True).with_texts(texts).finished(options)
+
+
+def from_output(
+    strings: Any,
+    texts: Any,
+    *,
+    on_error: str = "empty",
+    occurrences: str = "listed",
+    fuzzy: bool | float = False,
+    repair_offsets: bool = False,
+    match_on: str = "offsets",
+    show_text: bool = True,
+) -> Documents:
+    """Read what a language model returned for each text, and place its mentions as `from_mentions` does.
+
+    It reads JSON and Python literals (in prose or fences, after reasoning, faulty or cut off), calls of tools, and
+    inline markup. An item that cannot be used is a spurious prediction.
+
+    >>> [(e.start, e.end) for e in from_output(['Sure: ```json\\n{"PER": ["Ann",]}```'], ["Bo met Ann"])[0]]
+    [(7, 10)]
+
+    Args:
+        strings: For each text, a completion, a chat message, a conversation, a response, or None.
+        texts: The texts, or one string where `strings` is one output. None will do with `match_on`.
+        on_error: What becomes of output that cannot be read: with "empty" it predicts nothing, and `Results.unreadable`
+            counts it; "raise" names its document.
+        occurrences: As in `from_mentions`, like `fuzzy` and `show_text`.
+        repair_offsets: It changes nothing, since a model's offsets only ever choose among a string's repeats.
+        match_on: As in `evaluate`. Unless it is "offsets", the strings are not looked for in the texts.
+    """
+    options = InputOptions(on_error=on_error, occurrences=occurrences, fuzzy=fuzzy, match_on=match_on)
+    with showing_text(show_text), located(side="output"):
+        return of_outputs(_outputs(strings, texts)).with_texts(texts).finished(options)
+
+
+def from_redacted(outputs: Any, texts: Any, *, show_text: bool = True) -> Documents:
+    """The masks of a system that returns only text: with placeholders, stars, blocks, deletions or surrogates.
+
+    A character is masked only if it did not survive, and a word that may have survived is visible. A placeholder such
+    as [NAME] gives its mask a type. Output that is empty, cut short or rewritten masks nothing of what it leaves out;
+    a warning and `Results.unreadable` count it.
+
+    >>> [(e.entity_type, e.start, e.end) for e in from_redacted(["[NAME] Quincy ***"], ["John Quincy Smith"])[0]]
+    [('NAME', 0, 4), ('(no type)', 12, 17)]
+    """
+    with showing_text(show_text), located(side="output"):
+        return of_outputs(_outputs(outputs, texts), are_redacted=True).with_texts(texts).finished(InputOptions())
+
+
+def _outputs(given: Any, texts: Any) -> list[Any]:
+    is_one = isinstance(given, str | Mapping | None) or (
+        isinstance(texts, str) and not (isinstance(given, list) and len(given) == 1)
+    )
+    # pandas has NaN for a missing string.
+    return [None if isinstance(own, float) and own != own else own for own in ([given] if is_one else as_rows(given))]
+
+
+def as_outputs(side: Any) -> RawDocuments | None:
+    """A side of predictions that is raw output, with a string or a message for some document. Tags are not."""
+    if isinstance(side, Documents | Mapping | bytes) or (
+        type(side) is list and set(map(type, side)) <= {list} and not _opens_with_a_role(side)
+    ):
+        return None
+    if not (
+        isinstance(side, str | list | tuple)
+        or hasattr(side, "iloc")
+        or hasattr(side, "column_name")
+        or hasattr(side, "null_count")
+    ):
+        return None
+    if type(side) is not list and (as_arrow(side) or hasattr(side, "columns")):
+        return None
+    from spaneval.adapters.output.messages import is_output
+
+    rows = _outputs(side, None)
+    first = next((row for row in rows if row), next((row for row in rows if row is not None), None))
+    if not (is_output(first) or str in set(map(type, rows))) or all(
+        isinstance(row, str) and _TAG_OR_PATH.fullmatch(row) for row in rows
+    ):
+        return None
+    return of_outputs(rows)
+
+
+def _opens_with_a_role(documents: list[list[Any]]) -> bool:
+    first = next((document[0] for document in documents if document), None)
+    return type(first) is dict and ("role" in first or "generated_text" in first)
 
 
 def read_side(

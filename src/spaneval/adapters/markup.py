@@ -36,6 +36,9 @@ _HTML_OR_TYPE = {"address", "audio", "data", "object", "time", "title", "video"}
 _SPECIAL_TOKENS = {"unk", "pad", "bos", "eos", "sep", "cls", "mask"}
 
 
+Fail = Callable[[str], None]
+
+
 class Marked(NamedTuple):
     """A text without its markup, and its spans as records with a label, a start, an end and attributes."""
 
@@ -51,10 +54,11 @@ class _Mark(NamedTuple):
     opens: list[tuple[str, dict[str, Any]]] | None = None
 
 
-def parse_markup(marked: str, style: str | None = None) -> Marked:
+def parse_markup(marked: str, style: str | None = None, problems: list[str] | None = None) -> Marked:
     """The text and the spans of one string. `style` is "brackets", "links" or "tags"; by default, the one it has.
 
-    Markdown links to addresses and HTML elements stay in the text. A span that is never closed is an error.
+    Markdown links to addresses and HTML elements stay in the text. A span that is never closed is an error,
+    unless a list of `problems` is given: it is then passed over, and noted there.
 
     >>> parse_markup("Wake me at [time : five am]")
     Marked(text='Wake me at five am', spans=[{'label': 'time', 'start': 11, 'end': 18, 'attributes': {}}])
@@ -63,7 +67,13 @@ def parse_markup(marked: str, style: str | None = None) -> Marked:
     if style is None:
         return Marked(marked, [])
     check_choice("style", style, _STYLES)
-    return _unmarked(marked, sorted(_STYLES[style](marked), key=lambda mark: mark.start))
+    fail = _refuse if problems is None else problems.append
+    text, spans = _unmarked(marked, sorted(_STYLES[style](marked, fail), key=lambda mark: mark.start))
+    return Marked(text, [_trimmed(span, text, fail) for span in spans])
+
+
+def _refuse(problem: str) -> None:
+    raise SpanEvalError(problem)
 
 
 def style_of(strings: Iterable[str], *, is_markup: bool = False) -> str | None:
@@ -88,7 +98,7 @@ def style_of(strings: Iterable[str], *, is_markup: bool = False) -> str | None:
     return next((style for style, n in votes.most_common() if n and (is_markup or style not in ruled_out)), None)
 
 
-def _brackets(marked: str) -> Iterator[_Mark]:
+def _brackets(marked: str, fail: Fail) -> Iterator[_Mark]:
     opened: list[re.Match[str]] = []
     for match in _BRACKET.finditer(marked):
         if match[0] != "]":
@@ -97,10 +107,10 @@ def _brackets(marked: str) -> Iterator[_Mark]:
             yield _Mark(*opening.span(), [(opening["type"], {})])
             yield _Mark(*match.span())
     if unclosed := [match for match in opened if match["type"]]:
-        raise SpanEvalError(f"{short_repr(marked[unclosed[0].start() :])} is never closed. Add its ].")
+        fail(f"{short_repr(marked[unclosed[0].start() :])} is never closed. Add its ].")
 
 
-def _links(marked: str, may_be_addresses: bool = True) -> Iterator[_Mark]:
+def _links(marked: str, fail: Fail, may_be_addresses: bool = True) -> Iterator[_Mark]:
     opened: list[int] = []
     for match in _LINK.finditer(marked):
         if match[0] == "[":
@@ -110,9 +120,8 @@ def _links(marked: str, may_be_addresses: bool = True) -> Iterator[_Mark]:
         if not (match["type"] or match["json"]) or (may_be_addresses and _is_web_link(match)):
             continue
         if start is None:
-            raise SpanEvalError(
-                f"{short_repr(marked[: match.end()][-50:])} closes a span that was not opened. Add its [."
-            )
+            fail(f"{short_repr(marked[: match.end()][-50:])} closes a span that was not opened. Add its [.")
+            continue
         yield _Mark(start, start + 1, _link_types(match))
         yield _Mark(*match.span())
 
@@ -133,7 +142,7 @@ def _link_types(match: re.Match[str]) -> list[tuple[str, dict[str, Any]]]:
         raise SpanEvalError(f'{short_repr(match["json"])} must be JSON such as {{"entity": "city"}}.') from None
 
 
-def _tags(marked: str) -> Iterator[_Mark]:
+def _tags(marked: str, fail: Fail) -> Iterator[_Mark]:
     opened: list[re.Match[str]] = []
     for match in _TAG.finditer(marked):
         name = match["name"] or "END"  # OpenNLP writes <START:person> Ann <END>
@@ -141,15 +150,14 @@ def _tags(marked: str) -> Iterator[_Mark]:
             continue
         if not (match["closes"] or match["name"] == "END"):
             opened.append(match)
-            yield _Mark(*match.span(), [_tag_type(match)])
         elif opened and (opened[-1]["name"] or "END").casefold() == name.casefold():
-            opened.pop()
+            yield _Mark(*opened[-1].span(), [_tag_type(opened.pop())])
             yield _Mark(*match.span())
         else:
             state = f"comes while {short_repr(opened[-1][0])} is open" if opened else "closes no tag"
-            raise SpanEvalError(f"{short_repr(match[0])} {state}. Close the tags in the order in which they nest.")
+            fail(f"{short_repr(match[0])} {state}. Close the tags in the order in which they nest.")
     if opened:
-        raise SpanEvalError(f"{short_repr(marked[opened[-1].start() :])} is never closed. Add its closing tag.")
+        fail(f"{short_repr(marked[opened[-1].start() :])} is never closed. Add its closing tag.")
 
 
 def _tag_type(match: re.Match[str]) -> tuple[str, dict[str, Any]]:
@@ -159,7 +167,7 @@ def _tag_type(match: re.Match[str]) -> tuple[str, dict[str, Any]]:
     return attributes.pop(key, match["opennlp"] or match["name"]), attributes
 
 
-_STYLES: dict[str, Callable[[str], Iterator[_Mark]]] = {
+_STYLES: dict[str, Callable[[str, Fail], Iterator[_Mark]]] = {
     BRACKETS: _brackets,
     LINKS: _links,
     TAGS: _tags,
@@ -192,17 +200,16 @@ def _unmarked(marked: str, marks: list[_Mark]) -> Marked:
             for span in opened.pop():
                 span["end"] = length
         previous = mark or previous
-    text = "".join(pieces)
-    return Marked(text, [_trimmed(span, text) for span in spans])
+    return Marked("".join(pieces), spans)
 
 
-def _trimmed(span: dict[str, Any], text: str) -> dict[str, Any]:
+def _trimmed(span: dict[str, Any], text: str, fail: Fail) -> dict[str, Any]:
     # OntoNotes marks whole tokens, and says how many characters at each edge are not part of the name.
     for key, edge, sign in (("S_OFF", "start", 1), ("E_OFF", "end", -1)):
         if re.fullmatch(r"\d{1,4}", str(span["attributes"].get(key))):
             span[edge] += sign * int(span["attributes"].pop(key))
     words = text[span["start"] : max(span["end"], 0)]
     if not words.strip():
-        raise SpanEvalError(f"a span of the type {short_repr(span['label'])} has no words. Give it some, or remove it.")
+        fail(f"a span of the type {short_repr(span['label'])} has no words. Give it some, or remove it.")
     start = span["start"] + len(words) - len(words.lstrip())
     return span | {"start": start, "end": start + len(words.strip())}

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, Self
 
 from spaneval.adapters.tags.decoder import LENIENT, Decoding
 from spaneval.core.entity import MAX_OFFSET
-from spaneval.core.exceptions import SpanEvalError, check_choice, is_huge, short_repr
+from spaneval.core.exceptions import SpanEvalError, check_choice, is_huge, name_repr
 
 CHARACTERS, TOKENS = "characters", "tokens"
 AS_QUOTED = "as quoted"  # for offsets whose unit only their quotes show
 OFFSETS, TEXT = "offsets", "text"  # what is matched on, where that is no attribute
+ON_ERROR = ("empty", "raise")
 OCCURRENCES = ("listed", "all")
 DEFAULT_SIMILARITY = 0.85
 
@@ -33,7 +34,7 @@ def checked_shift(shift: Any) -> tuple[int, int]:
     """What is to be added to starts and to ends, from one number for both or from a pair."""
     pair = tuple(shift) if isinstance(shift, list | tuple) else (shift, shift)
     if len(pair) != 2 or not all(type(number) is int and abs(number) <= MAX_OFFSET for number in pair):
-        raise SpanEvalError(f"shift={short_repr(shift)} must be a whole number, or one for starts and one for ends.")
+        raise SpanEvalError(f"shift={name_repr(shift)} must be a whole number, or one for starts and one for ends.")
     return pair[0], pair[1]
 
 
@@ -45,15 +46,18 @@ class MentionOptions:
     fuzzy: bool | float = False
     repair_offsets: bool = False
     match_on: str = OFFSETS  # mentions are placed only for "offsets"
+    on_error: str = "empty"
+    show_text: bool = True
 
     def __post_init__(self) -> None:
         if not (isinstance(self.match_on, str) and self.match_on.strip()):
             raise SpanEvalError(
-                f"match_on={short_repr(self.match_on)} must be 'offsets', 'text', 'link' or an attribute."
+                f"match_on={name_repr(self.match_on)} must be 'offsets', 'text', 'link' or an attribute."
             )
+        check_choice("on_error", self.on_error, ON_ERROR)
         check_choice("occurrences", self.occurrences, OCCURRENCES)
         if self.fuzzy and not (isinstance(self.fuzzy, Real) and 0 < self.fuzzy <= 1):
-            raise SpanEvalError(f"fuzzy={short_repr(self.fuzzy)} must be True or a similarity in (0, 1]; 90% is 0.9.")
+            raise SpanEvalError(f"fuzzy={name_repr(self.fuzzy)} must be True or a similarity in (0, 1]; 90% is 0.9.")
 
     @property
     def min_similarity(self) -> float | None:
@@ -104,7 +108,7 @@ def label_names(labels: Any) -> dict[int, str]:
         if all(isinstance(name, str) for name in names):
             return dict(enumerate(map(str, names)))
     raise SpanEvalError(
-        f"labels={short_repr(labels)} must be a list of names in order of id, an id2label mapping or a ClassLabel."
+        f"labels={name_repr(labels)} must be a list of names in order of id, an id2label mapping or a ClassLabel."
     )
 
 

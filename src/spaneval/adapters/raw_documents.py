@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.documents import ENDS, NOT_PLACED, Documents
+from spaneval.adapters.documents import ENDS, NOT_PLACED, OUTPUT, Documents
 from spaneval.adapters.mentions import as_spans, place
 from spaneval.adapters.mentions.records import Mention
 from spaneval.adapters.offsets import (
@@ -24,7 +24,7 @@ from spaneval.adapters.quotes import in_quoted_unit, without_respaced_quotes
 from spaneval.adapters.relations import relations_of
 from spaneval.adapters.tags.reader import as_rows
 from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
-from spaneval.core.spans import SPAN_ID
+from spaneval.core.spans import SPAN_ID, Spans
 
 
 @dataclass(slots=True)
@@ -39,6 +39,8 @@ class RawDocuments:
     read_with_texts: Callable[[Sequence[str | None]], "RawDocuments"] | None = None
     is_by_label: bool = False  # whether mentions came as {label: [strings]}, whose order says nothing
     loose_quotes: bool = False  # whether a quote may differ from the text in its white space
+    outputs: Sequence[Any] | None = None  # by document, what a system returned, in place of the documents' spans
+    are_redacted: bool = False  # whether those are the texts with their private parts changed
 
     def __len__(self) -> int:
         return len(self.documents)
@@ -46,7 +48,7 @@ class RawDocuments:
     @property
     def needs_texts(self) -> bool:
         is_moved = self.offsets.unit != CHARACTERS or (self.offsets.trim and self.documents.unit != TOKENS)
-        return self.documents.texts is None and (is_moved or self.mentions is not None)
+        return self.documents.texts is None and (is_moved or self.mentions is not None or self.outputs is not None)
 
     def place_of(self, document: int, entity: int | None) -> dict[str, Any]:
         place = self.documents.place_of(document, entity)
@@ -60,9 +62,10 @@ class RawDocuments:
         if self.read_with_texts:
             return self.read_with_texts([None] * len(self)).take(chosen)
         mentions = self.mentions and [self.mentions[doc] for doc in chosen]
+        outputs = self.outputs and [self.outputs[doc] for doc in chosen]
         lines = self.span_lines and [self.span_lines[doc] for doc in chosen]
         documents = self.documents.take(np.array(chosen, dtype=np.int64))
-        return replace(self, documents=documents, mentions=mentions, span_lines=lines)
+        return replace(self, documents=documents, mentions=mentions, span_lines=lines, outputs=outputs)
 
     def with_texts(self, texts: Any) -> "RawDocuments":
         """With a text for each document. None changes nothing."""
@@ -94,6 +97,9 @@ class RawDocuments:
 
     def finished(self, options: MentionOptions, quiet: bool = False) -> Documents:
         """Checked documents, in code points. `quiet` is as in `place`."""
+        if self.outputs is not None:
+            with located(self):
+                return self._of_outputs(self.outputs, options, quiet)
         if self.offsets.unit == AS_QUOTED:
             documents = self.documents
             if documents.texts is not None:
@@ -120,7 +126,7 @@ class RawDocuments:
 
     def check_has_texts(self, options: MentionOptions) -> None:
         """For mentions that are about to be scored. Until then they can wait for the gold's texts."""
-        if self.mentions is not None and self.documents.texts is None and options.match_on == OFFSETS:
+        if (self.mentions is not None or self.outputs) and self.documents.texts is None and options.match_on == OFFSETS:
             with located(self):
                 if not self._have_offsets(options):
                     cure = "Pass `texts`, or place them with from_mentions()"
@@ -129,7 +135,25 @@ class RawDocuments:
                     raise error
 
     def _have_offsets(self, options: MentionOptions) -> bool:
-        return options.repair_offsets and all(own.start is not None for row in self.mentions or () for own in row)
+        are_given = (own.start is not None for row in self.mentions or () for own in row)
+        return options.repair_offsets and self.outputs is None and all(are_given)
+
+    def _of_outputs(self, outputs: Sequence[Any], options: MentionOptions, quiet: bool) -> Documents:
+        from spaneval.adapters.output import read_outputs
+        from spaneval.adapters.redacted import masks_of
+
+        texts = self.documents.texts
+        if not self.are_redacted:
+            answers, states = read_outputs(outputs, texts, options.on_error)
+            mentions, is_by_label = [own.mentions for own in answers], any(own.is_by_label for own in answers)
+            listed = replace(self.documents, relations=relations_of([own.relations for own in answers]))
+            documents = RawDocuments(listed, mentions=mentions, is_by_label=is_by_label).finished(options, quiet)
+        elif texts is None:
+            raise self._lacks_texts("redacted output needs", "Pass `texts`")
+        else:
+            spans, states = masks_of(outputs, texts)
+            documents = replace(self.documents, spans=spans, settings={"masks": "from_redacted"})
+        return replace(documents, columns={**documents.columns, OUTPUT: states})
 
     def _placed(self, mentions: Sequence[list[Mention]], options: MentionOptions, quiet: bool) -> Documents:
         texts = self.documents.texts
@@ -171,6 +195,10 @@ class RawDocuments:
     def _error(self, problem: str) -> SpanEvalError:
         """An error about all the documents. In a file, it points at the first."""
         return SpanEvalError(problem, document=0 if self.documents.source and len(self) else None)
+
+
+def of_outputs(outputs: Sequence[Any], are_redacted: bool = False) -> RawDocuments:
+    return RawDocuments(Documents(Spans.empty(len(outputs))), outputs=outputs, are_redacted=are_redacted)
 
 
 def as_texts(texts: Any, cure: str = "Give one text for each document.") -> list[str]:

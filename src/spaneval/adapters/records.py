@@ -15,7 +15,7 @@ import numpy as np
 from spaneval.adapters.raw_spans import MAX_ATTRIBUTES, NAMED_COLUMNS, Coded, RawSpans, as_list, outer_bounds
 from spaneval.adapters.shapes import MENTION_SHAPES, as_mention, as_record
 from spaneval.core.arrays import Ints
-from spaneval.core.entity import Entity
+from spaneval.core.entity import NO_TYPE, Entity
 from spaneval.core.exceptions import SpanEvalError, short_repr, warn
 from spaneval.core.field_names import (
     IN_MEMORY,
@@ -91,6 +91,8 @@ class SpanRecords:
             self.listed(role) if self.keys[role] else None for role in ("placed", "fragments", "attributes")
         )
         label, start, end = map(self.values, ("label", "start", "end"))
+        if isinstance(label, list) and label[:1] == [None] and not self.keys["label"] and not self.others():
+            label = [NO_TYPE] * len(label)
         return RawSpans(self.counts, label, start, end, columns, placed, fragments, attributes, self.others())
 
     def with_field(self, key: str, values: list[Any]) -> "SpanRecords":

@@ -114,6 +114,8 @@ def as_record(item: Any, names: FieldNames) -> dict[str, Any] | None:
     if isinstance(item, Entity):
         return item.to_dict()
     record = {} if type(item) in LISTS else _attributes(item)
+    if type(item) in LISTS and len(item) == 2 and all(isinstance(own, int | np.integer) for own in item):
+        return dict(zip(map(names.first, ("start", "end")), item, strict=True))
     if "start" in record or not isinstance(item, LISTS) or len(item) != 3:
         return record or None
     first = as_offsets([item[0]])[0] if names.in_file else item[0]

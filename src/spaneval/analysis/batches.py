@@ -4,11 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 
 from spaneval.analysis.scored import Scored
+from spaneval.analysis.units import NO_SHARES, share_counts
 from spaneval.core.counts import NO_COUNTS, Counts
-from spaneval.core.exceptions import SpanEvalError, warn
+from spaneval.core.exceptions import SpanEvalError, showing_text, warn
 from spaneval.corpus import Corpus, SideSettings
 from spaneval.corpus.options import Options
 from spaneval.corpus.statistics import CorpusStats
+from spaneval.scoring.goals import Goal, needs_shares
 from spaneval.scoring.names import describe, is_built_in
 from spaneval.scoring.scorer import TOUCHING, Scorer
 from spaneval.strategies import Strategy
@@ -17,7 +19,7 @@ from spaneval.strategies import Strategy
 class ScoredBatches(Scored):
     """`strategies` and `totals` are keyed by each strategy's description."""
 
-    def __init__(self, strategies: Sequence[Strategy], options: Options) -> None:
+    def __init__(self, strategies: Sequence[Strategy], options: Options, goals: Sequence[Goal] = ()) -> None:
         self.strategies: dict[str, Strategy] = {}
         for strategy in strategies:
             options.check_strategy(strategy)
@@ -26,6 +28,7 @@ class ScoredBatches(Scored):
                 raise SpanEvalError(f"two different strategies are both {describe(twin)}. Give one another `name`.")
         if options.matching and "any_overlap" in self.strategies:
             self.strategies[describe(TOUCHING)] = TOUCHING  # for the overview
+        self.shares = {(describe(own.strategy), own.per): NO_SHARES for own in goals if needs_shares(own)}
         self.totals = dict.fromkeys(self.strategies, NO_COUNTS)
         self.options, self.stats, self.sides = options, CorpusStats(), SideSettings({}, {})
         self._warnings_given: set[str] = set()
@@ -34,16 +37,31 @@ class ScoredBatches(Scored):
         scorer = Scorer(corpus.pairs, corpus.options.matching)
         for strategy in self.strategies.values():  # the batch may have come with options of its own
             corpus.options.check_strategy(strategy)
-        counts = {name: scorer.counts(strategy) for name, strategy in self.strategies.items()}
+        with showing_text(corpus.options.show_text):
+            counts = {name: scorer.counts(strategy) for name, strategy in self.strategies.items()}
+        shares = {(name, per): share_counts(scorer, self.strategies[name], per) for name, per in self.shares}
         if not self.stats.n_docs:
             self.options = corpus.options
         self._add(counts, corpus.stats, corpus.options, corpus.side_settings)
+        self.shares = {key: total + shares[key] for key, total in self.shares.items()}
 
     def add_other(self, other: "ScoredBatches") -> None:
         if self.strategies.keys() != other.strategies.keys():
             listed = f"{list(self.strategies)} and {list(other.strategies)}"
             raise SpanEvalError(f"tallies of different strategies cannot be added: {listed}.")
+        if self.shares.keys() != other.shares.keys():
+            raise SpanEvalError("tallies whose goals differ in `confidence` or `per` cannot be added.")
         self._add(other.totals, other.stats, other.options, other.sides)
+        self.shares = {key: total + other.shares[key] for key, total in self.shares.items()}
+
+    def share_counts(self, goal: Goal) -> Counts:
+        name = next((name for name, own in self.strategies.items() if own is goal.strategy), describe(goal.strategy))
+        if (name, goal.per) not in self.shares:
+            raise SpanEvalError(
+                f"this tally did not count {name} per {goal.per}, document by document. Name this goal in the `goals` "
+                "that the tally is made with."
+            )
+        return self.shares[name, goal.per]
 
     def raw_counts(self, strategy: Strategy) -> Counts:
         # A user's strategy may keep state of its own, which changes its description as it works.

@@ -10,11 +10,13 @@ from spaneval.analysis.quoting import CONTEXT, excerpt, window
 from spaneval.analysis.relation_errors import ARGUMENTS, named
 from spaneval.core.arrays import Ints, first_of_each
 from spaneval.core.attributes import coded, comparable, value_labels
-from spaneval.core.exceptions import SpanEvalError, short_repr, suggestion
+from spaneval.core.exceptions import SpanEvalError, name_repr, suggestion
 from spaneval.core.spans import HEAD, TAIL, Spans
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from spaneval.analysis.scored import ScoredCorpus
 
 WHOLE_NUMBERS = ("group", "true_start", "true_end", "pred_start", "pred_end")  # columns that may have gaps
 
@@ -58,6 +60,23 @@ def error_columns(
     return columns | {"context": _contexts(columns, pairs.texts, reach)}
 
 
+def nearly_placed_frame(scored: "ScoredCorpus") -> "pd.DataFrame":
+    import pandas as pd
+
+    near, ids = scored.corpus.nearly_placed, scored.ids
+    docs, hidden = near.doc.tolist(), [None] * len(near)
+    listed, said = (
+        (near.attribute("listed_as"), near.quotes(scored.corpus.true.texts))
+        if scored.options.show_text
+        else (hidden, hidden)
+    )
+    places = {"document": docs, "id": docs if ids is None else [ids[doc] for doc in docs]}
+    return pd.DataFrame(
+        places
+        | {"type": _named(near.type, near.types), "start": near.start, "end": near.end, "listed": listed, "text": said}
+    )
+
+
 def confusion_counts(true_type: Ints, pred_type: Ints, n_types: int) -> Ints:
     """True types by predicted types. The last column counts the missed, and the last row the spurious."""
     size = n_types + 1
@@ -87,7 +106,7 @@ def attribute_frame(diagnosis: Diagnosis, name: str) -> "pd.DataFrame":
     true, pred = diagnosis.pairs.true, diagnosis.pairs.pred
     if name not in true.attribute_names:
         raise SpanEvalError(
-            f"no true entity has the attribute {short_repr(name)}. {suggestion(name, true.attribute_names)}"
+            f"no true entity has the attribute {name_repr(name)}. {suggestion(name, true.attribute_names)}"
         )
     is_paired = (diagnosis.true != NONE) & (diagnosis.pred != NONE)
     values = true.take(diagnosis.true[is_paired]).attribute(name) + pred.take(diagnosis.pred[is_paired]).attribute(name)

@@ -8,8 +8,9 @@ from spaneval.analysis.diagnosis import KINDS
 from spaneval.analysis.mistakes import Mistake, Mistakes, check_count, first_few
 from spaneval.core.arrays import Ints
 from spaneval.core.counts import Metrics
-from spaneval.scoring.goals import ALL_TYPES, OTHER_TYPES, GoalResult, bottleneck
-from spaneval.strategies import EntityCountStrategy, Strategy, Strict
+from spaneval.scoring.goals import ALL_TYPES, OTHER_TYPES, GoalResult, bottleneck, too_few_documents
+from spaneval.scoring.shares import MENTION
+from spaneval.strategies import EntityCountStrategy, Strategy
 
 # By kind and detail, or else by kind alone. {true} and {pred} are types, or the labels of relations.
 PHRASES = {
@@ -51,10 +52,10 @@ def feedback(
     return "\n".join([opening, *_mistake_sentences(mistakes, results, max_mistakes, max_examples)])
 
 
-def bottleneck_strategy(results: Sequence[GoalResult]) -> Strategy:
-    """The strategy whose errors explain the bottleneck: its own if that pairs entities, or else strict."""
+def bottleneck_strategy(results: Sequence[GoalResult], default: Strategy) -> Strategy:
+    """The strategy whose errors explain the bottleneck: its own if that pairs entities, or else the default."""
     worst = bottleneck(results)
-    return worst[1].goal.strategy if worst and isinstance(worst[1].goal.strategy, EntityCountStrategy) else Strict()
+    return worst[1].goal.strategy if worst and isinstance(worst[1].goal.strategy, EntityCountStrategy) else default
 
 
 def _scores_sentence(strategy: Strategy, metrics: Metrics) -> str:
@@ -74,11 +75,13 @@ def _goal_sentence(results: Sequence[GoalResult]) -> str | None:
     subject = SUBJECTS.get(result.entity_type, result.entity_type)
     met = "Every goal" if all(own.metrics for own in results) else "Every goal whose type occurs"
     opening = "The bottleneck is" if ratio < 1 else f"{met} is met. The closest is"
-    achieved, target = getattr(result.metrics, measure), getattr(result.goal, measure)
+    achieved, target, goal = result.achieved(measure), getattr(result.goal, measure), result.goal
+    per = f" per {goal.per}" if goal.per != MENTION and measure == "recall" else ""
+    bound = f"a {100 * goal.confidence:g}% lower bound of " if goal.confidence else ""
     return (
-        f"{opening} {measure} for {subject} under {result.goal.strategy.name} scoring: "
-        f"{_share(achieved)} against a target of {target:g}."
-    )
+        f"{opening} {measure}{per} for {subject} under {goal.strategy.name} scoring: "
+        f"{bound}{_share(achieved)} against a target of {target:g}."
+    ) + "".join(f" {sentence}" for sentence in too_few_documents(result))
 
 
 def _mistake_sentences(

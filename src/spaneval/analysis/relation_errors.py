@@ -30,6 +30,7 @@ from spaneval.analysis.diagnosis import (
 from spaneval.core.arrays import Ints, Mask
 from spaneval.core.entity import Entity
 from spaneval.core.matching import MatchResult, mask_of
+from spaneval.core.pairs import Pairs
 from spaneval.core.relations import ANY_TYPE, RelationPairs
 from spaneval.core.spans import HEAD, QUOTE, SYMMETRIC, TAIL, Spans
 from spaneval.strategies import EntityCountStrategy, argument_credit, credit_for_place_and_type
@@ -65,13 +66,8 @@ def diagnose_relations(
         true_detail[row] = pred_detail[other] = details.index(role)
 
     led_by = np.append(np.full(len(true), NONE), piece_of[spurious])
-    quoted = replace(
-        pairs,
-        true=_quoted(true, pairs.arguments.true, pairs.texts),
-        pred=_quoted(pred, pairs.arguments.pred, pairs.texts),
-    )
     return Diagnosis(
-        quoted,
+        pairs,
         doc=np.append(true.doc, pred.doc[spurious]),
         true=np.append(np.arange(len(true)), np.full(len(spurious), NONE)),
         pred=np.append(pred_of_true, spurious),
@@ -88,8 +84,13 @@ def named(argument: Entity) -> str:
     return argument.original_text or f"{argument.start}:{argument.end}"
 
 
+def quoted(pairs: RelationPairs, entities: Pairs) -> RelationPairs:
+    """With the columns that show each relation to a reader. `entities` say what the arguments are."""
+    true, pred = _quoted(pairs.true, entities.true, entities.texts), _quoted(pairs.pred, entities.pred, entities.texts)
+    return replace(pairs, true=true, pred=pred, texts=entities.texts, arguments=entities)
+
+
 def _quoted(relations: Spans, entities: Spans, texts: Sequence[str] | None) -> Spans:
-    """With the columns that show each relation to a reader."""
     objects = entities.entities(texts)
     rows = zip(relations.columns[HEAD].tolist(), relations.columns[TAIL].tolist(), strict=True)
     arguments = [(objects[head], objects[tail]) for head, tail in rows]

@@ -2,13 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from spaneval._version import __version__
+from spaneval.adapters.documents import FAILURES, REPAIRED_OUTPUT
 from spaneval.adapters.options import OFFSETS
+from spaneval.analysis.quoting import without_text
+from spaneval.analysis.units import share_counts
 from spaneval.core.arrays import Floats
 from spaneval.core.counts import COUNT_NAMES, SCORE_NAMES, Counts, metrics_of
-from spaneval.core.exceptions import SpanEvalError, suggestion, warn
+from spaneval.core.entity import NO_TYPE
+from spaneval.core.exceptions import SpanEvalError, showing_text, suggestion, warn
 from spaneval.core.relations import RelationPairs
 from spaneval.corpus import Corpus
 from spaneval.corpus.options import Options
@@ -18,14 +24,18 @@ from spaneval.corpus.warnings import check_attributes, corpus_warnings, long_pre
 from spaneval.scoring.backstop import Backstop
 from spaneval.scoring.goals import (
     ALL_TYPES,
+    Goal,
     GoalResult,
     GoalsLike,
     as_goals,
     bottleneck,
+    describe_goals,
     guards_against_long_predictions,
+    needs_shares,
 )
-from spaneval.scoring.names import PerType, StrategyLike, as_strategy, describe
+from spaneval.scoring.names import NAMED, PerType, StrategyLike, as_strategy, describe
 from spaneval.scoring.scorer import Scorer
+from spaneval.scoring.shares import shares_in
 from spaneval.strategies import EntityCountStrategy, Strategy
 
 if TYPE_CHECKING:
@@ -42,6 +52,10 @@ class Scored(ABC):
     @abstractmethod
     def raw_counts(self, strategy: Strategy) -> Counts: ...
 
+    @abstractmethod
+    def share_counts(self, goal: Goal) -> Counts:
+        """What a goal with `confidence` or `per` is judged by."""
+
     @property
     @abstractmethod
     def settings(self) -> dict[str, str]:
@@ -51,13 +65,48 @@ class Scored(ABC):
     def types(self) -> list[str]:
         return sorted({*self.stats.true_types, *self.stats.pred_types})
 
+    @property
+    def input_counts(self) -> dict[str, int]:
+        """What went wrong before any scoring, with a model's outputs and with placing their mentions."""
+        stats = self.stats
+        return {
+            "unreadable": sum(stats.outputs.get(state, 0) for state in FAILURES),
+            "repaired_outputs": stats.outputs.get(REPAIRED_OUTPUT, 0),
+            "unplaced": stats.unplaced,
+            "nearly_placed": stats.nearly_placed,
+        }
+
     def warnings(self) -> Iterator[str]:
         """Reasons to doubt any score of these documents."""
         check_attributes(self.stats, self.options)
-        return corpus_warnings(self.stats, self.options)
+        with showing_text(self.options.show_text):
+            return iter(list(corpus_warnings(self.stats, self.options)))
+
+    @property
+    def has_only_masks(self) -> bool:
+        """Whether there are predictions, and none has a type."""
+        return self.stats.pred_types.keys() == {NO_TYPE}
+
+    @property
+    def strictest(self) -> Strategy:
+        """The strategy that is used where none is named."""
+        return NAMED["exact" if self.has_only_masks else "strict"]
+
+    def usable(self, strategies: Sequence[Strategy]) -> list[Strategy]:
+        """Of some default strategies, those that these predictions allow."""
+        return [own for own in strategies if not (own.require_type_match and self.has_only_masks)] or list(strategies)
+
+    def check_has_types(self, strategy: Strategy) -> None:
+        used = strategy.of_types(self.stats.true_types) if isinstance(strategy, PerType) else [strategy]
+        if self.has_only_masks and any(own.require_type_match for own in used):
+            raise SpanEvalError(
+                f"the type is missing from every prediction, and {strategy.name} needs it. Give each a 'label', or "
+                "use a strategy that ignores types, such as `strategy='fully_covered'` or `strategy='exact'`."
+            )
 
     def counts(self, strategy: Strategy, quiet: bool = False) -> Counts:
         """A strategy's counts, with the warnings that belong to them."""
+        self.check_has_types(strategy)
         counts = self.raw_counts(strategy)
         if not quiet:
             self._check_for_long_predictions(strategy, counts.overall)
@@ -76,9 +125,12 @@ class Scored(ABC):
         guarded = guards_against_long_predictions(resolved)
         results = []
         for entity_type, goal in resolved:
+            self.check_has_types(goal.strategy)
             counts = self.raw_counts(goal.strategy)
             row = counts.overall if entity_type == ALL_TYPES else counts.row(entity_type)
-            results.append(GoalResult(entity_type, goal, None if row is None else metrics_of(row.tolist())))
+            name = None if entity_type == ALL_TYPES else entity_type
+            shares = shares_in(self.share_counts(goal), name) if needs_shares(goal) else None
+            results.append(GoalResult(entity_type, goal, None if row is None else metrics_of(row.tolist()), shares))
             if row is not None and not guarded:
                 self._check_for_long_predictions(goal.strategy, row)
         if any(result.metrics for result in results) and (backstop := Backstop.of(resolved)):
@@ -108,6 +160,8 @@ class Scored(ABC):
             if per_type:
                 rows += [(f"{strategy.name}_{name}", metrics) for name, metrics in table.metrics_by_type().items()]
             items += [(f"{prefix}_{name}", getattr(metrics, name)) for prefix, metrics in rows for name in names]
+        if self.stats.outputs or (counts and "occurrences" in self.settings):
+            items += self.input_counts.items()
         flat = dict(items)
         if len(flat) < len(items):
             keys = [key for key, _ in items]
@@ -120,6 +174,14 @@ class Scored(ABC):
         parts |= {"unit": "characters"} | self.settings
         if not self.options.scores_spans:
             parts |= {"matching": "one_to_one"} | ({} if self.options.match_on == OFFSETS else {"unit": ""})
+        return "|".join(f"{name}:{value}" for name, value in parts.items() if value)
+
+    def goals_signature(self, goals: GoalsLike) -> str:
+        parts = {
+            "spaneval": __version__,
+            "goals": describe_goals(as_goals(goals)),
+            "unit": "characters",
+        } | self.settings
         return "|".join(f"{name}:{value}" for name, value in parts.items() if value)
 
     def _check_for_long_predictions(self, strategy: Strategy, row: Floats) -> None:
@@ -138,7 +200,19 @@ class ScoredCorpus(Scored):
 
     def raw_counts(self, strategy: Strategy) -> Counts:
         self.options.check_strategy(strategy)
-        return self.scorer.counts(strategy)
+        with showing_text(self.options.show_text):
+            return self.scorer.counts(strategy)
+
+    def share_counts(self, goal: Goal) -> Counts:
+        return share_counts(self.scorer, goal.strategy, goal.per)
+
+    def showing(self, show_text: bool | None) -> "ScoredCorpus":
+        """The same scores, for a call that may say for itself whether text is shown."""
+        if show_text in (None, self.options.show_text):
+            return self
+        view = copy(self)
+        view.options = replace(self.options, show_text=bool(show_text))
+        return view
 
     @property
     def settings(self) -> dict[str, str]:
@@ -150,10 +224,14 @@ class ScoredCorpus(Scored):
 
     def diagnosis(self, strategy: Strategy) -> "Diagnosis":
         from spaneval.analysis.diagnosis import diagnose
-        from spaneval.analysis.relation_errors import diagnose_relations
+        from spaneval.analysis.relation_errors import diagnose_relations, quoted
 
         self.options.check_strategy(strategy)
         pairs, matched = self.scorer.pairs, self.scorer.match(strategy)
         assert isinstance(strategy, EntityCountStrategy)
         explain = diagnose_relations if isinstance(pairs, RelationPairs) else diagnose
-        return explain(pairs, matched, strategy, self.options.require or ())
+        diagnosis = explain(pairs, matched, strategy, self.options.require or ())
+        shown = pairs.arguments if isinstance(pairs, RelationPairs) else pairs
+        if not self.options.show_text:
+            shown = replace(shown, true=without_text(shown.true), pred=without_text(shown.pred), texts=None)
+        return replace(diagnosis, pairs=quoted(pairs, shown) if isinstance(pairs, RelationPairs) else shown)

@@ -8,18 +8,21 @@ import numpy as np
 
 from spaneval.analysis.slices import whole_where_possible
 from spaneval.analysis.sweep import sweep
+from spaneval.analysis.units import share_counts
 from spaneval.core.arrays import Floats, Ints
-from spaneval.core.counts import POSSIBLE, SPURIOUS, precision_recall_f1, ratio
-from spaneval.core.exceptions import SpanEvalError, short_repr
+from spaneval.core.counts import POSSIBLE, SPURIOUS, Metrics, precision_recall_f1, ratio
+from spaneval.core.exceptions import SpanEvalError, name_repr
 from spaneval.scoring.backstop import Backstop
-from spaneval.scoring.goals import ALL_TYPES, Goal
+from spaneval.scoring.goals import ALL_TYPES, Goal, GoalResult, needs_shares
 from spaneval.scoring.matchings import MATCHINGS
 from spaneval.scoring.scorer import Scorer
+from spaneval.scoring.shares import shares_in
 from spaneval.strategies import Strategy
 
 if TYPE_CHECKING:
     import pandas as pd
 
+MAX_RESCORINGS = 101  # the cut-offs that are tried for a goal with `confidence` or `per`
 TIE_DECIMALS = 12  # scores that differ by less differ only by the order in which credit was summed
 
 
@@ -61,6 +64,8 @@ def threshold_curves(
     """The overall curve, and then one for each type that has a point."""
     confidence = _confidences(scorer)
     rising = np.unique(confidence if cutoffs is None else _checked(cutoffs))
+    if any(needs_shares(goal) for _, goal in goals) and cutoffs is None and len(rising) > MAX_RESCORINGS:
+        rising = cutoffs = np.unique(np.quantile(confidence, np.linspace(0, 1, MAX_RESCORINGS), method="lower"))
     level = len(rising) - rising.searchsorted(confidence, "right")
     every_level = np.arange(len(rising))
     rows = _Rows(scorer, level, len(rising), strategy, goals)
@@ -97,6 +102,7 @@ class _Rows:
             level[np.lexsort((level, pred.type))], np.bincount(pred.type, minlength=self.overall).cumsum()
         )
         self.has_gold = np.append(np.bincount(true.type, minlength=self.overall) > 0, True)
+        self.by_shares = _share_scores(scorer, goals, level, n_levels)
         self.backstop = _backstop_scores(scorer, Backstop.of(goals), level, n_levels)
 
     def counts(self, strategy: int, row: int, levels: Ints) -> tuple[Floats, Floats, Floats]:
@@ -108,7 +114,9 @@ class _Rows:
         """The levels of a type's own predictions, and those at which others change its scores."""
         strategies = {0, *(strategy for own, strategy, _ in self.goals if own == row)}
         levels = [self.own_levels[row], *(self.steps[strategy][row].level for strategy in strategies)]
-        if any(own == row for own, _, _ in self.goals):
+        if any(own == row and needs_shares(goal) for own, _, goal in self.goals):
+            levels.append(np.arange(len(self.backstop)))
+        elif any(own == row for own, _, _ in self.goals):
             levels.append(np.flatnonzero(np.diff(np.nan_to_num(self.backstop, nan=1), prepend=1)))
         return np.unique(np.concatenate(levels))
 
@@ -116,7 +124,9 @@ class _Rows:
         """The smallest ratio over a type's goals, or over every goal for the overall row."""
         score = np.full(len(levels), np.nan)
         for own, strategy, goal in self.goals:
-            if row in (own, self.overall):
+            if row in (own, self.overall) and needs_shares(goal):
+                score = np.fmin(score, self.by_shares[self.names[own], id(goal)][levels])
+            elif row in (own, self.overall):
                 precision, recall, _ = precision_recall_f1(*self.counts(strategy, own, levels))
                 # A type that is only predicted is absent above its highest confidence, and its goal is passed over.
                 present = self.has_gold[own] or levels >= self.own_levels[own][0]
@@ -125,6 +135,21 @@ class _Rows:
                         score = np.fmin(score, np.where(present, achieved / target, np.nan))
         score = np.where(np.isnan(score), score, np.fmin(score, self.backstop[levels]))
         return np.nan_to_num(score, nan=1.0) if row == self.overall else score
+
+
+def _share_scores(
+    scorer: Scorer, goals: Sequence[tuple[str, Goal]], level: Ints, n_levels: int
+) -> dict[tuple[str, int], Floats]:
+    """The score of each goal with `confidence` or `per` at every level. These do not add up along a sweep."""
+    chosen, pairs = [(name, goal) for name, goal in goals if needs_shares(goal)], scorer.pairs
+    scores = {(name, id(goal)): np.full(n_levels, np.nan) for name, goal in chosen}
+    for at in range(n_levels if chosen else 0):
+        kept = Scorer(pairs.rejoined(pairs.true, pairs.pred.take(level <= at), pairs.texts), scorer.matching)
+        for name, goal in chosen:
+            shares = shares_in(share_counts(kept, goal.strategy, goal.per), None if name == ALL_TYPES else name)
+            if shares and any(own.total for own in shares.values()):
+                scores[name, id(goal)][at] = min(GoalResult(name, goal, Metrics(), shares).ratios.values())
+    return scores
 
 
 def _backstop_scores(scorer: Scorer, backstop: Backstop | None, level: Ints, n_levels: int) -> Floats:
@@ -162,5 +187,5 @@ def _confidences(scorer: Scorer) -> Floats:
 def _checked(cutoffs: Iterable[float]) -> Floats:
     listed = list(cutoffs) if isinstance(cutoffs, Iterable) else []
     if not listed or not all(isinstance(cutoff, Real) and cutoff == cutoff for cutoff in listed):
-        raise SpanEvalError(f"cutoffs={short_repr(cutoffs)} must be a list of confidences, such as [0.5, 0.7, 0.9].")
+        raise SpanEvalError(f"cutoffs={name_repr(cutoffs)} must be a list of confidences, such as [0.5, 0.7, 0.9].")
     return np.array(listed, dtype=float)

@@ -16,7 +16,7 @@ from spaneval.analysis.quoting import CONTEXT
 from spaneval.cli.options import ONE_SIDE_HELP, comma_separated, input_options
 from spaneval.cli.output import Stream, check_not_input
 from spaneval.core.arrays import Ints
-from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr, suggestion
+from spaneval.core.exceptions import SpanEvalError, check_choice, name_repr, suggestion
 from spaneval.reading import Reading
 from spaneval.reports.errors import frequent_table, kinds_table, listing
 from spaneval.reports.table import Table
@@ -129,7 +129,7 @@ def _chosen(results: Results, mistakes: Mistakes, kinds: list[str] | None, types
     for name in types or ():
         if name not in results.entity_types:
             raise SpanEvalError(
-                f"neither side has the type {short_repr(name)}. {suggestion(name, results.entity_types)}"
+                f"neither side has the type {name_repr(name)}. {suggestion(name, results.entity_types)}"
             )
     return np.flatnonzero(mistakes.of_kinds(kinds or KINDS) & mistakes.of_types(types or results.entity_types))
 

@@ -37,7 +37,7 @@ def command(file: str, as_json: bool, texts: str | None, options: dict[str, Any]
         if error.file and error.line:
             _show_lines(error.file, error.line, options.get("encoding", "utf-8"))
         raise
-    facts = facts_of(documents)
+    facts = facts_of(documents, options.get("show_text", True))
     click.echo(json.dumps(facts, indent=2) if as_json else described(facts))
 
 

@@ -11,12 +11,13 @@ from typing import Any
 
 import click
 
-from spaneval.analysis.significance import Resampling
+from spaneval.analysis.significance import METRICS, Resampling
 from spaneval.cli.options import Command, input_options, pairs, strategy_option
 from spaneval.cli.output import check_not_input
-from spaneval.comparison import FORMATS, Comparison
+from spaneval.comparison import FORMATS, Comparison, check_gate
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.hf.cards import check_card, update_dataset_card
+from spaneval.reports.escaping import lines_for_terminal
 
 
 class RecordedCommand(click.Command):
@@ -49,7 +50,15 @@ def leaderboard_options(command: Callable[..., Comparison]) -> Command:
     def reporting(
         options: dict[str, Any], strategies: Any, format: str, as_json: bool, card: str | None, **given: Any
     ) -> None:
-        own = {name: given.pop(name) for name in ("label_maps", "resamples", "permutations", "confidence", "seed")}
+        own = {
+            name: given.pop(name)
+            for name in ("label_maps", "resamples", "permutations", "confidence", "seed", "metric", "baseline")
+        }
+        is_gate, margin = given.pop("fail_if_worse"), given.pop("margin")
+        if is_gate:
+            check_gate(own["baseline"], margin, 2)
+        elif margin:
+            raise click.UsageError("--margin is for --fail-if-worse. Give that too.")
         groups, no_groups = given.pop("groups"), given.pop("no_groups")
         if groups is not None and no_groups:
             raise click.UsageError("--groups and --no-groups contradict each other. Give one of them.")
@@ -68,6 +77,10 @@ def leaderboard_options(command: Callable[..., Comparison]) -> Command:
                 click.echo(table)
             raise
         click.echo(table)
+        if is_gate:
+            click.echo(lines_for_terminal(comparison.verdict(margin)), err=as_json or format != "text")
+            if comparison.regressions(margin):
+                raise click.exceptions.Exit(1)
 
     for flag in reversed(_FLAGS):
         reporting = flag(reporting)
@@ -96,6 +109,12 @@ _FLAGS = [
         metavar="NAME OLD=NEW,...",
         help="Rename the predicted types of one system. Repeatable.",
     ),
+    click.option(
+        "--metric", type=click.Choice(METRICS), default="f1", show_default=True, help="What ranks and is tested."
+    ),
+    click.option("--baseline", metavar="NAME", help="Test each run against this one. [default: the best]"),
+    click.option("--fail-if-worse", is_flag=True, help="Exit 1 if a run is significantly worse than the baseline."),
+    click.option("--margin", default=0.0, metavar="M", help="The drop that --fail-if-worse allows: 0.01 is one point."),
     click.option(
         "--groups",
         metavar="FIELD",

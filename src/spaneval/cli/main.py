@@ -10,12 +10,12 @@ from typing import Any, NoReturn
 import click
 
 from spaneval._version import __version__
-from spaneval.cli.messages import with_advice, with_flags
+from spaneval.cli.messages import HIDES_TEXT, with_advice, with_flags
 from spaneval.cli.output import Stream
 from spaneval.core.exceptions import SpanEvalError, SpanEvalWarning
 from spaneval.reports.escaping import for_terminal, lines_for_terminal
 
-COMMANDS = ("score", "errors", "compare", "benchmark", "inspect", "convert")
+COMMANDS = ("score", "errors", "leaks", "compare", "benchmark", "inspect", "convert")
 FAILED, INTERRUPTED = 2, 130  # 1 is kept for goals that are unmet
 
 
@@ -69,7 +69,12 @@ class Commands(click.Group):
             except MemoryError:
                 say("error", "there is not enough memory for this input.")
             except (Exception, SystemExit):
-                click.echo(lines_for_terminal(traceback.format_exc()), err=True)
+                trace = (
+                    "".join(traceback.format_tb(sys.exc_info()[2]))
+                    if ctx.meta.get(HIDES_TEXT)
+                    else traceback.format_exc()
+                )
+                click.echo(lines_for_terminal(trace), err=True)
                 say("error", "spaneval failed unexpectedly. Please report this, with the lines above.")
         raise click.exceptions.Exit(FAILED)
 
@@ -82,6 +87,6 @@ class Commands(click.Group):
 def main() -> None:
     """Score span extraction: NER, PII redaction and LLM extractors.
 
-    Results go to stdout, and warnings and progress to stderr. The exit code is 0, or 1 when goals are unmet, or 2 for
-    bad input and any other failure.
+    Results go to stdout, and warnings and progress to stderr. The exit code is 0, or 1 when a goal or a gate is unmet,
+    or 2 for bad input and any other failure.
     """

@@ -16,6 +16,7 @@ from spaneval.core.exceptions import (
     SpanEvalWarning,
 )
 
+HIDES_TEXT = "spaneval.hides_text"  # a key of the context's `meta`
 SIDE_PREFIXES = {GOLD: "gold", PREDICTIONS: "pred"}
 _OPTION = r"`(\w+)(?:=([^`]+))?`"
 _FOR_ONE_SIDE = f" for the (?P<side>{GOLD}|{PREDICTIONS})(?:{re.escape(WHERE_SIDES_ARE_READ)})?"
@@ -52,6 +53,8 @@ def with_advice(problem: SpanEvalError | SpanEvalWarning, command: click.Command
     parts = [with_flags(message.removesuffix(f" {TRY_INSPECT}"), command)]
     if own := dict.fromkeys(flags[name] for name in names if name in flags):
         parts.append(f"For this side alone, write {' or '.join(own)}.")
+    if "<hidden" in message:
+        parts.append("--show-text shows what is hidden.")
     if message.startswith("system ") and "--pred-" in " ".join(parts):
         parts.append("That applies to every run. To mend this one only, give it to spaneval convert, without pred-.")
     if isinstance(problem, SpanEvalError) and problem.read_as and problem.file and problem.line:

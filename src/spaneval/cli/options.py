@@ -7,9 +7,10 @@ from typing import Any, TypeAlias
 
 import click
 
-from spaneval.adapters.options import OCCURRENCES
+from spaneval.adapters.options import OCCURRENCES, ON_ERROR
 from spaneval.adapters.tags.decoder import REPAIRS
-from spaneval.cli.messages import SIDE_PREFIXES
+from spaneval.cli.messages import HIDES_TEXT, SIDE_PREFIXES
+from spaneval.core.exceptions import showing_text
 from spaneval.corpus.options import DEFAULT, TARGETS, Options
 from spaneval.corpus.pairing import PAIR_BY
 from spaneval.formats.options import ROLES, UNITS
@@ -111,6 +112,14 @@ SCORING_FLAGS = {
     ),
     "fuzzy": _flag("--fuzzy", "Place such a string on the most similar text, if it has no exact place.", is_flag=True),
     "repair_offsets": _flag("--repair-offsets", "Move a prediction to the text that it quotes.", is_flag=True),
+    "on_error": _flag(
+        "--on-error", "Count raw output that cannot be read, or stop at it.", type=click.Choice(ON_ERROR)
+    ),
+    "show_text": _flag(
+        "--show-text/--no-text",
+        "Whether listings, reports and messages quote the text. [default: not in a gate]",
+        default=None,
+    ),
 }
 READING_FLAGS = {
     "input_format": _flag(
@@ -135,6 +144,10 @@ READING_FLAGS = {
     ),
     "trim": _flag("--trim", "Take white space off the edges of spans.", is_flag=True),
 }
+OUTPUT_FLAGS = {
+    "redacted": _flag("--redacted", "The predictions are each document's redacted text.", is_flag=True),
+    "raw_output": _flag("--raw-output", "They are a model's raw output. In JSON that is seen unasked.", is_flag=True),
+}
 ONE_SIDE_FLAGS = READING_FLAGS | {"occurrences": SCORING_FLAGS["occurrences"]}
 
 
@@ -146,32 +159,57 @@ def input_options(command: Command) -> Command:
 
     @wraps(command)
     def with_options(**given: Any) -> Any:
-        options, shared = _taken(given, SCORING_FLAGS), _taken(given, READING_FLAGS)
+        # A gate runs where logs are kept, so it quotes nothing unless it is asked to.
+        is_gate = given.get("goals_file") or given.get("fail_if_worse")
+        hidden = _hiding(given["show_text"] is False or (is_gate and not given["show_text"]))
+        options, shared = _taken(given, SCORING_FLAGS) | hidden, _taken(given, READING_FLAGS)
         gold, pred = (_merged(shared, _taken(given, ONE_SIDE_FLAGS, f"{side}_")) for side in SIDE_PREFIXES.values())
         # --occurrences is for the predictions. The gold has --gold-occurrences.
-        reading = Reading.of(Options.of(options), {"occurrences": "listed"} | gold, pred)
-        return command(**given, options=options, reading=reading)
+        reading = Reading.of(
+            Options.of(options), {"occurrences": "listed"} | gold, pred | _taken(given, OUTPUT_FLAGS, "pred_")
+        )
+        with showing_text(not hidden):
+            return command(**given, options=options, reading=reading)
 
     one_sided: dict[str, dict[str, Any]] = {
         f"{side}_{name}": settings | {"flag": f"--{side}-{settings['flag'][2:].removeprefix('input-')}", "hidden": True}
         for side in SIDE_PREFIXES.values()
         for name, settings in ONE_SIDE_FLAGS.items()
     }
-    return _with_flags(with_options, SCORING_FLAGS | READING_FLAGS | one_sided)
+    outputs = {f"pred_{name}": own | {"flag": f"--pred-{own['flag'][2:]}"} for name, own in OUTPUT_FLAGS.items()}
+    return _with_flags(with_options, SCORING_FLAGS | outputs | READING_FLAGS | one_sided)
+
+
+def _hiding(hides_text: object) -> dict[str, bool]:
+    click.get_current_context().meta[HIDES_TEXT] = bool(hides_text)
+    return {"show_text": False} if hides_text else {}
 
 
 def one_file_options(scheme_flag: str = "--scheme") -> Callable[[Command], Command]:
     """Add the flags of `read`. The command gets `texts`, a path or None, and `options`, the other keywords."""
-    shared = ("scheme", "repair", "outside", "pair_by", "occurrences", "fuzzy", "repair_offsets", "match_on")
-    flags = READING_FLAGS | {name: SCORING_FLAGS[name] for name in shared}
+    shared = (
+        "scheme",
+        "repair",
+        "outside",
+        "pair_by",
+        "occurrences",
+        "fuzzy",
+        "repair_offsets",
+        "match_on",
+        "on_error",
+        "show_text",
+    )
+    flags = READING_FLAGS | OUTPUT_FLAGS | {name: SCORING_FLAGS[name] for name in shared}
     flags["scheme"] = flags["scheme"] | {"flag": scheme_flag}
     texts = _flag("--texts", "For a file without texts: the gold, which has them.", metavar="FILE")
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def with_options(**given: Any) -> Any:
-            options = _taken(given, flags)
-            return command(**given, options=options)
+            hidden = _hiding(given["show_text"] is False)
+            options = _taken(given, flags) | hidden
+            with showing_text(not hidden):
+                return command(**given, options=options)
 
         return _with_flags(with_options, {"texts": texts} | flags)
 

@@ -15,13 +15,13 @@ from spaneval.reports.escaping import lines_for_terminal
 from spaneval.reports.scores import data_table, goals_table, overview_table, ratio_text, strategy_table
 from spaneval.reports.table import Table
 from spaneval.results import Results, evaluate
-from spaneval.scoring.goals import Goal, goals_by_type
+from spaneval.scoring.goals import Goal, goals_by_type, needs_shares
 from spaneval.strategies import Strategy
 from spaneval.streaming import streamed
 from spaneval.tally import Tally
 
 GOALS_UNMET = 1
-OVERVIEW = ("strict", "any_overlap")
+OVERVIEW = ("strict", "exact", "any_overlap")
 EPILOG = f"""{ONE_SIDE_HELP}
 
 \b
@@ -86,6 +86,7 @@ def command(
     # The report needs every span.
     tally = None if html else streamed(gold, pred, reading, Tally(counted, goals=goals, **options))
     scores = tally or evaluate(*reading.pair(gold, pred), **options)
+    counted = strategies or scores.scored.usable(counted)
     score = None if goals is None else scores.score(goals, require_all_types)
     if as_json:
         flat = scores.to_dict(counted, per_type=True, counts=True, goals=goals, require_all_types=require_all_types)
@@ -95,7 +96,8 @@ def command(
         output = "\n\n".join(table.render(format) for table in tables)
     if html:
         assert isinstance(scores, Results)
-        scores.to_html(html, strategies, goals, title=f"{pred or gold} against {gold}")
+        show_text = click.get_current_context().params["show_text"] is not False  # a file is no log
+        scores.to_html(html, strategies, goals, title=f"{pred or gold} against {gold}", show_text=show_text)
     click.echo(output)
     if score is not None and score < 1:
         click.echo(f"The goals are not met: the score is {ratio_text(score)}.", err=True)
@@ -112,4 +114,10 @@ def _tables(
         return replace(table, notes=[*table.notes, f"Signature: {scored.signature(strategy)}"])
 
     tables = list(map(signed, strategies)) if strategies else [overview_table(scored, digits or 0)]
-    return tables if goals is None else [*tables, goals_table(scored.goal_results(goals))]
+    if goals is None:
+        return tables
+    table = goals_table(achieved := scored.goal_results(goals))
+    signature = (
+        [f"Signature: {scored.goals_signature(goals)}"] if any(needs_shares(own.goal) for own in achieved) else []
+    )
+    return [*tables, replace(table, notes=[*table.notes, *signature])]

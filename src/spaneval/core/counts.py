@@ -106,7 +106,7 @@ class Counts:
             return Counts(self.types, self.by_type + other.by_type, self.overall + other.overall)
         types = tuple(sorted({*self.types, *other.types}))
         row_of = {name: row for row, name in enumerate(types)}
-        by_type = np.zeros((len(types), N_COLUMNS))
+        by_type = np.zeros((len(types), len(self.overall)))
         for part in (self, other):
             by_type[[row_of[name] for name in part.types]] += part.by_type
         return Counts(types, by_type, self.overall + other.overall)

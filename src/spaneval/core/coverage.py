@@ -1,5 +1,6 @@
 """Counting characters, each once, however the spans over them nest and repeat."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -119,6 +120,14 @@ def uncounted_characters(true: Spans, pred: Spans, typed: Mask) -> Ints:
     return fragments.summed(uncounted)
 
 
+def distinct_parts(spans: Spans, by_type: bool) -> Spans:
+    """A row for each fragment, cut so that no position stands twice in a document or, with `by_type`, in a type."""
+    parts = spans.by_fragment()
+    group = combined(parts.doc, parts.type) if by_type else parts.doc
+    start, end = _pieces(group, parts.start, parts.end, document_stride(max(len(parts), parts.n_docs), parts))
+    return Spans(parts.n_docs, parts.doc, start, end, parts.type, parts.types)
+
+
 def covered_parts(pairs: Pairs) -> tuple[Ints, Ints, Ints]:
     """The stretches of true spans that predictions cover, with no position twice: each one's span, start and end."""
     pair, start, end = pairs.shared_parts()
@@ -126,18 +135,26 @@ def covered_parts(pairs: Pairs) -> tuple[Ints, Ints, Ints]:
     return true_index, *_pieces(true_index, start, end, document_stride(len(pairs.true), pairs.true))
 
 
-class VisibleCharacters:
-    """Counts the characters other than white space in parts of sorted spans, reading each character once."""
+def can_leak(text: str, ignore: str | None) -> Mask:
+    """Which characters count when they are visible: all but white space and, if it is ignored, punctuation."""
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    counts = np.ones(codes.max(initial=0) + 1, dtype=bool)
+    for character in set(text):
+        counts[ord(character)] = not (character.isspace() or (ignore and unicodedata.category(character)[0] == "P"))
+    return counts[codes]
 
-    def __init__(self, spans: Spans, texts: Sequence[str]) -> None:
+
+class VisibleCharacters:
+    """Counts the characters that can leak in parts of sorted spans, reading each character once."""
+
+    def __init__(self, spans: Spans, texts: Sequence[str], ignore: str | None = None) -> None:
         stride = document_stride(spans.n_docs, spans)
         read_to = np.zeros(len(spans), dtype=np.int64)
         read_to[1:] = np.maximum.accumulate(global_offset(spans.doc, spans.end, stride))[:-1] - spans.doc[1:] * stride
         first = np.maximum(spans.start, read_to)
         places = zip(spans.doc.tolist(), first.tolist(), spans.end.tolist(), strict=True)
         joined = "".join([texts[doc][start:end] for doc, start, end in places])
-        characters = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), dtype="<U1")
-        self._seen = bounds_of((~np.char.isspace(characters)).astype(np.int64))
+        self._seen = bounds_of(can_leak(joined, ignore))
         self._shift = bounds_of(np.maximum(spans.end - first, 0))[:-1] - first
         fragments = spans.fragments
         self.total = fragments.summed(self.between(fragments.row, fragments.start, fragments.end))

@@ -11,6 +11,7 @@ GOLD, PREDICTIONS = "gold", "predictions"
 TRY_INSPECT = "The command spaneval inspect shows how a file is read with each choice."
 WHERE_SIDES_ARE_READ = " (in read or to_documents)"
 _system: ContextVar[str | None] = ContextVar("system", default=None)
+_shows_text: ContextVar[bool] = ContextVar("shows_text", default=True)
 _read_as: ContextVar[str | None] = ContextVar("read_as", default=None)
 
 
@@ -44,7 +45,7 @@ class SpanEvalError(ValueError):
         indices = "".join(f"[{index}]" for index in (self.document, self.entity) if index is not None)
         if self.side or indices:
             parts.append(f"{self.side or 'documents'}{indices}")
-        names = ", ".join(filter(None, [in_file, None if self.id is None else f"id {short_repr(self.id, 200)}"]))
+        names = ", ".join(filter(None, [in_file, None if self.id is None else f"id {name_repr(self.id, 200)}"]))
         return ": ".join(filter(None, [*parts, f"({names}) {self.problem}" if names else self.problem]))
 
 
@@ -120,6 +121,27 @@ def reading_as(side: str) -> Iterator[None]:
         _read_as.reset(token)
 
 
+class showing_text:
+    """A context in which messages quote nothing of the input, if `show_text` is off. An inner one cannot undo that."""
+
+    def __init__(self, show_text: bool) -> None:
+        self.show_text = show_text
+
+    def __enter__(self) -> None:
+        self.token = None if self.show_text else _shows_text.set(False)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self.token:
+            _shows_text.reset(self.token)
+            if isinstance(error, SpanEvalError):  # another library's error, which it may stem from, quotes freely
+                error.__cause__ = error.__context__ = None
+
+
+def private(words: object) -> str:
+    """A part of a message that may hold some of the input's text, such as another library's error."""
+    return str(words) if _shows_text.get() else "<hidden>"
+
+
 def warn(message: str) -> None:
     """Warn at the caller's own line, however deep in the package the cause lies."""
     frame, level = sys._getframe(), 1  # noqa: SLF001
@@ -164,7 +186,7 @@ def check_choice(option: str, value: object, choices: Iterable[str]) -> None:
     """Refuse an option's value unless it is one of `choices`."""
     known = tuple(choices)
     if value not in known:
-        raise SpanEvalError(f"{option}={short_repr(value)} is unknown. {suggestion(value, known)}")
+        raise SpanEvalError(f"{option}={name_repr(value)} is unknown. {suggestion(value, known)}")
 
 
 def is_huge(value: object) -> bool:
@@ -173,7 +195,14 @@ def is_huge(value: object) -> bool:
 
 
 def short_repr(value: object, width: int = 60) -> str:
-    """A user's value as a message quotes it: escaped, and cut when long."""
+    """A value of the input as a message quotes it. Where text is hidden, only its kind and length show."""
+    if _shows_text.get() or value is None or (isinstance(value, int | float) and abs(value) < 10**4):
+        return name_repr(value, width)
+    return f"<hidden text of length {len(value):,}>" if isinstance(value, str) else f"<hidden {type(value).__name__}>"
+
+
+def name_repr(value: object, width: int = 60) -> str:
+    """An option, a type or an id as a message quotes it: escaped, and cut when long."""
     try:
         text = "a huge number" if isinstance(value, int) and value.bit_length() > 1000 else repr(value)
     except ValueError:

@@ -18,6 +18,7 @@ SCORE, QUOTE, REPLACEMENT = "score", "quote", "replacement"
 SPAN_ID, LINK = "span_id", "link"  # a link is a tuple of ids in a knowledge base
 REPAIRED = "repaired"  # 1 for a run of tags that broke IOB2 and was kept
 ATTRIBUTE = "attribute:"  # begins the name of each attribute's column
+LISTED_AS = f"{ATTRIBUTE}listed_as"  # the string of a mention that was placed on words that are only like it
 PIECE = "piece"  # 1 for a prediction that begins with a later piece of a word
 # The rest exist only in the tables that are scored.
 REQUIRED = "required"  # a code for the values of the attributes that must agree

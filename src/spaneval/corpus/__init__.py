@@ -1,5 +1,6 @@
 """From a user's two sides and options to one checked, aligned corpus."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spaneval.adapters.documents import Documents
+from spaneval.adapters.documents import OUTPUT, Documents
 from spaneval.adapters.offsets import joined_across_spaces
 from spaneval.adapters.options import OFFSETS
-from spaneval.core.exceptions import PREDICTIONS, SpanEvalError, located, warn
+from spaneval.core.exceptions import PREDICTIONS, SpanEvalError, located, showing_text, warn
 from spaneval.core.pairs import Pairs, join
-from spaneval.core.spans import Spans, with_shared_types
+from spaneval.core.spans import LISTED_AS, Spans, with_shared_types
 from spaneval.corpus.alignment import Aligned, align
 from spaneval.corpus.options import RELATIONS, Options
 from spaneval.corpus.sides import read_gold, read_predictions
@@ -67,6 +68,7 @@ class Corpus:
     def stats(self) -> CorpusStats:
         true, pred, aligned = self.pairs.true, self.pairs.pred, self.aligned
         unread = self.pred.unread - self.true.unread
+        near = self.nearly_placed.entities(self.true.texts) if LISTED_AS in self.pred.spans.columns else []
         same_bounds = int(np.count_nonzero(self.pairs.same_bounds))
         stats = CorpusStats(
             n_docs=true.n_docs,
@@ -78,7 +80,8 @@ class Corpus:
             unplaced=0 if pred.is_plain else int(np.count_nonzero(~pred.placed)),
             absent=aligned.absent,
             other_tokens=len(aligned.other_tokens),
-            first_other_token=next(iter(aligned.other_tokens), None),
+            first_other_token=next(iter(aligned.other_tokens), None) if self.options.show_text else None,
+            outputs=dict(Counter(filter(None, self.pred.columns[OUTPUT]))) if OUTPUT in self.pred.columns else {},
             unread=unread,
             copied=len(pred) if unread and all(map(np.array_equal, true.identity, pred.identity)) else 0,
             same_bounds=same_bounds,
@@ -89,10 +92,20 @@ class Corpus:
             realigned=frozenset(filter(None, [aligned.realigned])),
             without_value=(self.without_value[0], self.without_value[1]),
             attributes=self._attribute_counts(),
+            nearly_placed=len(near),
+            first_nearly_placed=(near[0].attributes["listed_as"], str(near[0].original_text))
+            if near and self.options.show_text
+            else None,
         )
         batch = Batch(self.true, self.pred, self.pairs, stats, self.options, aligned.is_blind)
         stats.evidence = evidence_of(batch)
         return stats
+
+    @property
+    def nearly_placed(self) -> Spans:
+        """The predicted mentions that stand on words which are only like their strings."""
+        spans = self.pred.spans
+        return spans.take(np.not_equal(spans.columns[LISTED_AS], None) if LISTED_AS in spans.columns else slice(0))  # type: ignore[call-overload]
 
     def _relation_labels(self) -> set[str]:
         sides = (self.true.relations, self.pred.relations) if self.options.target == RELATIONS else ()
@@ -112,6 +125,11 @@ class Corpus:
 
 def prepare(true_side: Any, pred_side: Any, texts: Any, options: Options, *, many: bool = False) -> Corpus:
     """Convert, check and align both sides, apply the label maps and filters, and join them."""
+    with showing_text(options.show_text):
+        return _prepared(true_side, pred_side, texts, options, many)
+
+
+def _prepared(true_side: Any, pred_side: Any, texts: Any, options: Options, many: bool) -> Corpus:
     true = read_gold(true_side, texts, options, many=many)
     pred = read_predictions(pred_side, true, options, many=many)
     aligned = align(true, pred, options.pair_by, options.common_only)

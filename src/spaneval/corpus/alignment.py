@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -52,10 +53,22 @@ def align(true: Documents, pred: Documents, pair_by: str | None, common_only: bo
         return aligned
     spans, relations = aligned.pred.spans.moved(present, len(true)), aligned.pred.relations
     relations = relations and relations.moved(present, len(true))
+    columns = {name: _spread(values, present, len(true)) for name, values in aligned.pred.columns.items()}
     pred = replace(
-        aligned.pred, spans=spans, texts=None, ids=None, tokenized=None, source=None, columns={}, relations=relations
+        aligned.pred,
+        spans=spans,
+        texts=None,
+        ids=None,
+        tokenized=None,
+        source=None,
+        columns=columns,
+        relations=relations,
     )
     return replace(aligned, true=true, pred=pred, absent=len(true) - len(present))
+
+
+def _spread(values: Sequence[Any], present: Ints, n_docs: int) -> list[Any]:
+    return list(map(dict(zip(present.tolist(), values, strict=True)).get, range(n_docs)))
 
 
 def _with_other_documents(true: Documents, pred: Documents) -> Aligned | None:

@@ -8,7 +8,8 @@ from inspect import signature
 from typing import Any
 
 from spaneval.adapters.options import OFFSETS, TEXT, InputOptions
-from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
+from spaneval.core.entity import NO_TYPE
+from spaneval.core.exceptions import SpanEvalError, check_choice, name_repr
 from spaneval.core.spans import Spans
 from spaneval.corpus.pairing import PAIR_BY
 from spaneval.scoring.matchings import MATCHINGS
@@ -67,7 +68,7 @@ class Options(InputOptions):
         if not callable(self.normalize):
             self.normalize = None if self.normalize in (None, False, "none") else self.normalize
             if self.normalize not in (None, DEFAULT):
-                raise SpanEvalError(f"normalize={short_repr(self.normalize)} must be a function of a string, or None.")
+                raise SpanEvalError(f"normalize={name_repr(self.normalize)} must be a function of a string, or None.")
         if self.symmetric and self.target != RELATIONS:
             raise SpanEvalError("`symmetric` names relations, and entities are being scored. Set `target='relations'`.")
         if self.match_on == OFFSETS and (self.count_repeats or self.normalize != DEFAULT):
@@ -132,7 +133,7 @@ class Options(InputOptions):
         if name in self.decoding.outside:
             return None
         mapped = label_map.get(name, name) if label_map else name
-        if self.ignore_all_types_but is not None:
+        if self.ignore_all_types_but is not None and mapped != NO_TYPE:  # such a mask may be for any type
             return mapped if mapped in self.ignore_all_types_but else None
         return None if self.ignore_types and mapped in self.ignore_types else mapped
 
@@ -174,7 +175,7 @@ def _names(option: str, names: Any, kind: str) -> frozenset[str]:
         [] if names is None else [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
     )
     if not all(isinstance(name, str) for name in listed):
-        raise SpanEvalError(f"{option}={short_repr(names)} must be a list of {kind} names.")
+        raise SpanEvalError(f"{option}={name_repr(names)} must be a list of {kind} names.")
     return frozenset(name.strip() for name in listed)
 
 
@@ -194,5 +195,5 @@ def _check_map(option: str, label_map: Any) -> None:
         for old, new in label_map.items()
     ):
         raise SpanEvalError(
-            f"{option}={short_repr(label_map)} must map type names to new names, or to None to drop them."
+            f"{option}={name_repr(label_map)} must map type names to new names, or to None to drop them."
         )

@@ -11,7 +11,7 @@ import numpy as np
 
 from spaneval.adapters.documents import Documents
 from spaneval.core.arrays import Ints, first_of_each
-from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, short_repr
+from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, located, name_repr, short_repr
 from spaneval.core.field_names import folded, looks_like_id
 
 PAIR_BY = ("id", "text", "position")
@@ -177,10 +177,10 @@ def _file_names(documents: Documents) -> list[str] | None:
 
 def _disagreement(name: str, ours: Sequence[str], theirs: Sequence[str]) -> str | None:
     differing = ((doc, own, other) for doc, (own, other) in enumerate(zip(ours, theirs, strict=True)) if own != other)
-    shared = set(ours) & set(theirs)
+    shared, shown = set(ours) & set(theirs), name_repr if name == FILE_NAME or looks_like_id(name) else short_repr
     for doc, own, other in differing:
         if name != FILE_NAME or own in shared or other in shared or not _are_alike(own, other):
-            return f"document {doc} has the {name} {short_repr(own)} in the gold and {short_repr(other)} in the run"
+            return f"document {doc} has the {name} {shown(own)} in the gold and {shown(other)} in the run"
     return None
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.documents import Documents
+from spaneval.adapters.documents import OUTPUT, Documents
 from spaneval.adapters.options import OFFSETS
 from spaneval.adapters.raw_spans import RawSpans, links_of
 from spaneval.adapters.relations import Relations
 from spaneval.core.arrays import Ints, Mask, bounds_of, combined, index_in, ranges_of
-from spaneval.core.exceptions import SpanEvalError, located, short_repr
+from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
 from spaneval.core.pairs import join
 from spaneval.core.relations import ANY_TYPE, RelationPairs, join_relations
 from spaneval.core.spans import (
@@ -34,6 +34,7 @@ from spaneval.corpus.values import SIDES, numbered, valued, with_required, with_
 
 ENTITY = "entity"  # the column that numbers a side's entities, so that relations find them after sorting and filters
 NO_ENTITY = -1
+MANY = 20
 
 
 @dataclass
@@ -80,7 +81,7 @@ def _side(
     else:
         if documents.settings.get("occurrences") == "all":
             raise SpanEvalError("a relation joins single mentions, and these mark every repeat. Set `match_on='text'`.")
-        relations, bare = _resolved(listed, spans, options)
+        relations, bare = _resolved(listed, spans, options, is_output=OUTPUT in documents.columns)
 
     # A list of the only types to score names relations. An entity is dropped, with its relations, only by its own name.
     kept = replace(options, ignore_all_types_but=None).scored_names(spans, label_map)
@@ -91,12 +92,14 @@ def _side(
     (relations,) = with_shared_types([relations], [options.scored_names(relations, label_map)])
     if options.match_on != OFFSETS:
         entities = valued(entities, texts, options).spans
-        entities = merged([entities, bare]) if listed and len(bare) else entities
-    return _Side(entities, relations)
+    return _Side(merged([entities, bare]) if listed and len(bare) else entities, relations)
 
 
-def _resolved(listed: Relations, spans: Spans, options: Options) -> tuple[Spans, Spans]:
-    """The relations, and a table of those of their arguments that are bare values. These are numbered after `spans`."""
+def _resolved(listed: Relations, spans: Spans, options: Options, is_output: bool) -> tuple[Spans, Spans]:
+    """The relations, and a table of those of their arguments that are bare values. These are numbered after `spans`.
+
+    In a model's raw output, an argument that names nothing is no error. It has no place, so its relation is spurious.
+    """
     columns, n = listed.columns, len(listed.doc)
     for role in (name for name in ("label", HEAD, TAIL) if columns[name].dtype == object):
         if lacking := {own for own in set(columns[role].tolist()) if isinstance(own, str) and not own.strip()}:
@@ -105,14 +108,22 @@ def _resolved(listed: Relations, spans: Spans, options: Options) -> tuple[Spans,
     ends, doc = np.column_stack([columns[HEAD], columns[TAIL]]).ravel(), listed.doc.repeat(2)
     entity = np.where(columns["by_value"].repeat(2), NO_ENTITY, _entities_named(ends, doc, spans))
     missing = (entity == NO_ENTITY).nonzero()[0]
-    _check_are_values(listed, ends, missing, spans, options)
+    if not is_output:
+        _check_are_values(listed, ends, missing, spans, options)
+    elif options.match_on == OFFSETS and len(missing) == len(ends) >= MANY:
+        warn("no argument of any predicted relation is a listed entity. To score strings, set `match_on='text'`.")
 
-    values = [[value] for value in ends[missing].tolist()]
+    values = [[str(value)] for value in ends[missing].tolist()]
     values = [list(links_of(value) or ()) for (value,) in values] if options.match_on == LINK else values
     origin = np.arange(len(missing)).repeat(list(map(len, values)))
     entity[missing], at = len(spans) + np.arange(len(missing)), doc[missing][origin]
     bare = Spans(spans.n_docs, at, at * 0, at * 0, at * 0, (ANY_TYPE,), {ENTITY: len(spans) + origin.astype(float)})
-    bare = with_values(bare, [value for own in values for value in own], options)
+    given = [value for own in values for value in own]
+    bare = (
+        bare.with_columns(quote=np.array(given, dtype=object))
+        if options.match_on == OFFSETS
+        else with_values(bare, given, options)
+    )
 
     counts, zeros = np.bincount(listed.doc, minlength=listed.n_docs), np.zeros(n, dtype=np.int64)
     scores = {SCORE: columns["score"].tolist()} if "score" in columns else {}

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from spaneval.adapters.documents import Documents
-from spaneval.adapters.inputs import read_side
-from spaneval.adapters.options import OFFSETS
+from spaneval.adapters.documents import FAILURES, OUTPUT, Documents
+from spaneval.adapters.inputs import as_outputs, read_side
+from spaneval.adapters.options import OFFSETS, TOKENS
 from spaneval.adapters.raw_documents import RawDocuments, as_texts
-from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, file_error, located
+from spaneval.core.entity import NO_TYPE
+from spaneval.core.exceptions import GOLD, PREDICTIONS, SpanEvalError, file_error, located, showing_text
 from spaneval.corpus.options import Options
 from spaneval.corpus.pairing import paired
 
@@ -15,7 +16,7 @@ from spaneval.corpus.pairing import paired
 def read_gold(side: Any, texts: Any, options: Options, *, many: bool = False, quiet: bool = False) -> Documents:
     """The gold side, checked, with its texts. `quiet` is as in `RawDocuments.finished`."""
     is_checked, options = isinstance(side, Documents), options.for_gold()
-    with located(side if is_checked else None, side=GOLD):
+    with showing_text(options.show_text), located(side if is_checked else None, side=GOLD):
         raw = read_side(side, options, many=many)
         own_texts = raw.documents.texts
         if raw.documents.source and not len(raw):
@@ -28,6 +29,14 @@ def read_gold(side: Any, texts: Any, options: Options, *, many: bool = False, qu
             raw = raw.with_texts(texts)
             raw.check_has_texts(options)
             true = raw.finished(options, quiet)
+        for doc, state in enumerate(true.columns.get(OUTPUT, ())):
+            if state in FAILURES:
+                raise SpanEvalError(
+                    f"this is a model's output, and it is {state}. Mend it, to use it as gold.", None, doc
+                )
+        if NO_TYPE in true.spans.types and NO_TYPE in true.spans.type_counts():
+            row = int((true.spans.type == true.spans.types.index(NO_TYPE)).argmax())
+            raise true.spans.error_at(row, "the type is missing. Give every true span a 'label' or 'entity_type'.")
         if not true.spans.is_plain and not true.spans.placed.all() and options.match_on == OFFSETS:
             problem = "this true mention is not in its text, so nothing could match it. Correct or remove it."
             raise true.spans.error_at(int(true.spans.placed.argmin()), problem)
@@ -38,8 +47,9 @@ def read_predictions(side: Any, gold: Documents, options: Options, *, many: bool
     """The predictions, checked as far as they can be before they are lined up with the gold."""
     is_checked = isinstance(side, Documents)
     with located(side if is_checked else None, side=PREDICTIONS):
-        raw = read_side(side, options, many=many, gold_tokens=gold.tokenized)
-        if raw.mentions is None:
+        raw = None if gold.unit == TOKENS else as_outputs(side)
+        raw = read_side(side, options, many=many, gold_tokens=gold.tokenized) if raw is None else raw
+        if raw.mentions is None and raw.outputs is None:
             return raw.documents
     # Lists have neither ids nor texts to pair by, but they may have a field that the gold has too.
     raw = with_gold_texts(

@@ -30,6 +30,9 @@ class CorpusStats:
     realigned: frozenset[str] = frozenset()  # how the sides were split differently
     without_value: tuple[int, int] = (0, 0)  # true and predicted, left out since they lack what `match_on` names
     attributes: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # the entities on each side that have each
+    outputs: Mapping[str, int] = field(default_factory=dict)  # raw or redacted ones, by their state
+    nearly_placed: int = 0
+    first_nearly_placed: tuple[str, str] | None = None  # as it was listed, and the text that it was placed on
 
     @property
     def n_true(self) -> int:

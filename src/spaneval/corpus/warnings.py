@@ -3,9 +3,11 @@
 from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 
+from spaneval.adapters.documents import UNREADABLE
 from spaneval.core.arrays import Floats
 from spaneval.core.counts import CORRECT, INFLATED
-from spaneval.core.exceptions import SpanEvalError, closest, short_repr, suggestion, warn
+from spaneval.core.entity import NO_TYPE
+from spaneval.core.exceptions import SpanEvalError, closest, name_repr, short_repr, suggestion, warn
 from spaneval.corpus.options import RELATIONS, Options
 from spaneval.corpus.realignment import SENTENCES, WHITE_SPACE
 from spaneval.corpus.slips import slips
@@ -42,7 +44,7 @@ def corpus_warnings(stats: CorpusStats, options: Options) -> Iterator[str]:
     yield from _of_documents(stats)
     if tags:
         yield (
-            f"the types {short_repr(tags)} look like tags, so each token may have been scored as an entity. "
+            f"the types {name_repr(tags)} look like tags, so each token may have been scored as an entity. "
             "Give tags as a list for each document, or in a column file."
         )
     elif not found.keys() & {"case", "outside", "filter", "sides"}:
@@ -61,7 +63,7 @@ def check_attributes(stats: CorpusStats, options: Options) -> None:
         if not (stats.attributes.get(name, (0, 0))[0] or is_bare):
             known = sorted(own for own, (in_gold, _) in stats.attributes.items() if own and in_gold)
             raise SpanEvalError(
-                f"`{'match_on' if name == options.match_on else 'require'}` names {short_repr(name)}, which no true "
+                f"`{'match_on' if name == options.match_on else 'require'}` names {name_repr(name)}, which no true "
                 f"entity has. {suggestion(name, known)} An attribute of any name is read from a span's 'attributes'."
             )
 
@@ -83,16 +85,25 @@ def _of_structure(stats: CorpusStats, options: Options) -> Iterator[str]:
 
 
 def _of_documents(stats: CorpusStats) -> Iterator[str]:
-    if stats.first_other_token:
-        true, pred = map(short_repr, stats.first_other_token)
+    if stats.other_tokens:
+        first = (
+            ", the first being {1} for {0}".format(*map(short_repr, stats.first_other_token))
+            if stats.first_other_token
+            else ""
+        )
         yield (
-            f"{stats.other_tokens:,} predicted tokens differ from the gold's, the first being {pred} for {true}. "
+            f"{stats.other_tokens:,} predicted tokens differ from the gold's{first}. "
             "The sides were lined up by position; check that they are in the same order."
         )
     if stats.absent >= max(MANY, MANY_ABSENT_SHARE * stats.n_docs):
         yield (
             f"{stats.absent:,} of the {stats.n_docs:,} true documents are not among the predictions, and count as "
             "missed. If the run is unfinished, `common_only` scores the rest."
+        )
+    if (unreadable := stats.outputs.get(UNREADABLE, 0)) > stats.n_docs / 2:
+        yield (
+            f"{unreadable:,} of the {stats.n_docs:,} outputs could not be read, and predict nothing. To see why, set "
+            "`on_error='raise'`."
         )
     if stats.unplaced >= max(MANY, MANY_UNPLACED_SHARE * stats.n_pred):
         yield (
@@ -101,7 +112,7 @@ def _of_documents(stats: CorpusStats) -> Iterator[str]:
         )
     if MANY <= stats.copied == stats.n_pred == stats.n_true:
         yield (
-            f"the predictions equal the gold, and their file also has {short_repr(sorted(stats.unread), 200)}. If the "
+            f"the predictions equal the gold, and their file also has {name_repr(sorted(stats.unread), 200)}. If the "
             "gold's own field was read from it, name the predictions' with `fields`."
         )
 
@@ -143,7 +154,7 @@ def _of_types(stats: CorpusStats, options: Options) -> Iterator[str]:
 def _has_shuffled_types(stats: CorpusStats) -> bool:
     """A model that finds most entities exactly seldom gets most of their types wrong."""
     finds_most = stats.same_bounds >= 2 * MANY and stats.same_bounds >= max(stats.n_true, stats.n_pred) / 2
-    return finds_most and stats.identical < min(stats.same_bounds, stats.n_true) / 2
+    return finds_most and NO_TYPE not in stats.pred_types and stats.identical < min(stats.same_bounds, stats.n_true) / 2
 
 
 def unknown_names(stats: CorpusStats, options: Options) -> Iterator[str]:
@@ -189,4 +200,4 @@ def _tags_among(types: set[str]) -> list[str]:
 
 def _frequent_in_one(ours: Mapping[str, int], theirs: Mapping[str, int]) -> list[str]:
     enough = max(FREQUENT_COUNT, FREQUENT_SHARE * sum(ours.values()))
-    return [name for name, count in ours.items() if count >= enough and name not in theirs]
+    return [name for name, count in ours.items() if count >= enough and name not in (*theirs, NO_TYPE)]

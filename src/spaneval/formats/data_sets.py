@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from spaneval.adapters.raw_documents import RawDocuments
-from spaneval.core.exceptions import file_error, suggestion
+from spaneval.core.exceptions import file_error, private, suggestion
 from spaneval.formats.base import Format, Input
 from spaneval.formats.folders import names_a_split, suffix_of
 from spaneval.formats.records import read_chunks
@@ -60,4 +60,4 @@ def _loaded(given: Input) -> Any:
             return datasets.load_from_disk(name)
         return datasets.load_dataset(name.removeprefix("hf://datasets/"), options.config, split=options.split)
     except Exception as error:  # `datasets` and the Hub's client share no kind of error
-        raise file_error(name, None, f"cannot load this data set: {error}") from None
+        raise file_error(name, None, f"cannot load this data set: {private(error)}") from None

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from spaneval.adapters.documents import Documents, Source
 from spaneval.adapters.raw_documents import RawDocuments
-from spaneval.core.exceptions import SpanEvalError, located
+from spaneval.core.exceptions import SpanEvalError, located, short_repr
 from spaneval.core.field_names import FieldNames, folded, found, side_of
 from spaneval.core.spans import Spans
 from spaneval.formats.base import Format, Input
@@ -61,7 +61,11 @@ def _header(file: TextFile, names: FieldNames) -> Header | None:
             # A column file may give each token's offsets too.
             is_tokens = found(names["tokens"], cells) and any("O" in own.strip().split(delimiter) for _, own in head)
             header = Header(number, delimiter, cells)
-            if ((has_offsets or has_lists) and not is_tokens) or _has_sentences(file, header, names):
+            # A single name would be a header under any delimiter, and so must be the whole line.
+            has_outputs = found(names.by_role.get("output", ()), cells) and (
+                len(cells) > 1 or line.strip().isidentifier()
+            )
+            if has_outputs or ((has_offsets or has_lists) and not is_tokens) or _has_sentences(file, header, names):
                 return header
     return None
 
@@ -92,7 +96,7 @@ def _records(file: TextFile, names: FieldNames) -> Iterator[Record]:
     named = {name: (folded(name), "#" in name) for name in header.names if name}  # "Sentence #" is not "Sentence"
     counts = Counter(named[name] for name in header.names if name)
     if repeated := [name for name in named if counts[named[name]] > 1]:
-        raise file.error(header.line, f"two columns are named {repeated[0]!r}. Rename one.")
+        raise file.error(header.line, f"two columns are named {short_repr(repeated[0])}. Rename one.")
     texts = set(found([*names["text"], *names["quote"]], header.names))
     has_span_rows = bool(found(names["start"], header.names))
     lists = [] if has_span_rows else found([*names["spans"], *names["tags"], *names["tokens"]], header.names)
@@ -101,6 +105,8 @@ def _records(file: TextFile, names: FieldNames) -> Iterator[Record]:
         lists += [name for name in header.names if side_of(name) and name not in lists]
         pair = [*found(names["text"], header.names)[:1], *found(names["tags"], header.names)[:1]]
         sentence = pair if len(pair) == 2 and not found(names["tokens"], header.names) else []
+    if "output" in names.by_role:
+        texts, lists, sentence = set(header.names) - set(found(names["id"], header.names)), [], []
     for line, cells in _rows(file, header):
         if [cell.strip() for cell in cells] == header.names:
             continue

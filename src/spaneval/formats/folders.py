@@ -66,7 +66,11 @@ def _may_hold_documents(file: Path, folder: Path) -> bool:
 
 def _kind(folder: Path, present: list[Path], options: ReadOptions, known_suffixes: Collection[str]) -> str:
     """The suffix of the files to read. Those in the folder itself decide before those below it."""
-    if options.format in (None, "brat") and any(file.suffix == ".ann" for file in present):
+    if (
+        options.format in (None, "brat")
+        and not options.holds_outputs
+        and any(file.suffix == ".ann" for file in present)
+    ):
         return ".ann"
     for files in ([file for file in present if file.parent == folder], present):
         counts = Counter(suffix for suffix in map(suffix_of, files) if suffix in known_suffixes or suffix == ".txt")

@@ -7,11 +7,25 @@ from typing import Any
 
 from spaneval.adapters.offsets import OFFSET_UNITS
 from spaneval.adapters.options import CHARACTERS, TOKENS, InputOptions, Offsets, checked_shift
-from spaneval.core.exceptions import SpanEvalError, check_choice, file_error, short_repr
+from spaneval.core.exceptions import SpanEvalError, check_choice, file_error, name_repr
 from spaneval.core.field_names import FIELD_NAMES, STRUCTURE_ROLES, FieldNames
 
 _FIXED_ROLES = ("mention", "replacement", "placed", "bounds", *STRUCTURE_ROLES)
 ROLES = ("records", *(role for role in FIELD_NAMES if role not in _FIXED_ROLES))
+_SAID = (
+    "output",
+    "raw_output",
+    "model_output",
+    "completion",
+    "response",
+    "generated_text",
+    "prediction",
+    "pred",
+    "answer",
+)
+OUTPUT_FIELDS = (*_SAID, "generation", "messages", "message", "choices", "entities")
+_CHANGED = ("redacted", "anonymized", "anonymised", "masked", "deidentified")
+REDACTED_FIELDS = (*_CHANGED, *(f"{word}_text" for word in _CHANGED), *_SAID, *FIELD_NAMES["text"])
 UNITS = (*OFFSET_UNITS, TOKENS)
 
 
@@ -29,6 +43,8 @@ class ReadOptions(InputOptions):
     inclusive_end: bool = False
     shift: Any = 0
     trim: bool = False
+    redacted: bool = False
+    raw_output: bool = False
     progress: Callable[[float], None] = field(default=lambda share: None)
 
     def __post_init__(self) -> None:
@@ -39,9 +55,11 @@ class ReadOptions(InputOptions):
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding)
         except (LookupError, TypeError, ValueError):
-            raise SpanEvalError(f"{short_repr(self.encoding)} is no `encoding`. Try utf-8, utf-16 or cp1252.") from None
+            raise SpanEvalError(f"{name_repr(self.encoding)} is no `encoding`. Try utf-8, utf-16 or cp1252.") from None
         self.named = _named_fields(self.fields or {})
-        self.names = FieldNames({**FIELD_NAMES, **self.named}, in_file=True)
+        self.holds_outputs = self.redacted or self.raw_output
+        outputs = {"output": self.named.get("spans", REDACTED_FIELDS if self.redacted else OUTPUT_FIELDS)}
+        self.names = FieldNames({**FIELD_NAMES, **self.named, **(outputs if self.holds_outputs else {})}, in_file=True)
         self.offsets = Offsets(self.offset_unit or CHARACTERS, self.inclusive_end, self.trim, checked_shift(self.shift))
         self.fixed_offsets = Offsets(trim=self.trim)  # where the format itself says how offsets count
 
@@ -59,7 +77,7 @@ class ReadOptions(InputOptions):
 
 def _named_fields(fields: Any) -> dict[str, list[str]]:
     if not isinstance(fields, Mapping):
-        raise SpanEvalError(f"fields={short_repr(fields)} must map roles to names, as in {{'text': 'body'}}.")
+        raise SpanEvalError(f"fields={name_repr(fields)} must map roles to names, as in {{'text': 'body'}}.")
     named = {}
     for role, names in fields.items():
         check_choice("role", role, ROLES)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from spaneval.adapters.raw_documents import RawDocuments
-from spaneval.core.exceptions import file_error
+from spaneval.core.exceptions import file_error, private
 from spaneval.core.field_names import found
 from spaneval.formats.base import Format, Input
 from spaneval.formats.parquet_writer import ParquetWriter
@@ -50,7 +50,9 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     try:
         yield from read_chunks(path, chunks(), options, batch_size)
     except (pa.ArrowException, OSError, UnicodeError, json.JSONDecodeError, OverflowError) as error:
-        raise file_error(path, None, f"this is no Parquet file, or it is cut short or damaged ({error}).") from None
+        raise file_error(
+            path, None, f"this is no Parquet file, or it is cut short or damaged ({private(error)})."
+        ) from None
 
 
 FORMAT = Format(("parquet",), detect, read, (".parquet",), holds_records=True, turn=2, writers=(ParquetWriter,))

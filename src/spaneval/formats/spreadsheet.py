@@ -7,7 +7,7 @@ import zipfile
 from functools import cached_property
 from typing import IO, Any
 
-from spaneval.core.exceptions import SpanEvalError, file_error, suggestion
+from spaneval.core.exceptions import SpanEvalError, file_error, private, suggestion
 from spaneval.formats.binary_file import BinaryFile
 
 SUFFIXES = (".xlsx", ".xlsm")
@@ -37,7 +37,9 @@ class Spreadsheet(BinaryFile):
             except SpanEvalError:
                 raise
             except Exception as error:
-                raise file_error(self.path, None, f"this is no .xlsx workbook, or it is damaged ({error}).") from None
+                raise file_error(
+                    self.path, None, f"this is no .xlsx workbook, or it is damaged ({private(error)})."
+                ) from None
         width, text = max(map(len, rows), default=0), io.StringIO()
         csv.writer(text).writerows(row and row + [""] * (width - len(row)) for row in rows)
         return text.getvalue().encode(errors="replace")

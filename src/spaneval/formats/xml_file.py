@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from spaneval.core.exceptions import file_error
+from spaneval.core.exceptions import file_error, private
 from spaneval.formats.base import Input
 from spaneval.formats.text_file import TextFile
 
@@ -55,6 +55,7 @@ def _naming_faults(path: str) -> Iterator[None]:
         raise file_error(path, None, "this XML declares entities, which are never expanded. Write them out.") from None
     except (SyntaxError, ValueError, LookupError) as error:
         problem = (
-            f"this is not valid XML ({error}). Check that the file is whole, and that it has the right `encoding`."
+            f"this is not valid XML ({private(error)}). Check that the file is whole, and that it has the right "
+            "`encoding`."
         )
         raise file_error(path, getattr(error, "position", [None])[0], problem) from None

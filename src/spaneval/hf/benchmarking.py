@@ -1,9 +1,7 @@
 """From models and a data set to a leaderboard, keeping each model's predictions for the next time."""
 
 import hashlib
-import json
 import os
-import re
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
@@ -14,11 +12,12 @@ from spaneval._version import __version__
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import to_documents
 from spaneval.comparison import Comparison, compare
-from spaneval.core.exceptions import SpanEvalError, about_system, short_repr
+from spaneval.core.exceptions import SpanEvalError, about_system, check_choice, short_repr
 from spaneval.corpus.options import Options
 from spaneval.corpus.sides import read_gold
 from spaneval.formats.data_sets import is_data_set
 from spaneval.formats.writer import write
+from spaneval.hf.callables import file_name, saved_outputs
 from spaneval.hf.inference import Inference, model_inputs, predict
 from spaneval.reading import Reading, read
 
@@ -29,7 +28,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 
 def benchmark(
-    models: PathLike | Iterable[PathLike] | Mapping[str, PathLike],
+    models: Any,
     dataset: Any,
     *,
     split: str | None = None,
@@ -41,30 +40,36 @@ def benchmark(
     stride: int | None = None,
     aggregation: str | None = None,
     device: str | None = None,
+    versions: Mapping[str, str] | None = None,
     **options: Any,
 ) -> Comparison:
-    """Run token-classification models over a data set, and `compare` them.
+    """Run token-classification models and other systems over a data set, and `compare` them.
 
     Each model's predictions are saved in `output_dir` as it finishes, and used again only for the same weights, texts
     and settings. If a model fails the others still run, and then the failure is raised. A model that was trained under
     `attach` is by default tokenised, windowed and decoded as it was there.
 
     Args:
-        models: Hub names or folders: one, a list, or a dict by the names that the table is to show.
+        models: One, a list, or a dict by the names that the table is to show. Each is a Hub name, a folder, a spaCy
+            pipeline, or a function from a list of texts to their spans, mentions or raw outputs.
         dataset: Whatever `read` takes, with its `split` and `config`; a `Dataset`; or documents with their texts.
         predictions: Other systems for the same table, by name: files, or whatever `compare` takes.
         output_dir: The folder of saved predictions.
-        batch_size: The number of windows in a forward pass.
+        batch_size: The number of windows in a forward pass, or of texts in one call of a function.
         max_length: The number of tokens in a window. By default, the model's limit.
         stride: The number of tokens that neighbouring windows share. By default, a quarter of a window.
         aggregation: As in `from_token_predictions`. By default, "first".
         device: Where models run. By default, on a GPU if there is one.
+        versions: For functions and pipelines, by name: any string that you change when the system changes. What they
+            return is saved as it comes, and a later run takes it up only under the same version.
         **options: Those of `compare`, such as `strategy`, `ignore_types` and `label_maps`.
     """
     shared = Options.of({name: options[name] for name in options.keys() & Options.__dataclass_fields__.keys()})
     decoding = shared.scheme, options.get("repair"), shared.decoding.outside or None
     settings = Inference(max_length, stride, aggregation, *decoding, batch_size, device)
     sources, others = _by_name(models), dict(predictions or {})
+    for name in versions or ():
+        check_choice("a name in `versions`", name, [own for own, source in sources.items() if callable(source)])
     if not (sources or others):
         raise SpanEvalError("there is nothing to score. Give `models`, `predictions` or both.")
     if clash := sources.keys() & others.keys():
@@ -83,11 +88,16 @@ def benchmark(
         silent = _on_gold(to_documents([[]] * len(gold)), gold)
         compare(gold, dict.fromkeys(sources, silent) | others, **options)
 
-    found, failures = {}, {}
+    found: dict[str, Any] = {}
+    failures = {}
     for name, source in sources.items():
         try:
             with about_system(name):
-                found[name] = _saved_predictions(source, gold, inputs, settings, Path(output_dir))
+                if callable(source):
+                    version = (versions or {}).get(name)
+                    found[name] = saved_outputs(source, name, version, gold.texts or (), Path(output_dir), batch_size)
+                else:
+                    found[name] = _saved_predictions(source, gold, inputs, settings, Path(output_dir))
         except Exception as error:  # whatever a model's own code raises, the next model should still run
             failures[name] = error
     if failures:
@@ -97,14 +107,24 @@ def benchmark(
     return compare(gold, found | others, **options)
 
 
-def _by_name(models: Any) -> dict[str, str]:
-    if isinstance(models, str | os.PathLike) or not isinstance(models, Iterable):
+def _by_name(models: Any) -> dict[str, Any]:
+    if isinstance(models, str | os.PathLike) or callable(models) or not isinstance(models, Iterable):
         models = [models]
-    pairs = list(models.items() if isinstance(models, Mapping) else ((str(model), model) for model in models))
+    pairs = list(models.items() if isinstance(models, Mapping) else ((_name_of(model), model) for model in models))
     for _, model in pairs:
-        if not isinstance(model, str | os.PathLike):
-            raise SpanEvalError(f"{short_repr(model)} is no Hub name or folder. Save the model, and pass its folder.")
-    return {name: os.path.expanduser(model) for name, model in pairs}
+        if hasattr(model, "forward") and hasattr(model, "config") and not hasattr(model, "tokenizer"):
+            raise SpanEvalError(
+                f"a {type(model).__name__} is no Hub name or folder. Save the model, and pass its folder."
+            )
+        if not (isinstance(model, str | os.PathLike) or callable(model)):
+            raise SpanEvalError(f"{short_repr(model)} is no Hub name or folder, and no function of texts.")
+    if len({name for name, _ in pairs}) < len({id(model) if callable(model) else model for _, model in pairs}):
+        raise SpanEvalError("two of the models have one name. Pass a dict of them by name.")
+    return {name: model if callable(model) else os.path.expanduser(model) for name, model in pairs}
+
+
+def _name_of(model: Any) -> str:
+    return getattr(model, "__name__", type(model).__name__) if callable(model) else str(model)
 
 
 def _saved_predictions(source: str, gold: Documents, inputs: list[Any], settings: Inference, folder: Path) -> Documents:
@@ -113,9 +133,8 @@ def _saved_predictions(source: str, gold: Documents, inputs: list[Any], settings
     revision = _digest_of_folder(Path(source)) if is_folder else _commit(source)
     # These two move a logit by rounding only.
     decisive = asdict(replace(settings, batch_size=1, device=None))
-    key = hashlib.sha256(json.dumps([__version__, revision, decisive, inputs], default=int).encode()).hexdigest()
     title = Path(source).resolve().name if is_folder else source
-    path = folder / (re.sub(r"[^\w.-]+", "--", title)[-80:] + f"-{key[:16]}.jsonl")
+    path = folder / file_name(title, [__version__, revision, decisive, inputs])
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
         made = predict(source, None if is_folder else revision, inputs, settings, title)

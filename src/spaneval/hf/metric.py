@@ -12,7 +12,7 @@ import evaluate
 from spaneval.adapters.options import label_names
 from spaneval.adapters.tags.reader import as_rows
 from spaneval.compat.seqeval import hub_metric
-from spaneval.core.exceptions import GOLD, SpanEvalError, check_choice, located, warn
+from spaneval.core.exceptions import GOLD, SpanEvalError, check_choice, located, showing_text, warn
 from spaneval.corpus import prepare
 from spaneval.corpus.options import Options
 from spaneval.hf.pending import Pending, joined, with_texts
@@ -27,7 +27,7 @@ DESCRIPTION = "Precision, recall and F1 for span extraction (NER, PII redaction)
 INPUTS = """
 Args:
     predictions: For each document, its spans (dicts with start, end and a label; pipeline output; tuples), its tags,
-        its label ids, or its mentions without offsets.
+        its label ids, its mentions without offsets, or a language model's raw output.
     references: The gold, in any of the same forms.
     texts: Each document's text. Mentions and `fully_covered` need it.
     labels: The names of the label ids.
@@ -73,13 +73,14 @@ class Spaneval(evaluate.Metric):  # type: ignore[misc]
         """Add one document."""
         # `evaluate.combine` uses the plural names.
         prediction, reference = options.pop("predictions", prediction), options.pop("references", reference)
-        if prediction is None or reference is None:
+        if reference is None or (prediction is None and texts is None and "text" not in options):
             raise SpanEvalError("give both `prediction` and `reference`.")
         self.add_batch(predictions=[prediction], references=[reference], texts=options.pop("text", texts), **options)
 
     def add_batch(self, *, predictions: Any = None, references: Any = None, texts: Any = None, **options: Any) -> None:
         """Add a list of documents. Options given here hold until the next `compute`."""
-        batch = Pending.of(references, predictions, texts).copied()
+        with self._showing_text(options):
+            batch = Pending.of(references, predictions, texts).copied()
         self._drop_refused()
         self._options = self._with(options)
         self._batches.append(batch)
@@ -88,14 +89,16 @@ class Spaneval(evaluate.Metric):  # type: ignore[misc]
 
     def compute(self, *, predictions: Any = None, references: Any = None, texts: Any = None, **options: Any) -> Any:
         """Score these documents and those that were added. Only the first of several processes gets the result."""
-        last = [] if predictions is None and references is None else [Pending.of(references, predictions)]
+        with self._showing_text(options):
+            last = [] if predictions is None and references is None else [Pending.of(references, predictions)]
         if last:
             self._drop_refused()
         elif not self._batches and self.num_process == 1:
             raise SpanEvalError("there is nothing to score. Pass `predictions` and `references`, or add them first.")
         try:
             options = self._defaults | self._with(options)
-            batches = with_texts(self._batches + last, texts)
+            with self._showing_text(options):
+                batches = with_texts(self._batches + last, texts)
             if self.num_process == 1:
                 result = self._score(batches, options)
             else:
@@ -116,6 +119,9 @@ class Spaneval(evaluate.Metric):  # type: ignore[misc]
         true = chain.from_iterable(as_rows(batch.references) for batch in batches)
         pred = chain.from_iterable(as_rows(batch.predictions) for batch in batches)
         return hub_metric(list(true), list(pred), **options)
+
+    def _showing_text(self, options: Mapping[str, Any]) -> showing_text:
+        return showing_text({**self._defaults, **self._options, **options}.get("show_text", True))
 
     def _with(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """The options of the waiting documents, and these."""

@@ -1,11 +1,13 @@
 """How a file was read, for `spaneval inspect`."""
 
+from dataclasses import replace
 from textwrap import shorten
 from typing import Any
 
 import numpy as np
 
 from spaneval.adapters.documents import Documents
+from spaneval.analysis.quoting import without_text
 from spaneval.core.entity import Entity, fragments_of
 from spaneval.reports.escaping import for_terminal
 from spaneval.reports.table import Table
@@ -14,22 +16,25 @@ N_EXAMPLES, SPANS_DRAWN, CONTEXT = 3, 6, 40  # the last in characters
 MAX_TYPES, MAX_LINE = 50, 300
 
 
-def facts_of(documents: Documents) -> dict[str, Any]:
+def facts_of(documents: Documents, show_text: bool) -> dict[str, Any]:
     """The counts, the reader's notes and some examples, as plain values."""
     notes, spans = dict(documents.notes), documents.spans
     filled = np.unique(spans.doc)[:N_EXAMPLES].tolist()
+    shown = documents if show_text else replace(documents, spans=without_text(spans), texts=None)
+    if not show_text:  # a file without a header has its text where the names of fields should be
+        notes = {name: note for name, note in notes.items() if name in ("format", "saved as", "skipped", "repaired")}
     return {
         "format": notes.pop("format"),
         "documents": len(documents),
         "entities": len(spans),
         "relations": sum(map(len, documents.relations or ())),
         "types": dict(sorted(spans.type_counts().items(), key=lambda item: (-item[1], item[0]))),
-        "attributes": sorted(spans.attribute_names),
+        "attributes": sorted(spans.attribute_names) if show_text else [],
         "repairs": documents.repairs,
         "has_texts": documents.texts is not None,
         "has_ids": documents.ids is not None,
         "notes": notes,
-        "examples": [_example(documents, doc) for doc in filled],
+        "examples": [_example(shown, doc) for doc in filled],
     }
 
 

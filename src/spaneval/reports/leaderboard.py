@@ -3,39 +3,72 @@
 from collections.abc import Sequence
 
 from spaneval.analysis.groups import Groups
-from spaneval.analysis.ranking import Standing, can_tell_apart
+from spaneval.analysis.ranking import POWER, Question, Standing, can_tell_apart
 from spaneval.analysis.significance import Resampling
 from spaneval.reports.scores import SCORE_HEADINGS
 from spaneval.reports.table import Cell, Table
 
+METRIC_NAMES = {"precision": "precision", "recall": "recall", "f1": "F1", "macro_f1": "macro F1"}
 
-def leaderboard_table(strategy_name: str, standings: Sequence[Standing], resampling: Resampling) -> Table:
+
+def leaderboard_table(
+    strategy_name: str, standings: Sequence[Standing], resampling: Resampling, question: Question
+) -> Table:
     """One strategy's standings, in percent."""
-    best_f1 = standings[0].estimates["f1"]
+    metric = question.metric
+    shown = ["precision", "recall", "f1", *([metric] if metric == "macro_f1" else [])]
     rows: list[list[Cell]] = []
     for standing in standings:
         percent = {name: 100 * value for name, value in standing.estimates.items()}
-        row: list[Cell] = [standing.name, percent["precision"], percent["recall"], percent["f1"]]
-        row.append(f"{percent['f1_low']:.2f} to {percent['f1_high']:.2f}")
-        if standing.estimates["f1"] == best_f1:
-            row += [None, "best"]
-        else:
-            p_value = f"{standing.p_value:.3f}" if standing.p_value >= 0.001 else "<0.001"
-            row += [p_value, "behind" if standing.significantly_behind else "not significantly behind"]
-        rows.append(row)
-    headings = ["System", *SCORE_HEADINGS, f"{100 * resampling.confidence:g}% interval", "p", "Against the best"]
-    width = len(headings) if len(standings) > 1 else -2
-    return Table(headings[:width], [row[:width] for row in rows], f"Strategy: {strategy_name}")
+        row: list[Cell] = [standing.name, *(percent[name] for name in shown)]
+        row.append(f"{percent[f'{metric}_low']:.2f} to {percent[f'{metric}_high']:.2f}")
+        rows.append(row + (_verdict(standing, standings[0], resampling, question) if len(standings) > 1 else []))
+    interval = f"{100 * resampling.confidence:g}% interval" + ("" if metric == "f1" else f" of {METRIC_NAMES[metric]}")
+    headings = ["System", *SCORE_HEADINGS, *(["Macro F1 (%)"] if metric == "macro_f1" else []), interval]
+    headings += (
+        ["p", "Against the best" if question.baseline is None else "Against the baseline"] if len(standings) > 1 else []
+    )
+    return Table(headings, rows, f"Strategy: {strategy_name}")
 
 
-def method_notes(n_systems: int, groups: Groups, resampling: Resampling) -> list[str]:
+def _verdict(standing: Standing, best: Standing, resampling: Resampling, question: Question) -> list[Cell]:
+    if standing.name == question.baseline:
+        return [None, "baseline"]
+    if question.baseline is None and standing.estimates[question.metric] == best.estimates[question.metric]:
+        return [None, "best"]
+    p_value = f"{standing.p_value:.3f}" if standing.p_value >= 0.001 else "<0.001"
+    if standing.p_value <= resampling.alpha:
+        return [p_value, "behind" if standing.significantly_behind else "ahead"]
+    return [p_value, "not significantly behind" if question.baseline is None else "not significantly different"]
+
+
+def is_worse(standing: Standing, margin: float) -> bool:
+    """Whether a run is significantly behind the baseline and, by its whole interval, by more than the margin."""
+    return standing.significantly_behind and (not margin or standing.against_baseline["change_high"] < -margin)
+
+
+def gate_sentence(standing: Standing, question: Question, margin: float) -> str:
+    """A run's verdict against the baseline, and what this test set could have shown."""
+    change, low, high, detectable = (100 * own for own in standing.against_baseline.values())
+    by_margin = f" by more than {100 * margin:g} points" if margin else ""
+    verdict = "significantly worse" if is_worse(standing, margin) else "not significantly worse"
+    power = f"could detect a drop of about {detectable + 100 * margin:.2f} points, {POWER:.0%} of the time"
+    return (
+        f"{standing.name} is {verdict} than {question.baseline}{by_margin}: its {METRIC_NAMES[question.metric]} "
+        f"changes by {change:+.2f} points ({low:+.2f} to {high:+.2f}). This test set "
+        f"{power if detectable < 100 else 'is too small to detect any drop'}."
+    )
+
+
+def method_notes(n_systems: int, groups: Groups, resampling: Resampling, question: Question) -> list[str]:
     """What the intervals and p-values are."""
     units = f"{groups.size:,} groups of documents" if groups.name else "documents"
-    notes = [f"Intervals: bootstrap of F1 over {units}, widened to Clopper-Pearson bounds."]
+    notes = [
+        f"Intervals: bootstrap of {METRIC_NAMES[question.metric]} over {units}, widened to Clopper-Pearson bounds."
+    ]
     if n_systems > 1:
-        notes.append(
-            f"p: paired permutation test, corrected for all pairs of systems; behind means p <= {resampling.alpha:g}."
-        )
-    if not can_tell_apart(n_systems, groups.size, resampling):
+        family = "all pairs of systems" if question.baseline is None else "the number of runs"
+        notes.append(f"p: paired permutation test, corrected for {family}; behind means p <= {resampling.alpha:g}.")
+    if question.baseline is None and not can_tell_apart(n_systems, groups.size, resampling):
         notes.append(f"No gap can be significant with so few {'groups' if groups.name else 'documents'}.")
     return notes

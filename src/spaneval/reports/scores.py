@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from spaneval.adapters.documents import CUT_SHORT, EMPTY, REPAIRED_OUTPUT, REWRITTEN, UNREADABLE
 from spaneval.adapters.options import OFFSETS
 from spaneval.analysis.scored import Scored
 from spaneval.core.counts import COUNT_NAMES, SCORE_NAMES, Counts, Metrics, metrics_of
+from spaneval.core.exceptions import short_repr
 from spaneval.corpus.options import RELATIONS
 from spaneval.reports.table import Cell, Table
-from spaneval.scoring.goals import MEASURES, OTHER_TYPES, GoalResult, bottleneck
+from spaneval.scoring.goals import MEASURES, OTHER_TYPES, GoalResult, bottleneck, needs_shares, too_few_documents
 from spaneval.scoring.names import NAMED, PerType
 from spaneval.scoring.scorer import TOUCHING
 from spaneval.strategies import Strategy, TextCoverage
@@ -21,6 +23,13 @@ CHARACTER_NOTE = "The counts are of characters, or of tokens for bare tags."
 OTHER_TYPES_NOTE = (
     f"{OTHER_TYPES}: types without a precision goal mark too much. To allow it, give them or '*' a goal of their own."
 )
+OUTPUT_NOTES = {
+    UNREADABLE: "Outputs that could not be read, and predict nothing",
+    REPAIRED_OUTPUT: "Outputs that were repaired, or cut off",
+    EMPTY: "Redacted outputs that are empty, and count as masking nothing",
+    CUT_SHORT: "Redacted outputs that are cut short, and count as masking nothing of the rest",
+    REWRITTEN: "Redacted outputs that are rewritten, and count as masking nothing",
+}
 MARK = " ←"
 
 
@@ -38,18 +47,18 @@ def score_rows(counts: Counts, columns: Iterable[str], digits: int | None = None
 def overview_table(scored: Scored, digits: int) -> Table:
     """Precision and recall as the range between Strict and AnyOverlap. Values do not overlap, so theirs is Strict."""
     if scored.options.match_on != OFFSETS:
-        return strategy_table(scored, NAMED["strict"], digits)
-    strict, lenient = scored.counts(NAMED["strict"]), scored.counts(NAMED["any_overlap"])
+        return strategy_table(scored, scored.strictest, digits)
+    strict, lenient = scored.counts(scored.strictest), scored.counts(NAMED["any_overlap"])
     rows = score_rows(scored.raw_counts(TOUCHING) if scored.options.matching else lenient, COUNT_COLUMNS.values())
     for row, low, high in zip(
         rows, *(score_rows(counts, SCORE_NAMES[:2]) for counts in (strict, lenient)), strict=True
     ):
         row += [_range(one, other, digits) for one, other in zip(low[1:], high[1:], strict=True)]
-    note = "± spans the range from Strict to AnyOverlap. It is not a confidence interval."
+    note = f"± spans the range from {scored.strictest} to AnyOverlap. It is not a confidence interval."
     return Table(
         [row_heading(scored), *COUNT_COLUMNS, *SCORE_HEADINGS[:2]],
         rows,
-        "Strategies: Strict, AnyOverlap",
+        f"Strategies: {scored.strictest}, AnyOverlap",
         [note, *input_notes(scored)],
     )
 
@@ -78,6 +87,13 @@ def input_notes(scored: Scored) -> list[str]:
     if stats.repairs:
         done = "discarded" if scored.settings.get("repair") == "discard" else "read as entities, as conlleval does"
         notes.append(f"Runs of tags that break their scheme: {stats.repairs:,}, {done}.")
+    notes += [f"{OUTPUT_NOTES[state]}: {stats.outputs[state]:,}." for state in OUTPUT_NOTES if state in stats.outputs]
+    if stats.unplaced:
+        notes.append(f"Mentions that are not in their text, and count as spurious: {stats.unplaced:,}.")
+    if stats.nearly_placed:
+        first = stats.first_nearly_placed if options.show_text else None
+        example = ", such as {} on {}".format(*map(short_repr, first)) if first else ""
+        notes.append(f"Mentions that were placed on words that are only like them: {stats.nearly_placed:,}{example}.")
     if any(stats.without_value):
         what = "Relations with an argument that has" if options.target == RELATIONS else "Entities that have"
         notes.append(
@@ -98,23 +114,33 @@ def data_table(scored: Scored, strategies: Sequence[Strategy]) -> Table:
 def goals_table(results: Sequence[GoalResult]) -> Table:
     """Each goal beside what was achieved."""
     worst = bottleneck(results)
-    rows: list[list[Cell]] = [[f"{OVERALL} (goals)", *[None] * 6, ratio_text(worst[0]) + MARK if worst else "absent"]]
+    has_shares = any(needs_shares(result.goal) for result in results)
+    rows: list[list[Cell]] = []
     for result in results:
-        row: list[Cell] = [result.entity_type, str(result.goal.strategy)]
+        goal = result.goal
+        row: list[Cell] = [result.entity_type, str(goal.strategy)]
+        row += [goal.per, goal.confidence and f"{100 * goal.confidence:g}%"] if has_shares else []
         for measure in MEASURES:
             ratio = result.ratios.get(measure)
             mark = MARK if worst and ratio == worst[0] else ""
             row += [
                 _achieved(result, measure),
-                _target(getattr(result.goal, measure)),
+                _target(getattr(goal, measure)),
                 None if ratio is None else ratio_text(ratio) + mark,
             ]
         rows.append(row)
-    headings = ["Entity Type", "Strategy", "Recall", "R-Target", "R-Score", "Precision", "P-Target", "P-Score"]
+    headings = ["Entity Type", "Strategy", *(["Per", "Confidence"] if has_shares else [])]
+    headings += ["Recall", "R-Target", "R-Score", "Precision", "P-Target", "P-Score"]
+    overall: list[Cell] = [f"{OVERALL} (goals)", *[None] * (len(headings) - 2)]
     notes = ["Each score is achieved / target, and ← marks the lowest."]
+    if any(result.goal.confidence for result in results):
+        notes.append("With a confidence, what is achieved is the lower bound, which stands in brackets.")
     if any(result.entity_type == OTHER_TYPES for result in results):
         notes.append(OTHER_TYPES_NOTE)
-    return Table(headings, rows, notes=notes, text_columns=2)
+    notes += [sentence for result in results for sentence in too_few_documents(result)]
+    return Table(
+        headings, [[*overall, ratio_text(worst[0]) + MARK if worst else "absent"], *rows], notes=notes, text_columns=2
+    )
 
 
 def percent(share: float, digits: int = 1) -> str:
@@ -133,11 +159,19 @@ def ratio_text(ratio: float, digits: int = 2) -> str:
 def _achieved(result: GoalResult, measure: str) -> Cell:
     if result.metrics is None:
         return "absent"
-    achieved = getattr(result.metrics, measure)
+    observed = result.observed(measure)
     if measure not in result.ratios:
-        return None if result.entity_type == OTHER_TYPES else achieved
+        return None if result.entity_type == OTHER_TYPES else observed
     digits = result.digits(measure, at_least=2)
-    return achieved if digits == 2 else f"{achieved:.{digits}f}"
+    if result.goal.confidence:
+        digits = max(digits, 3)
+        return f"{floored(observed, digits)} ({floored(result.achieved(measure), digits)})"
+    return observed if digits == 2 else f"{observed:.{digits}f}"
+
+
+def floored(share: float, digits: int) -> str:
+    """Rounded down, so that one leak in many never shows as none."""
+    return f"{int(share * 10**digits + 1e-9) / 10**digits:.{digits}f}"
 
 
 def _target(target: float | None) -> Cell:

@@ -39,6 +39,11 @@ class Summary:
         """The number of predicted mentions that are not in their text. Each is spurious."""
         return self.scored.stats.unplaced
 
+    @property
+    def unreadable(self) -> int:
+        """The number of raw or redacted outputs that could not be read, or not to their end."""
+        return self.scored.input_counts["unreadable"]
+
     def metrics(self, strategy: StrategyLike = "strict", default_strategy: Strategy | str | None = None) -> Metrics:
         """The counts and scores of all types together (the micro average).
 
@@ -82,9 +87,9 @@ class Summary:
         flat = self.scored.figures(chosen, per_type, counts, quiet=guarded)
         return flat if goals is None else flat | {"score": self.score(goals, require_all_types)}
 
-    def signature(self, strategy: StrategyLike = "strict") -> str:
-        """Every setting that moves the score. Publish it beside the figures."""
-        return self.scored.signature(as_strategy(strategy))
+    def signature(self, strategy: StrategyLike = "strict", *, goals: GoalsLike | None = None) -> str:
+        """Every setting that moves the score, or the score of `goals`. Publish it beside the figures."""
+        return self.scored.signature(as_strategy(strategy)) if goals is None else self.scored.goals_signature(goals)
 
     def report(
         self,
@@ -109,7 +114,7 @@ class Summary:
         return self._table(None, None).render("html")
 
     def _default_strategies(self) -> list[Strategy]:
-        return self.scored.options.strategies()
+        return self.scored.usable(self.scored.options.strategies())
 
     def _table(self, strategy: StrategyLike | None, default_strategy: Strategy | str | None, digits: int = 0) -> Table:
         if strategy is None and default_strategy is None:

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from spaneval.core.counts import Metrics
-from spaneval.core.exceptions import SpanEvalError, check_choice, file_error, located, short_repr
-from spaneval.scoring.names import as_single_strategy
+from spaneval.core.exceptions import SpanEvalError, check_choice, file_error, located, name_repr
+from spaneval.scoring.names import as_single_strategy, describe
+from spaneval.scoring.shares import MENTION, UNITS, Share, check_open_share
 from spaneval.strategies import Strategy, TextCoverage
 
 ALL_TYPES = "*"
@@ -22,6 +23,10 @@ MAX_DIGITS = 15
 class Goal:
     """A target for recall, precision or both, each in (0, 1], under one strategy.
 
+    With `confidence`, it is met only when the one-sided lower bound reaches the target. `per` says what recall is a
+    share of: "mention", "entity" (the mentions of a document that have one type and text) or "document". An entity or a
+    document counts when all its mentions get full credit.
+
     >>> Goal("contains", recall=0.95).strategy.name
     'contains'
     """
@@ -29,15 +34,50 @@ class Goal:
     strategy: Strategy
     recall: float | None
     precision: float | None
+    confidence: float | None = None
+    per: str = MENTION
 
-    def __init__(self, strategy: Strategy | str, recall: float | None = None, precision: float | None = None) -> None:
+    def __init__(
+        self,
+        strategy: Strategy | str,
+        recall: float | None = None,
+        precision: float | None = None,
+        *,
+        confidence: float | None = None,
+        per: str = MENTION,
+    ) -> None:
         if recall is None and precision is None:
             raise SpanEvalError("a goal needs a target. Give it `recall`, `precision` or both.")
         object.__setattr__(self, "strategy", as_single_strategy(strategy))
         for measure, target in zip(MEASURES, (recall, precision), strict=True):
             if target is not None and (isinstance(target, bool) or not isinstance(target, Real) or not 0 < target <= 1):
-                raise SpanEvalError(f"{measure}={short_repr(target)} must be a number in (0, 1]; write 90% as 0.9.")
+                raise SpanEvalError(f"{measure}={name_repr(target)} must be a number in (0, 1]; write 90% as 0.9.")
             object.__setattr__(self, measure, None if target is None else float(target))
+        check_choice("per", per, UNITS)
+        if per != MENTION and (recall is None or isinstance(self.strategy, TextCoverage)):
+            raise SpanEvalError(f"per={per!r} is for the recall of a strategy that counts entities. Leave it out.")
+        if confidence is not None:
+            check_open_share("confidence", confidence)
+            if 1 in (recall, precision):
+                raise SpanEvalError("no number of documents can show a share of 1 with `confidence`. Lower the target.")
+        object.__setattr__(self, "confidence", confidence and float(confidence))
+        object.__setattr__(self, "per", per)
+
+
+def needs_shares(goal: Goal) -> bool:
+    """Whether a goal takes more than its strategy's counts."""
+    return goal.confidence is not None or goal.per != MENTION
+
+
+def describe_goals(goals: Sequence[tuple[str, Goal]]) -> str:
+    """For the signature."""
+
+    def settings(goal: Goal) -> str:
+        return ",".join(
+            f"{name}={getattr(goal, name)}" for name in (*MEASURES, "confidence", "per") if getattr(goal, name)
+        )
+
+    return ";".join(sorted(f"{name}={describe(goal.strategy)}({settings(goal)})" for name, goal in goals))
 
 
 GoalsLike: TypeAlias = Mapping[str, Goal | Mapping[str, Any] | Sequence[Goal | Mapping[str, Any]]] | str | Path
@@ -49,6 +89,25 @@ class GoalResult(NamedTuple):
     entity_type: str
     goal: Goal
     metrics: Metrics | None
+    shares: Mapping[str, Share] | None = None  # by measure, where the goal has `confidence` or `per`
+
+    def observed(self, measure: str) -> float:
+        return self.shares[measure].share if self.shares else getattr(self.metrics, measure)
+
+    def achieved(self, measure: str) -> float:
+        """What is held against the target: with `confidence`, the lower bound."""
+        confidence = self.goal.confidence
+        return self.shares[measure].lower_bound(confidence) if self.shares and confidence else self.observed(measure)
+
+    @property
+    def documents_needed(self) -> dict[str, tuple[int, int]]:
+        """For each measure that meets its target, but not with confidence: the documents it would take, and has."""
+        shares, confidence, needed = self.shares or {}, self.goal.confidence, {}
+        for measure, ratio in self.ratios.items() if confidence else ():
+            share, target = shares[measure], getattr(self.goal, measure)
+            if confidence and ratio < 1 and share.share >= target:
+                needed[measure] = share.documents_for(target, confidence), int(share.documents)
+        return needed
 
     @property
     def ratios(self) -> dict[str, float]:
@@ -56,14 +115,14 @@ class GoalResult(NamedTuple):
         if self.metrics is None:
             return {}
         targets = {measure: getattr(self.goal, measure) for measure in MEASURES}
-        ratios = {measure: getattr(self.metrics, measure) / target for measure, target in targets.items() if target}
+        ratios = {measure: self.achieved(measure) / target for measure, target in targets.items() if target}
         # Fractional credit is summed with rounding, which must not fail a goal that is met exactly.
         return {measure: 1.0 if isclose(ratio, 1, rel_tol=1e-12) else ratio for measure, ratio in ratios.items()}
 
     def digits(self, measure: str, at_least: int) -> int:
         """The decimals that a figure needs, for its rounding not to cross the target."""
         achieved, target, is_met = (
-            getattr(self.metrics, measure),
+            self.achieved(measure),
             getattr(self.goal, measure),
             self.ratios[measure] >= 1,
         )
@@ -76,13 +135,23 @@ def bottleneck(results: Sequence[GoalResult]) -> tuple[float, GoalResult, str] |
     return min(ratios, key=lambda candidate: candidate[0], default=None)
 
 
+def too_few_documents(result: GoalResult) -> list[str]:
+    """A sentence for each target that is met, but not with the confidence that is asked for."""
+    subject = "all types" if result.entity_type == ALL_TYPES else result.entity_type
+    return [
+        f"The {measure} for {subject} meets its target, but {given:,} documents are too few to show it. It would take "
+        f"{needed:,} such documents, with no further miss."
+        for measure, (needed, given) in result.documents_needed.items()
+    ]
+
+
 def as_goals(goals: GoalsLike) -> list[tuple[str, Goal]]:
     """Each goal with its type, from Goal objects, plain dicts, or the path of a JSON or TOML file."""
     if isinstance(goals, str | Path):
         return _read_goals(Path(goals))
     if not isinstance(goals, Mapping) or not goals:
         example = "{'PER': {'strategy': 'strict', 'recall': 0.9}}"
-        raise SpanEvalError(f"goals must map at least one type to a goal, as in {example}; got {short_repr(goals)}.")
+        raise SpanEvalError(f"goals must map at least one type to a goal, as in {example}; got {name_repr(goals)}.")
     resolved = []
     for entity_type, value in goals.items():
         with located(within=f"goal for {entity_type!r}"):
@@ -110,9 +179,9 @@ def _as_goal(goal: object) -> Goal:
     if isinstance(goal, Goal):
         return goal
     if not isinstance(goal, Mapping):
-        raise SpanEvalError(f"{short_repr(goal)} is no goal. Write {{'strategy': 'strict', 'recall': 0.9}}.")
+        raise SpanEvalError(f"{name_repr(goal)} is no goal. Write {{'strategy': 'strict', 'recall': 0.9}}.")
     for key in goal:
-        check_choice("key", key, ("strategy", *MEASURES))
+        check_choice("key", key, ("strategy", *MEASURES, "confidence", "per"))
     if "strategy" not in goal:
         raise SpanEvalError("it names no strategy. Add one, such as 'strategy': 'strict'.")
     return Goal(**goal)

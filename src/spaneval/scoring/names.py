@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr, suggestion
+from spaneval.core.exceptions import SpanEvalError, check_choice, name_repr, suggestion
 from spaneval.strategies import (
     AnyOverlap,
     Contains,
@@ -41,6 +41,7 @@ NAMED: dict[str, Strategy] = {
         ProportionalCoverage(),
         ProportionalCoverage(require_type_match=True),
         FullyCovered(),
+        FullyCovered("punctuation"),
         TextCoverage(),
         TextCoverage(require_type_match=True),
     )
@@ -81,14 +82,14 @@ def as_strategy(strategy: StrategyLike, default_strategy: Strategy | str | None 
         return strategy
     if isinstance(strategy, Mapping):
         if not all(isinstance(name, str) for name in strategy):
-            raise SpanEvalError(f"the keys of {short_repr(strategy)} must each be the name of one type.")
+            raise SpanEvalError(f"the keys of {name_repr(strategy)} must each be the name of one type.")
         chosen = {name: as_single_strategy(value) for name, value in sorted(strategy.items())}
         default = chosen.pop("*", None) or as_single_strategy(default_strategy or "strict")
         return PerType(tuple(chosen.items()), default)
     if isinstance(strategy, type) and issubclass(strategy, Strategy):
         raise SpanEvalError(f"{strategy.__name__} is a class. Pass an instance: {strategy.__name__}().")
     raise SpanEvalError(
-        f"{short_repr(strategy)} is no strategy. Pass a name such as 'strict', or an object like Strict()."
+        f"{name_repr(strategy)} is no strategy. Pass a name such as 'strict', or an object like Strict()."
     )
 
 

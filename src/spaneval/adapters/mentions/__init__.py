@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from spaneval.adapters.mentions.placement import Placement
 from spaneval.adapters.mentions.records import Mention
-from spaneval.adapters.mentions.search import Place, Search
+from spaneval.adapters.mentions.search import Place, Search, folded
 from spaneval.adapters.options import MentionOptions
 from spaneval.adapters.raw_spans import RawSpans
 from spaneval.core.exceptions import located, short_repr, warn
-from spaneval.core.spans import QUOTE, SCORE, Spans
+from spaneval.core.spans import LISTED_AS, QUOTE, SCORE, Spans
 
 
 def place(
     mentions: Sequence[list[Mention]], texts: Sequence[str], options: MentionOptions, quiet: bool, is_by_label: bool
 ) -> Spans:
     """The spans that each document's mentions stand for. Unless `quiet`, doubtful places get a warning."""
-    placed, unclaimed, contested = [], [], []
+    placed, unclaimed, contested, listed_as = [], [], [], []
     for doc, (own, text) in enumerate(zip(mentions, texts, strict=True)):
         with located(document=doc):
             placement = Placement(own, Search(text, options.min_similarity), options.repair_offsets)
@@ -24,7 +26,12 @@ def place(
         else:
             contested += [(doc, string) for string in placement.contested] if is_by_label else []
             placed.append(placement.as_listed())
-            unclaimed += [(doc, start, end) for start, end in placement.unclaimed()]
+            unclaimed += [] if quiet else [(doc, start, end) for start, end in placement.unclaimed()]
+        near = placement.search.near
+        listed_as += [
+            mention.text if near and at in near and folded(text[at[0] : at[1]]) != folded(mention.text or "") else None
+            for mention, at in placed[-1]
+        ]
     if contested and not quiet:
         doc, string = contested[0]
         warn(
@@ -40,14 +47,14 @@ def place(
             f"{start}:{end} of document {doc}. If the model lists a string once however often it occurs, set "
             "`occurrences` to 'all'."
         )
-    return as_spans(placed)
+    return as_spans(placed).with_columns(**{LISTED_AS: np.array(listed_as, dtype=object) if any(listed_as) else None})
 
 
 def as_spans(documents: Sequence[Sequence[tuple[Mention, Place | None]]]) -> Spans:
     rows = [row for document in documents for row in document]
     quotes = [None if place else mention.text for mention, place in rows]
-    roles = rows[0][0].details or () if rows else ()
-    details = {role: [mention.details and mention.details[role] for mention, _ in rows] for role in roles}
+    roles = dict.fromkeys(role for mention, _ in rows for role in mention.details or ())
+    details = {role: [mention.details and mention.details.get(role) for mention, _ in rows] for role in roles}
     fragments = [own.fragments if place == (own.start, own.end) else () for own, place in rows]
     return RawSpans(
         fragments=fragments if any(fragments) else None,

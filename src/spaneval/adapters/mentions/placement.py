@@ -18,8 +18,12 @@ class Placement:
 
     def __init__(self, mentions: list[Mention], search: Search, repair_offsets: bool) -> None:
         self.mentions, self.search = mentions, search
+        self.hints = [_hint(mention, search) for mention in mentions]
         self.places: list[Place | None] = []
         for index, mention in enumerate(mentions):
+            if mention.start is None or not mention.is_usable:
+                self.places.append(None)
+                continue
             with located(entity=index):
                 self.places.append(_given_place(mention, search.text, repair_offsets))
         self.labels_at: dict[Place | None, set[str]] = defaultdict(set)
@@ -33,7 +37,7 @@ class Placement:
         self.in_longer_string = bytearray(len(search.text))
         groups = defaultdict(list)
         for index, mention in enumerate(mentions):
-            if mention.text is not None:
+            if mention.text is not None and mention.is_usable:
                 groups[folded(mention.text)].append(index)
         for key in sorted(groups, key=lambda key: (-len(key), key)):
             self._place_group(groups[key])
@@ -54,11 +58,15 @@ class Placement:
 
     def unclaimed(self) -> list[Place]:
         """The occurrences that nothing marks, of strings that came without offsets."""
-        places = {place for mention, places in self.repeats if mention.start is None for place in places}
+        places = {
+            place for mention, places in self.repeats if mention.start is mention.context is None for place in places
+        }
         return sorted(place for place in places if not self.labels_at[place])
 
     def _place_group(self, group: list[int]) -> None:
         """Place the mentions of one string, which may differ in case and spacing."""
+        if len(group) == 1 and self._place_the_only_one(group[0]):
+            return
         spellings = defaultdict(list)
         for index in group:
             spellings[str(self.mentions[index].text).strip()].append(index)
@@ -75,18 +83,32 @@ class Placement:
             alone = [place for place in found[spelling] if not self._is_nested(place)]
             first_by_label = {self.mentions[index].label: self.mentions[index] for index in reversed(indices)}
             self.repeats += [(mention, alone or found[spelling]) for mention in first_by_label.values()]
-        unsure = [self.mentions[index] for index in group if self.mentions[index].start is None]
+        unsure = [self.mentions[index] for index in group if self.hints[index] is None]
         if len({mention.label for mention in unsure}) > 1 and any(len(places) > 1 for places in found.values()):
             self.contested.append(str(unsure[0].text))
         for places in found.values():
             for start, end in places:
                 self.in_longer_string[start:end] = b"\1" * (end - start)
 
+    def _place_the_only_one(self, index: int) -> bool:
+        """The quick way for the usual case: a string that is listed once, and stands once, where nothing else does."""
+        places = self.search.exact(str(self.mentions[index].text).strip())
+        if len(places) != 1 or self.labels_at[places[0]] or self.places[index]:
+            return False
+        ((start, end),) = places
+        self._put(index, places[0])
+        self.in_longer_string[start:end] = b"\1" * (end - start)
+        return True
+
     def _claim(self, indices: list[int], places: list[Place]) -> None:
         """Give each waiting mention the first free place, or the one nearest to where it claimed to be."""
         free = [place for place in places if not self.labels_at[place]]
-        for index in self._waiting(indices)[: len(free)]:
-            self._put(index, free.pop(_nearest(free, self.mentions[index].start)))
+        waiting = sorted(self._waiting(indices), key=lambda index: self.hints[index] is None)[: len(free)]
+        hinted = [index for index in waiting if self.hints[index] is not None]
+        for index in hinted:
+            self._put(index, free.pop(_nearest(free, self.hints[index])))
+        for index, place in zip(waiting[len(hinted) :], free, strict=False):
+            self._put(index, place)
 
     def _share(self, indices: list[int], places: list[Place]) -> None:
         """A string that is listed under more labels than it has places is there under each of them."""
@@ -111,8 +133,6 @@ class Placement:
 
 def _given_place(mention: Mention, text: str, repair_offsets: bool) -> Place | None:
     """The offsets that came with a mention, if they hold its string. None where it has to be looked for."""
-    if mention.start is None:
-        return None
     try:
         start = checked_offset("start", mention.start)
         end = start + len(mention.text) if mention.text and mention.end is None else checked_offset("end", mention.end)
@@ -130,8 +150,14 @@ def _given_place(mention: Mention, text: str, repair_offsets: bool) -> Place | N
     return start, end
 
 
+def _hint(mention: Mention, search: Search) -> int | None:
+    """About where a mention says that it is. A model quotes a context more reliably than it counts characters."""
+    in_context = (
+        search.start_within(mention.text.strip(), mention.context) if mention.context and mention.text else None
+    )
+    return int(mention.start) if in_context is None and isinstance(mention.start, Integral) else in_context
+
+
 def _nearest(places: list[Place], start: Any) -> int:
-    if not isinstance(start, Integral):
-        return 0
     after = bisect_left(places, (start,))
     return min(range(len(places))[max(after - 1, 0) : after + 1], key=lambda at: abs(places[at][0] - int(start)))

@@ -25,6 +25,8 @@ class Mention(NamedTuple):
     approximate: bool = False  # the offsets only say roughly where to look, as langextract's do
     details: Mapping[str, Any] | None = None  # its id, link and attributes, by role
     fragments: Sequence[tuple[int, int]] = ()  # where it came with several
+    context: str | None = None  # the words around it
+    is_usable: bool = True  # if not, it is never looked for, and so is spurious
 
 
 def lack_offsets(records: SpanRecords) -> bool:
@@ -76,22 +78,23 @@ def mentions_of(
             fragments = checked_fragments(given, inclusive_end) if given is not None and lists_offsets(given) else []
             if fragments and start is None:
                 record["start"], start, end = fragments[0][0], fragments[0][0], fragments[-1][1]
-            mention = _mention(record, records.names, labels, uses_any_string=repair_offsets or start is None)
+            mention = string_and_type(record, records.names, labels, uses_any_string=repair_offsets or start is None)
             if not isinstance(score, Real | None):
                 raise SpanEvalError(f"the confidence {short_repr(score)} is not a number. Give one, or leave it out.")
         if interval := record.get("char_interval"):
             ends = interval if isinstance(interval, Mapping) else vars(interval)
             start, end = ends.get("start_pos"), ends.get("end_pos")
+        context = record["context"] if isinstance(record.get("context"), str) else None
         approximate = bool(interval) or not (records.names.in_file or "start" in record)
         if not (mention[1] == "O" and GROUP_KEY in record):
             own = {role: column[row] for role, column in details.items()}
             documents[doc].append(
-                Mention(*mention, score, start, end, approximate, own, fragments if fragments[1:] else ())
+                Mention(*mention, score, start, end, approximate, own, fragments if fragments[1:] else (), context)
             )
     return documents
 
 
-def _mention(
+def string_and_type(
     record: dict[str, Any], names: FieldNames, labels: Mapping[int, str], uses_any_string: bool
 ) -> tuple[str | None, str]:
     """A record's string and type."""

@@ -126,7 +126,9 @@ def decode(column: TagColumn, decoding: Decoding) -> Decoded:
         run = broken.argmax()
         tags = " ".join(column.names[code] for code in codes[first[run] : last[run] + 1][:8])
         cure = "Name the right `scheme`, or choose another `repair`."
-        raise column.error_at(at[first[run]], f"the run {tags!r} breaks the {decoding.scheme} scheme. {cure}")
+        raise column.error_at(
+            at[first[run]], f"the run {short_repr(tags, 200)} breaks the {decoding.scheme} scheme. {cure}"
+        )
     doc = doc[first]
     base = column.bounds[doc]
     spans = Spans(
@@ -174,7 +176,7 @@ def _split_string(tag: str, suffix: bool) -> tuple[str, str] | None:
     name = tag if match is None else UNTYPED if match["type"] is None else match["type"].strip()
     if not name:
         raise SpanEvalError(
-            f"the tag {tag!r} has a blank type. Write O outside entities, and B-PER or the like inside."
+            f"the tag {short_repr(tag)} has a blank type. Write O outside entities, and B-PER or the like inside."
         )
     return match["marker"].upper() if match else "", checked_type(name)
 
@@ -217,9 +219,13 @@ class _Vocabulary:
         for code, (marker, name) in parts.items():
             roles[code], types[code] = ROLES[marker], code_of[name]
             if decoding.scheme and not (marker in SCHEMES[decoding.scheme] if marker else decoding.scheme == "IO"):
-                self.problems[code] = f"{names[code]!r} is no {decoding.scheme} tag. Name the tags' own `scheme`."
+                self.problems[code] = (
+                    f"{short_repr(names[code])} is no {decoding.scheme} tag. Name the tags' own `scheme`."
+                )
             elif not marker and name[1:2] == "-" and name[2:] in code_of:
-                self.problems[code] = f"{name!r} has an unknown prefix. The known ones are B, I, M, E, L, S and U."
+                self.problems[code] = (
+                    f"{short_repr(name)} has an unknown prefix. The known ones are B, I, M, E, L, S and U."
+                )
             elif not marker and has_markers and name.upper() in PADDING_TAGS:
                 self.problems[code] = f"{name!r} marks padding, not an entity. {_how_to_skip(name)}"
         for code in self.problems:

@@ -8,7 +8,8 @@ from functools import lru_cache
 import numpy as np
 
 from spaneval.adapters.tags.decoder import UNTYPED
-from spaneval.core.exceptions import GOLD, PREDICTIONS, short_repr
+from spaneval.core.entity import NO_TYPE
+from spaneval.core.exceptions import GOLD, PREDICTIONS, name_repr
 from spaneval.corpus.options import Options
 from spaneval.corpus.slips.batch import Batch, Evidence, correct_pairs, f1, f1_change
 from spaneval.corpus.statistics import CorpusStats
@@ -142,7 +143,7 @@ def measure_dropped(batch: Batch) -> Evidence:
         f"dropped {side} {name}": (count,)
         for side, documents, renamed in sides
         for name, count in documents.spans.type_counts().items()
-        if renamed.get(name, name) not in (*only, None)
+        if renamed.get(name, name) not in (*only, NO_TYPE, None)
     }
 
 
@@ -161,7 +162,7 @@ def explain_filter(stats: CorpusStats, options: Options) -> str | None:
     dropped = {**(options.true_label_map or {}), **dict.fromkeys(sorted(true))}
     return (
         f"the filter drops {sum(foreign.values()):,} predictions of types that the gold lacks, "
-        f"{short_repr(sorted(foreign), 200)}. If they are masks for any type, filter only the gold: leave "
+        f"{name_repr(sorted(foreign), 200)}. If they are masks for any type, filter only the gold: leave "
         f"`ignore_all_types_but` out{f', and set `true_label_map={dropped!r}`' if true else ''}."
     )
 

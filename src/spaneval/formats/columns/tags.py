@@ -10,7 +10,7 @@ from itertools import chain
 from spaneval.adapters.tags.brackets import BRACKET_TAG
 from spaneval.adapters.tags.column import TagColumn
 from spaneval.adapters.tags.decoder import PLAIN_TAG, UNTYPED, Decoding, decode, split_tag
-from spaneval.core.exceptions import GOLD, PREDICTIONS, TRY_INSPECT, SpanEvalError, short_repr, suggestion
+from spaneval.core.exceptions import GOLD, PREDICTIONS, TRY_INSPECT, SpanEvalError, private, short_repr, suggestion
 from spaneval.core.field_names import FIELD_NAMES, folded, found, side_of
 from spaneval.formats.options import ReadOptions
 
@@ -34,7 +34,7 @@ def column_named(name: str, names: list[str], width: int) -> int:
     by_folded = {folded(own): column for column, own in enumerate(names[:width])}
     if folded(name) not in by_folded:
         cure = suggestion(name, names) if names else "The file has no header, so give the column's number."
-        raise SpanEvalError(f"`fields` names the column {name!r}, which is not there. {cure}")
+        raise SpanEvalError(f"`fields` names the column {name!r}, which is not there. {private(cure)}")
     return by_folded[folded(name)]
 
 

@@ -117,7 +117,7 @@ class TokenReader:
             raise self.file.error(
                 int(numbers[typed[row]]),
                 f"{short_repr(tags[row])} is not a tag like the others, such as O or B-PER. Correct this line or, to "
-                f"read it as O, set `outside={tags[row].strip()!r}`.",
+                f"read it as O, set `outside={short_repr(tags[row].strip())}`.",
             )
         codes = np.zeros(len(chosen), dtype=np.int64)
         codes[typed] = np.fromiter(map(self.code_of.__getitem__, tags), np.int64, len(tags))

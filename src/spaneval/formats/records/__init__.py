@@ -21,6 +21,7 @@ from spaneval.formats.records.conversion import SAMPLE_RECORDS, Context, sampled
 from spaneval.formats.records.expressions import expressions_in, with_expressions
 from spaneval.formats.records.json_lines import schema_of
 from spaneval.formats.records.layout import lack_a_field_of_spans, layout_of, with_field_of_spans
+from spaneval.formats.records.outputs import output_field, read_outputs
 from spaneval.formats.records.reader import RecordReader
 from spaneval.formats.records.shapes import MARKED_FIELDS, PLAIN, SHAPES, shape_of
 from spaneval.formats.records.span_rows import are_span_rows, grouped
@@ -31,8 +32,11 @@ def read_records(
     path: str, records: Iterable[Record], options: ReadOptions, batch_size: int | None
 ) -> Iterator[RawDocuments]:
     """A document for each record, or for each group of rows."""
-    reader, records = _settled(path, *sampled(records), options)
-    yield from _as_objects(reader, records, batch_size)
+    sample, records = sampled(records)
+    if sample and (key := output_field(sample, options)):
+        yield from read_outputs(records, key, options, batch_size)
+    else:
+        yield from _as_objects(*_settled(path, sample, records, options), batch_size)
 
 
 def read_chunks(
@@ -44,6 +48,9 @@ def read_chunks(
         head.append(chunk)
         n_head += len(chunk.lines)
     sample, given = sampled(_records_in(chain(head, rest)))
+    if sample and (key := output_field(sample, options)):
+        yield from read_outputs(given, key, options, batch_size)
+        return
     reader, records = _settled(path, sample, given, options)
     if n_head <= SAMPLE_RECORDS or records is not given:
         yield from _as_objects(reader, records, batch_size)

@@ -8,7 +8,7 @@ from typing import Any
 
 from spaneval.adapters.export import OWN_KEYS, VERSION_KEY
 from spaneval.adapters.options import OFFSETS
-from spaneval.core.exceptions import TRY_INSPECT, SpanEvalError, suggestion
+from spaneval.core.exceptions import TRY_INSPECT, SpanEvalError, private, suggestion
 from spaneval.core.field_names import FieldNames, folded, found, looks_like_id, side_of
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.records.shapes import Shape, examples_of
@@ -46,7 +46,7 @@ def layout_of(sample: Sequence[dict[str, Any]], shape: Shape, names: FieldNames,
     for role in options.named.keys() & {"id", "text", "spans", "tokens", "tags"}:
         if not found([role] if shape.tasks else names[role], examples):
             name = names[role][0]
-            raise SpanEvalError(f"`fields` names {name!r}, which is not there. {suggestion(name, examples)}")
+            raise SpanEvalError(f"`fields` names {name!r}, which is not there. {private(suggestion(name, examples))}")
 
     def key_of(role: str, kind: type) -> str | None:
         keys = [role] if shape.tasks else found(names[role], examples)
@@ -127,9 +127,9 @@ def _annotations(
     if usual and not any(fields[key] for key in usual) and not any(fields[key] for key in of_a_side):
         return SPANS, usual
     raise SpanEvalError(
-        f"none of the fields {list(examples)[:12]} holds spans (a start, an end and a label for each) or tags. "
-        "Name the right ones with `fields`, or set `format`. Lists of strings by type go inside an 'entities' field, "
-        f"and a field with inline markup is named as the spans. {TRY_INSPECT}"
+        f"none of the fields {private(list(examples)[:12])} holds spans (a start, an end and a label for each) or "
+        "tags. Name the right ones with `fields`, or set `format`. Lists of strings by type go inside an 'entities' "
+        f"field, and a field with inline markup is named as the spans. {TRY_INSPECT}"
     )
 
 

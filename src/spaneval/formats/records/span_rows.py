@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from spaneval.core.exceptions import SpanEvalError, file_error, located, short_repr, suggestion
+from spaneval.core.exceptions import SpanEvalError, file_error, located, private, short_repr, suggestion
 from spaneval.core.field_names import PART_IDS, SENTENCE_IDS, FieldNames, as_offsets, first_set, folded, found, side_of
 from spaneval.formats.records.annotators import Record
 
@@ -58,7 +58,7 @@ def grouped(records: Iterable[Record], names: FieldNames, named: Mapping[str, Se
 def _named_ids(named: Sequence[str], present: Sequence[str]) -> list[str]:
     for name in named:
         if not found([name], present):
-            raise SpanEvalError(f"`fields` names {name!r}, which is not there. {suggestion(name, present)}")
+            raise SpanEvalError(f"`fields` names {name!r}, which is not there. {private(suggestion(name, present))}")
     return [found([name], present)[0] for name in named]
 
 

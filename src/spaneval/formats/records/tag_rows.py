@@ -7,7 +7,7 @@ from typing import Any
 
 from spaneval.adapters.tags.brackets import BRACKET_TAG
 from spaneval.adapters.tags.decoder import PLAIN_TAG
-from spaneval.core.exceptions import file_error
+from spaneval.core.exceptions import file_error, private
 from spaneval.core.field_names import SENTENCE_NAMES, FieldNames, found, side_of
 from spaneval.formats.records.annotators import Record
 
@@ -81,7 +81,7 @@ def grouped_tokens(
     first = path, line, row = next(rows)
     ids = found(named.get("id") or SENTENCE_NAMES, row) or found(names["id"], row)[:1]
     if not ids:
-        problem = f"each row is a token, and none of {list(row)[:12]} says which sentence it is in."
+        problem = f"each row is a token, and none of {private(list(row)[:12])} says which sentence it is in."
         raise file_error(path, line, f"{problem} Name the id with `fields`.")
     token = found([*names["tokens"], "text"], row)[0]
     tags = dict.fromkeys([*found(names["tags"], row), *filter(side_of, row)])

@@ -1,0 +1,133 @@
+"""From what a language model returns to mentions and relations. Nothing that it wrote is ever run."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from spaneval.adapters.documents import READ, REPAIRED_OUTPUT, UNREADABLE
+from spaneval.adapters.markup import parse_markup, style_of
+from spaneval.adapters.mentions.records import Mention
+from spaneval.adapters.output.data import data_in, whole_json
+from spaneval.adapters.output.items import Answer, answer_of, unusable
+from spaneval.adapters.output.messages import content_of, without_wrapping
+from spaneval.adapters.text_alignment import shared_runs, tokens_of
+from spaneval.core.entity import LONE_SURROGATE
+from spaneval.core.exceptions import SpanEvalError, located, short_repr
+
+MAX_CHARACTERS = 1_000_000
+MIN_COPIED = 0.9  # of the tokens, for output without any markup to be a copy of the text
+
+
+class ReadOutputs(NamedTuple):
+    """A value for each document."""
+
+    answers: list[Answer]
+    states: list[str]
+
+
+def read_outputs(outputs: Sequence[Any], texts: Sequence[str] | None, on_error: str) -> ReadOutputs:
+    answers, states = [], []
+    for doc, output in enumerate(outputs):
+        try:
+            answer, state = read_output(output, None if texts is None else texts[doc])
+        except SpanEvalError:
+            if on_error == "raise":
+                with located(document=doc):
+                    raise
+            answer, state = Answer([], []), UNREADABLE
+        answers.append(answer)
+        states.append(state)
+    return ReadOutputs(answers, states)
+
+
+def read_output(output: Any, text: str | None) -> tuple[Answer, str]:
+    """One output's answer and state, or an error that says why it cannot be read."""
+    try:
+        parts = [_read_part(part, text) for part in content_of(output)]
+    except RecursionError:
+        raise SpanEvalError("the output is nested too deeply.") from None
+    if len(parts) == 1:
+        return parts[0]
+    mentions = [own for answer, _ in parts for own in answer.mentions]
+    relations = [own for answer, _ in parts for own in answer.relations]
+    return Answer(mentions, relations), READ if all(state == READ for _, state in parts) else REPAIRED_OUTPUT
+
+
+def _read_part(content: Any, text: str | None) -> tuple[Answer, str]:
+    if not isinstance(content, str):
+        return _or_fail(answer_of(content, text), content), READ
+    if len(content) > MAX_CHARACTERS:
+        raise SpanEvalError(f"the output has {len(content):,} characters, past the limit of {MAX_CHARACTERS:,}.")
+    if (value := whole_json(content)) is None:
+        content = without_wrapping(content)
+        value = whole_json(content)
+    if value is not None:
+        return _or_fail(answer_of(value, text), content), READ
+    return _or_fail(next(_readings(content, text), None), content)
+
+
+def _readings(content: str, text: str | None) -> Iterator[tuple[Answer, str]]:
+    """The ways to read output that is more than JSON, the likeliest first."""
+    # A model that thinks aloud or repeats an example gives its answer last. What the text itself holds is no answer.
+    found = [(answer_of(own.value, text), own) for own in data_in(content) if own.written not in (text or "")]
+    answers = [
+        (answer, own) for answer, own in found if answer and (answer.mentions or answer.relations or not own.is_cut)
+    ]
+    state = REPAIRED_OUTPUT if any(own.is_repaired for _, own in found) else READ
+    if len(answers) > 1 and all(answer.is_one_item for answer, _ in answers):  # a line for each
+        yield _or_fail(answer_of([own.value for _, own in answers], text), content), state
+    answers.sort(key=lambda pair: pair[1].is_fenced)
+    for answer, own in reversed(answers):
+        if answer.mentions or answer.relations:
+            yield answer, REPAIRED_OUTPUT if own.is_repaired else READ
+    if style := style_of([content], is_markup=True):
+        problems: list[str] = []
+        if mentions := _marked_mentions(content, style, text, problems):
+            yield Answer(mentions, []), REPAIRED_OUTPUT if problems else READ
+    if answers or (text and _is_copy(content, text)):
+        yield Answer([], []), state
+
+
+def _marked_mentions(content: str, style: str, text: str | None, problems: list[str]) -> list[Mention]:
+    """Each marked string, with the offset in the text that its place in the copy stands for."""
+    copy, spans = parse_markup(content, style, problems)
+    own_marks = (
+        {(span["label"], span["start"]) for span in spans} if text and content.strip() == text.strip() else set()
+    )
+    anchors = [(0, 0)] if text is None or copy == text else _anchors(copy, text)
+    mentions = []
+    for span in (span for span in spans if (span["label"], span["start"]) not in own_marks):
+        string, label = copy[span["start"] : span["end"]], span["label"]
+        in_copy, in_text = anchors[max(bisect_left(anchors, (span["start"] + 1, 0)) - 1, 0)]
+        details = {"attributes": span["attributes"]} if span["attributes"] else None
+        if string.strip() and isinstance(label, str) and label.strip() and not LONE_SURROGATE.search(label):
+            mentions.append(
+                Mention(string, label.strip(), None, max(in_text + span["start"] - in_copy, 0), None, True, details)
+            )
+        else:
+            mentions.append(unusable(string, label))
+    return mentions
+
+
+def _anchors(copy: str, text: str) -> list[tuple[int, int]]:
+    """The offset in the copy and in the text of each token that both have."""
+    ours, theirs = tokens_of(text), tokens_of(copy)
+    runs = shared_runs(ours.keys, theirs.keys)
+    pairs = [
+        (theirs.places[run.copy + at][0], ours.places[run.original + at][0]) for run in runs for at in range(run.length)
+    ]
+    return pairs or [(0, 0)]
+
+
+def _is_copy(content: str, text: str) -> bool:
+    ours, theirs = tokens_of(text).keys, tokens_of(content).keys
+    return sum(run.length for run in shared_runs(ours, theirs)) >= MIN_COPIED * len(ours) > 0
+
+
+def _or_fail(found: Any, content: Any) -> Any:
+    if found is None:
+        raise SpanEvalError(
+            f"{short_repr(content)} lists no entities. "
+            'Give JSON such as [{"text": "Ann", "label": "PER"}], or [] for none.'
+        )
+    return found

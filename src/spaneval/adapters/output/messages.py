@@ -1,0 +1,86 @@
+"""What a model said, out of the message, the response or the reasoning around it."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from spaneval.core.exceptions import SpanEvalError, short_repr
+
+_THOUGHT = "think|thinking|reasoning|thought"
+_THOUGHT_ENDS, _THOUGHT_BEGINS = (re.compile(rf"<{slash}(?:{_THOUGHT})>", re.IGNORECASE) for slash in ("/", ""))
+_WRAPPING = re.compile(r"</?(?:answer|output|result|response|json|entities|text|tool_call|s)>|<\|\w{1,30}\|>")
+
+
+def is_output(row: Any) -> bool:
+    """Whether something that stands for a document is a string, a message, a conversation or a response."""
+    first = row[0] if isinstance(row, list | tuple) and row else row
+    return isinstance(row, str) or _is_message(first)
+
+
+def content_of(output: Any) -> list[Any]:
+    """The arguments of each call of a tool, or else the one text or value that was returned."""
+    if isinstance(output, str):
+        return [output]
+    if isinstance(output, list | tuple) and output and _is_message(output[0]):
+        said = [own for own in output if _field(own, "role") in (None, "assistant", "model")]
+        calls = [own for own in said if _field(own, "tool_calls")]
+        return content_of((calls or said or [None])[-1])
+    if output is None:
+        raise SpanEvalError("there is no output. Give [] where nothing is found.")
+    if not _is_message(output):
+        return [output]
+    if inner := _field(output, "choices") or _field(output, "generated_text"):
+        return content_of(inner[0] if _field(output, "choices") else inner)
+    if not isinstance(_field(output, "message"), str | None):
+        return content_of(_field(output, "message"))
+    content = _field(output, "content") or _field(output, "text")
+    parts = content if isinstance(content, list) else []
+    calls = [
+        _field(_field(call, "function") or call, "arguments") or _field(call, "args")
+        for call in _field(output, "tool_calls") or ()
+    ]
+    calls += [_field(part, "input") for part in parts if _field(part, "type") == "tool_use"]
+    if calls := [call for call in calls if call is not None]:
+        return calls
+    if not content:
+        raise SpanEvalError(
+            f"the message has no content{f': {short_repr(own)}' if (own := _field(output, 'refusal')) else ''}."
+        )
+    return [
+        "".join(part if isinstance(part, str) else str(_field(part, "text") or "") for part in parts)
+        if parts
+        else content
+    ]
+
+
+def without_wrapping(content: str) -> str:
+    """Without the model's reasoning, and without the tags that only say where its answer is."""
+    content = _THOUGHT_ENDS.split(content)[-1]
+    if _THOUGHT_BEGINS.search(content):
+        raise SpanEvalError("the output ends while the model is still reasoning. Allow it more tokens.")
+    return _WRAPPING.sub("", content).strip()
+
+
+def _is_message(value: Any) -> bool:
+    if value is None or isinstance(value, str | list | tuple):
+        return False
+    # An entity may have a role too, as a person may be a doctor.
+    has_role = _field(value, "role") in ("assistant", "model", "user", "system", "tool") and _has(value, "content")
+    has_choices = (
+        isinstance(choices := _field(value, "choices"), list) and bool(choices) and not isinstance(choices[0], str)
+    )
+    return (
+        has_role
+        or has_choices
+        or _has(value, "generated_text")
+        or _has(value, "tool_calls")
+        or _has(_field(value, "message"), "content")
+    )
+
+
+def _has(value: Any, name: str) -> bool:
+    return name in value if isinstance(value, Mapping) else hasattr(value, name)
+
+
+def _field(value: Any, name: str) -> Any:
+    return value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)

@@ -1,0 +1,45 @@
+"""Recall as a share of mentions, of entities or of documents."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spaneval.core.arrays import Ints, Mask
+from spaneval.core.attributes import coded
+from spaneval.core.counts import Counts
+from spaneval.core.exceptions import SpanEvalError
+from spaneval.core.spans import HEAD, Spans
+from spaneval.corpus.values import normalized
+from spaneval.scoring.scorer import Scorer
+from spaneval.scoring.shares import DOCUMENT, MENTION, shares_of_credit, shares_of_units
+from spaneval.strategies import Strategy
+
+NO_SHARES = Counts((), np.zeros((0, 8)), np.zeros(8))
+
+
+def share_counts(scorer: Scorer, strategy: Strategy, per: str) -> Counts:
+    """For each type and overall, the fields of two `Share`s: recall `per` unit, and then precision."""
+    items, true, n_types = scorer.item_counts(strategy), scorer.pairs.true, len(scorer.types)
+    by_type, overall = shares_of_credit(items.rows, n_types, True), shares_of_credit(items.overall, 1, False)
+    if per != MENTION:
+        unit = true.doc if per == DOCUMENT else entity_of(true, scorer.pairs.texts)
+        is_found: Mask = scorer.match(strategy).credit >= 1
+        by_type[:, :4] = shares_of_units(true.doc, true.type, unit, is_found, n_types)
+        overall[:, :4] = shares_of_units(true.doc, true.type * 0, unit, is_found, 1)
+    return Counts(scorer.types, by_type, overall[0])
+
+
+def entity_of(mentions: Spans, texts: Sequence[str] | None, group_by: str | None = None) -> Ints:
+    """A code that the mentions of one entity share: by an attribute or, where they lack it, by type and text."""
+    if HEAD in mentions.columns:
+        raise SpanEvalError("relations do not group into entities. Set per to 'mention' or 'document'.")
+    quotes = mentions.quotes(texts)
+    if None in quotes:
+        raise SpanEvalError("mentions group into entities by their text. Pass `texts`.")
+    code_of: dict[tuple[int, str], int] = {}
+    keys = zip(mentions.type.tolist(), map(normalized, quotes), strict=True)  # type: ignore[arg-type]
+    by_text = np.array([code_of.setdefault(key, len(code_of)) for key in keys], dtype=np.int64)
+    if group_by is None:
+        return by_text
+    codes, distinct = coded(mentions.attribute(group_by))
+    return np.where(np.array([value is None for value in distinct], dtype=bool)[codes], by_text, -1 - codes)

@@ -1,0 +1,81 @@
+"""`spaneval leaks`."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from spaneval.adapters.documents import Documents
+from spaneval.analysis.leaks import Redaction, protection_frame
+from spaneval.cli.options import ONE_SIDE_HELP, format_option, input_options
+from spaneval.core.entity import NO_TYPE
+from spaneval.reading import Reading
+from spaneval.reports.leaks import leaks_table, protection_table
+from spaneval.reports.table import Table
+from spaneval.results import evaluate
+from spaneval.scoring.shares import check_open_share
+
+FORMAT_VERSION = 1
+EXAMPLES = """\b
+Examples:
+  spaneval leaks gold.jsonl masks.jsonl --only PER,EMAIL --by-type
+  spaneval leaks gold.jsonl redacted.jsonl --pred-redacted --no-text
+"""
+
+
+@click.command("leaks", epilog=f"{ONE_SIDE_HELP}\n\n{EXAMPLES}", short_help="Show what a redaction leaves visible.")
+@click.argument("gold")
+@click.argument("pred", required=False)
+@click.option("--by-type", is_flag=True, help="Also give the protection of each type.")
+@click.option(
+    "--group-by", metavar="NAME", help="The attribute that an entity's mentions share. [default: type and text]"
+)
+@click.option("--confidence", default=0.95, show_default=True, help="Of the lower bounds.")
+@click.option("--ignore-punctuation", is_flag=True, help="Visible punctuation is no leak.")
+@click.option("--limit", type=click.IntRange(0), metavar="N", help="Show only the first N leaks.")
+@format_option
+@click.option("--json", "as_json", is_flag=True, help="Print both tables as one object.")
+@input_options
+def command(
+    gold: str,
+    pred: str | None,
+    by_type: bool,
+    group_by: str | None,
+    confidence: float,
+    ignore_punctuation: bool,
+    limit: int | None,
+    format: str,
+    as_json: bool,
+    options: dict[str, Any],
+    reading: Reading,
+) -> None:
+    """List the true entities of GOLD that the masks in PRED leave partly visible, and the share that is protected.
+
+    A mask of any type protects, so --only and --ignore choose among the true entities alone. As CSV, only the leaks are
+    printed.
+    """
+    check_open_share("confidence", confidence)
+    true, masks = reading.pair(gold, pred)
+    results = evaluate(true, _without_types(masks, reading), **options)
+    redaction = Redaction(results.scored, ignore="punctuation" if ignore_punctuation else None)
+    if not as_json and format != "csv":
+        tables = leaks_table(redaction, limit), protection_table(redaction, group_by, by_type, confidence)
+        click.echo("\n\n".join(table.render(format) for table in tables))
+        return
+    columns = redaction.leaks()
+    rows = list(zip(*columns.values(), strict=True))[:limit]
+    if as_json:
+        frame = protection_frame(redaction, group_by, by_type, confidence)
+        found = {"leaks": [dict(zip(columns, row, strict=True)) for row in rows], "unreadable": results.unreadable}
+        found |= {"protection": frame.reset_index().to_dict("records"), **frame.attrs}
+        click.echo(json.dumps({"format_version": FORMAT_VERSION, **found}, indent=2))
+    else:
+        click.echo(Table(list(columns), rows).render(format))
+
+
+def _without_types(masks: Documents, reading: Reading) -> Documents:
+    """Types play no part here, so no warning should be about them."""
+    unfiltered = replace(reading.options, ignore_types=None, ignore_all_types_but=None)
+    kept = unfiltered.scored_names(masks.spans, unfiltered.label_map)
+    return replace(masks, spans=masks.spans.recoded(dict.fromkeys(kept, NO_TYPE), (NO_TYPE,)))

@@ -1,0 +1,95 @@
+"""Running any function from texts to predictions, and keeping what it returns as it comes."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from spaneval.adapters.output.messages import is_output
+from spaneval.adapters.shapes import as_lists, as_record
+from spaneval.core.exceptions import SpanEvalError, short_repr
+from spaneval.core.field_names import IN_MEMORY
+from spaneval.support.progress import progress_bar
+from spaneval.support.versions import check_version
+
+VERSION_KEY, FORMAT_VERSION = "spaneval_outputs", 1
+
+
+def file_name(title: str, key: object) -> str:
+    """A name that shows whose predictions a file holds, with a digest of all that they depend on."""
+    digest = hashlib.sha256(json.dumps(key, default=int).encode()).hexdigest()
+    return re.sub(r"[^\w.-]+", "--", title)[-80:] + f"-{digest[:16]}.jsonl"
+
+
+def saved_outputs(
+    system: Any, name: str, version: str | None, texts: Sequence[str], folder: Path, batch_size: int
+) -> list[Any]:
+    """What a callable or a spaCy pipeline returns for each text, from a file that each batch is added to.
+
+    Only under a `version` is an earlier file taken up, since nothing else shows that the function is still the same.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / file_name(name, [name, version, list(texts)])
+    with FileLock(path.with_name(f".{path.name}.lock")), progress_bar(name) as progress:
+        outputs, size = _read(path) if version is not None and path.exists() else ([], 0)
+        with path.open("ab") as file:
+            for first in range(len(outputs), len(texts), batch_size):
+                lines = _lines(_returned(system, list(texts[first : first + batch_size])))
+                file.truncate(size)
+                size += file.write(lines)
+                file.flush()
+                os.fsync(file.fileno())
+                # Scoring what was saved makes a first run and a rerun the same.
+                outputs += [json.loads(line)["output"] for line in lines.splitlines()]
+                progress(len(outputs) / len(texts))
+    return outputs
+
+
+def _read(path: Path) -> tuple[list[Any], int]:
+    """The outputs on the whole lines of a file, and the size of those. An interrupted run may leave half a line."""
+    *lines, _ = path.read_bytes().split(b"\n")
+    try:
+        records = list(map(json.loads, lines))
+        versions, outputs = {record[VERSION_KEY] for record in records}, [record["output"] for record in records]
+    except (ValueError, KeyError, TypeError):
+        raise SpanEvalError(f"{path} was changed after it was saved. Delete it, to run the system again.") from None
+    for version in versions:
+        check_version(version, FORMAT_VERSION, str(path))
+    return outputs, sum(len(line) + 1 for line in lines)
+
+
+def _returned(system: Any, texts: list[str]) -> list[Any]:
+    returned = system.pipe(texts) if hasattr(system, "pipe_names") else system(texts)
+    outputs = [returned] if isinstance(returned, str | Mapping | None) else list(returned)
+    if len(outputs) != len(texts):
+        raise SpanEvalError(
+            f"it returned {short_repr(returned)} for {len(texts)} texts. It must take a list of texts and return an "
+            "item for each. For a function f of one text, pass lambda texts: [f(text) for text in texts]."
+        )
+    return outputs
+
+
+def _lines(outputs: list[Any]) -> bytes:
+    listed = (
+        own
+        if own is None or is_output(own) or isinstance(own, Mapping) or hasattr(own, "model_dump")
+        else as_lists([own])[0]
+        for own in outputs
+    )
+    return "".join(
+        json.dumps({VERSION_KEY: FORMAT_VERSION, "output": own}, default=_plain) + "\n" for own in listed
+    ).encode()
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "model_dump") or hasattr(value, "tolist"):
+        return value.model_dump() if hasattr(value, "model_dump") else value.tolist()
+    if isinstance(value, Enum | set | frozenset):
+        return value.value if isinstance(value, Enum) else sorted(value)
+    return as_record(value, IN_MEMORY) or getattr(value, "__dict__", None) or str(value)

@@ -1,0 +1,160 @@
+"""Masks from redacted text: never more than was hidden, and on real corpora next to all of it."""
+
+import random
+import re
+
+import pytest
+
+import spaneval
+from spaneval import SpanEvalError, SpanEvalWarning
+from spaneval.adapters import from_redacted
+from tests.formats.samples import json_lines, saved
+
+TEXT = "Write to John Quincy Smith at 4111111111111234, or ring the desk in Oslo today."
+
+
+def masked(output, text=TEXT):
+    (masks,) = from_redacted([output], [text])
+    return [
+        own.original_text if own.entity_type == "(no type)" else f"{own.entity_type}:{own.original_text}"
+        for own in masks
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "card", "masks"),
+    [
+        ("[NAME]", "<CARD_1>", ["NAME:John Quincy Smith", "CARD:4111111111111234"]),
+        ("[REDACTED]", "{{REDACTED_CARD}}", ["John Quincy Smith", "CARD:4111111111111234"]),
+        ("[FIRST] [MIDDLE] [LAST]", "XXXX", ["FIRST:John", "MIDDLE:Quincy", "LAST:Smith", "4111111111111234"]),
+        ("**** ****** *****", "█" * 16, ["John Quincy Smith", "4111111111111234"]),
+        ("", "", ["John Quincy Smith", "4111111111111234"]),
+        ("Mira Vance", "5500-77", ["John Quincy Smith", "4111111111111234"]),
+        ("[NAME] Quincy [NAME]", "****1234", ["NAME:John", "NAME:Smith", "411111111111"]),
+        ("J*** ****** *****", "************1234", ["ohn Quincy Smith", "411111111111"]),
+        ("SMITH, Mira", "[CARD]", ["John Quincy", "CARD:4111111111111234"]),
+        ("[John Quincy Smith]", "[CARD]", ["CARD:4111111111111234"]),
+        ("Mira Smithson", "[CARD]", ["John Quincy", "CARD:4111111111111234"]),
+    ],
+)
+def test_only_what_did_not_survive_is_masked(name, card, masks):
+    assert masked(f"Write to {name} at {card}, or ring the desk in Oslo today.") == masks
+
+
+@pytest.mark.parametrize(
+    ("text", "output", "masks"),
+    [
+        ("They call her Ann Ann at home.", "They call her Ann at home.", []),
+        ("Go to Bank of Oslo of course.", "Go to [ORG] of course.", ["ORG:Bank of Oslo"]),
+        ("At Bank of Oslo of Norway, yes.", "At [ORG] of [LOC], yes.", ["ORG:Bank", "LOC:Oslo", "LOC:Norway"]),
+        ("Ann Lee left us. Ask the desk.", "[NAME] left us. Ask the desk. (Lee)", ["NAME:Ann"]),
+        ("See [1] and * Ann now.", "See [1] and * [NAME] now.", ["NAME:Ann"]),
+        ("请联系王小明或者前台。", "请联系[NAME]或者前台。", ["NAME:王小明"]),
+        ("Hi Ann,\r\nsee you.", "Hi  [NAME],\nsee you.\n", ["NAME:Ann"]),
+    ],
+)
+def test_what_may_have_survived_is_visible(text, output, masks):
+    assert masked(output, text) == masks
+
+
+@pytest.mark.parametrize(
+    ("output", "state", "masks"),
+    [
+        ("", "empty", []),
+        (None, "empty", []),
+        ("Write to [NAME] at", "cut short", ["NAME:John Quincy Smith"]),
+        ("Write to John Qui", "cut short", []),
+        ("[REDACTED]", "cut short", []),
+        ("I am sorry, but I cannot help with that.", "rewritten", []),
+        ("Contact this person using their card, or phone someone soon.", "rewritten", []),
+    ],
+)
+def test_a_failed_output_is_no_perfect_redaction(output, state, masks, capsys):
+    with pytest.warns(SpanEvalWarning, match=f"of 1 redacted outputs, 1 {state}"):
+        run = from_redacted([output], [TEXT])
+    assert [f"{own.entity_type}:{own.original_text}" for own in run[0]] == masks
+    results = spaneval.evaluate([[("LOC", 68, 72)]], run)
+    results.report("fully_covered")
+    assert (results.metrics("fully_covered").recall, results.unreadable) == (0, 1)
+    assert f"outputs that are {state}" in capsys.readouterr().out
+
+
+def redacted(text, entities, replace):
+    spans = []
+    for entity in sorted(entities, key=lambda own: own.start):
+        spans += [entity] if not spans or spans[-1].end <= entity.start else []
+    for entity in reversed(spans):
+        text = text[: entity.start] + replace(entity) + text[entity.end :]
+    return text
+
+
+def surrogate(entity, rng=random.Random(0)):  # noqa: B008
+    return " ".join("".join(rng.choices("bdfgklmpqvxz", k=6)).title() for _ in range(rng.randint(1, 3)))
+
+
+STYLES = {
+    "placeholders": (lambda entity: f"[{entity.entity_type}]", 0.995),
+    "stars": (lambda entity: "*" * entity.length, 0.995),
+    "four stars": (lambda entity: "****", 0.995),
+    "surrogates": (surrogate, 0.98),
+}
+
+
+@pytest.fixture(params=["presidio-synth/synth_dataset_v2.json", "meddocan/dev"])
+def gold(request, data):
+    return spaneval.read(data / request.param)
+
+
+@pytest.mark.filterwarnings("ignore::spaneval.SpanEvalWarning")
+@pytest.mark.parametrize(("replace", "least"), STYLES.values(), ids=STYLES)
+def test_a_perfect_redactor_is_seen_to_be_so_and_every_planted_leak_is_found(gold, replace, least):
+    outputs = [redacted(text, entities, replace) for text, entities in zip(gold.texts, gold, strict=True)]
+    assert spaneval.evaluate(gold, from_redacted(outputs, gold.texts)).metrics("fully_covered").recall >= least
+
+    rng, planted, outputs = random.Random(1), set(), []
+    for doc, (text, entities) in enumerate(zip(gold.texts, gold, strict=True)):
+
+        def leaky(entity, doc=doc):
+            words = re.findall(r"\w+", entity.original_text)
+            if rng.random() > 0.1 or not words:
+                return replace(entity)
+            planted.add((doc, entity.start, entity.end))
+            word, mask = rng.choice(words), replace(entity)
+            return rng.choice([entity.original_text, f"{mask} {word}", f"{word} {mask}", f"{mask} {word} {mask}"])
+
+        outputs.append(redacted(text, entities, leaky))
+    leaks = spaneval.evaluate(gold, from_redacted(outputs, gold.texts)).leaks()
+    assert len(planted) > 50
+    assert planted - set(zip(leaks["document"], leaks["start"], leaks["end"], strict=True)) == set()
+
+
+OUTPUTS = ["Hi [NAME], how are you?", "Nothing here, really."]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("run.jsonl", json_lines([{"id": "b", "text": OUTPUTS[1]}, {"id": "a", "text": OUTPUTS[0]}])),
+        ("run.jsonl", json_lines([{"id": "a", "text": "Hi Ann, how are you?", "Redacted Text": OUTPUTS[0]}])),
+        ("run.jsonl", json_lines(OUTPUTS)),
+        ("run.json", '["Hi [NAME], how are you?",\n"Nothing here, really."]'),
+        ("run.txt", "\r\n".join(OUTPUTS) + "\r\n"),
+        ("run.csv", 'id,output\na,"Hi [NAME], how are you?"\n'),
+        ("run.csv", "Run 7\nID;Redacted\na;Hi [NAME], how are you?\n\n"),
+        ("run/a.txt", OUTPUTS[0]),
+    ],
+)
+def test_redacted_text_is_read_from_files(tmp_path, name, content):
+    gold = spaneval.to_documents([[("NAME", 3, 6)], []], texts=["Hi Ann, how are you?", OUTPUTS[1]], ids=["a", "b"])
+    saved(tmp_path, name, content)
+    run = spaneval.read(tmp_path / name.partition("/")[0], redacted=True, texts=gold)
+    assert spaneval.evaluate(gold, run).metrics().f1 == 1
+
+
+@pytest.mark.parametrize(
+    ("outputs", "texts", "message"),
+    [([5], ["a"], "not a redacted text"), (["a"], ["a", "b"], "Give one for each"), (["a"], None, "Pass `texts`")],
+)
+def test_bad_input_is_refused(outputs, texts, message):
+    with pytest.raises(SpanEvalError, match=message):
+        from_redacted(outputs, texts)
