@@ -59,11 +59,22 @@ STRUCTURED = {
     "count_repeats": [{"match_on": "link", "count_repeats": True}],
     "normalize": [{"match_on": "text", "normalize": "none"}],
     "target": [{"target": "relations"}, {"target": "relations", "match_on": "text"}],
+    "min_score": [{"min_score": 0.5}, {"min_score": {"A": 0.7, "R": 0.5}}, {"min_score": 0.3, "target": "relations"}],
     "symmetric": [{"target": "relations", "symmetric": ["R"]}],
 }
 WITHOUT_A_FLAG = {"warn_on_overlapping_preds"}  # it moves no figure
 # These take other data than two sides of documents, and their own tests hold them to `evaluate`.
-TESTED_APART = {"hf.SpanMetrics", "hf.attach", "spark.evaluate", "optimize.reward", "$ leaks"}
+TESTED_APART = {
+    "hf.SpanMetrics",
+    "hf.attach",
+    "spark.evaluate",
+    "optimize.reward",
+    "$ leaks",
+    "$ diff",
+    "$ agree",
+    "agreement",
+    "plot",
+}
 SPAN_KEYS = [
     ("label", "start", "end", "score"),
     ("category", "start_offset", "end_offset", "confidence"),
@@ -112,13 +123,13 @@ def structured_case(rng, options, is_faulty, folder):
         words = [list(word.span()) for word in re.finditer(r"\w+", text)]
         entities = [
             {"id": f"T{at}", "label": rng.choice("AAB"), "fragments": words[at : at + rng.choice([1, 1, 3]) : 2]}
-            | {"negated": rng.random() < 0.7, "link": rng.choice(["D1", "D1", "D1|D2", "-1"])}
+            | {"score": rng.random(), "negated": rng.random() < 0.7, "link": rng.choice(["D1", "D1", "D1|D2", "-1"])}
             for at in rng.sample(range(4), 3)
         ]
         ends = (rng.sample([own["id"] for own in entities], 2) for _ in range(3))
         return {
             "entities": entities,
-            "relations": [{"head": a, "tail": b, "label": rng.choice("RRS")} for a, b in ends],
+            "relations": [{"head": a, "tail": b, "label": rng.choice("RRS"), "score": rng.random()} for a, b in ends],
         }
 
     gold, pred = (list(map(document, texts)) for _ in range(2))
@@ -229,7 +240,7 @@ def flags(command, options):
         if isinstance(value, dict):
             yield ",".join(f"{old}={new or ''}" for old, new in value.items())
         elif not isinstance(value, bool):
-            yield value if isinstance(value, str) else ",".join(value)
+            yield str(value) if isinstance(value, str | float) else ",".join(value)
 
 
 def run(case, command, *arguments):

@@ -156,7 +156,7 @@ def test_goals():
         score(PERFECT, goals={"location": goals["LOC"]})
 
 
-@pytest.mark.parametrize("output", ["Kim Berg, Oslo", ["Oslo"], [{"text": "Oslo"}], [("LOC", 19, 99)], 7])
+@pytest.mark.parametrize("output", ["Kim Berg, Oslo", '{"error": "I cannot"}', 7])
 def test_unreadable_output_scores_nothing_and_warns_once(output):
     metric, pred = dspy_metric(), dspy.Prediction(entities=output)
     with pytest.warns(SpanEvalWarning, match="cannot be read scores 0"):

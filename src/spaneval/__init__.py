@@ -17,7 +17,11 @@ from spaneval.tally import Tally
 if TYPE_CHECKING:
     from spaneval.comparison import Comparison, compare
     from spaneval.formats.writer import write
+    from spaneval.gold.agreement import agreement
+    from spaneval.gold.audit import audit
+    from spaneval.plotting import plot
     from spaneval.reading import read
+    from spaneval.runs import RunComparison, compare_runs
 
 __all__ = [
     "Comparison",
@@ -25,13 +29,18 @@ __all__ = [
     "Goal",
     "Metrics",
     "Results",
+    "RunComparison",
     "SpanEvalError",
     "SpanEvalWarning",
     "Tally",
     "__version__",
+    "agreement",
+    "audit",
     "compare",
+    "compare_runs",
     "documents_needed",
     "evaluate",
+    "plot",
     "read",
     "to_documents",
     "to_entities",
@@ -39,7 +48,16 @@ __all__ = [
 ]
 
 __getattr__, __dir__ = lazy_exports(
-    __name__, Comparison=".comparison", compare=".comparison", read=".reading", write=".formats.writer"
+    __name__,
+    Comparison=".comparison",
+    compare=".comparison",
+    read=".reading",
+    write=".formats.writer",
+    RunComparison=".runs",
+    compare_runs=".runs",
+    agreement=".gold.agreement",
+    audit=".gold.audit",
+    plot=".plotting",
 )
 
 _spaneval_hook.install()

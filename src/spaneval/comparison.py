@@ -1,6 +1,5 @@
 """Several systems on one gold: who is ahead, and whether the data can tell."""
 
-import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sized
@@ -12,11 +11,11 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from spaneval.adapters.documents import Documents
-from spaneval.analysis.groups import as_groups, document_values
+from spaneval.analysis.groups import Groups, as_groups, document_values
 from spaneval.analysis.ranking import Question, Standing, rank, with_enough_permutations
+from spaneval.analysis.same_gold import check_comparable, fingerprint, same_documents
 from spaneval.analysis.significance import METRICS, Resampling
 from spaneval.core.arrays import Ints
-from spaneval.core.attributes import comparable
 from spaneval.core.exceptions import (
     SpanEvalError,
     about_system,
@@ -25,9 +24,7 @@ from spaneval.core.exceptions import (
     showing_text,
     suggestion,
 )
-from spaneval.core.relations import RelationPairs
-from spaneval.core.spans import HEAD, SYMMETRIC, TAIL, VALUE, Spans, with_shared_types
-from spaneval.corpus import Corpus, prepare
+from spaneval.corpus import prepare
 from spaneval.corpus.options import Options
 from spaneval.corpus.pairing import paired
 from spaneval.corpus.sides import read_gold, read_predictions
@@ -45,7 +42,6 @@ if TYPE_CHECKING:
 
 FORMATS = (*TABLE_FORMATS, "json")
 FORMAT_VERSION = 1
-SAME_FOR_ALL = ("matching", "target", "symmetric", "require", "match_on", "normalize", "repeats")
 LabelMaps = Mapping[str, Mapping[str, str | None]]
 
 
@@ -93,7 +89,7 @@ def compare(
     if baseline is not None:
         check_choice("baseline", baseline, systems)
     shared, question = Options.of(options, compare), Question(metric, baseline)
-    own_options = _options_by_system(systems, label_maps, shared)
+    own_options = options_by_system(systems, label_maps, shared)
     unscored = {name: pred for name, pred in systems.items() if not isinstance(pred, Results)}
     ready = systems.keys() - unscored.keys()
     if ready and (options.keys() - {"show_text"} or texts is not None or ready.intersection(label_maps or ())):
@@ -114,7 +110,7 @@ def compare(
         with about_system(name):
             if name in unscored:
                 results[name] = Results(prepare(gold, unscored[name], None, own_options[name]))
-            elif not _same_documents(gold, given.scored.corpus.true):
+            elif not same_documents(gold, given.scored.corpus.true):
                 raise SpanEvalError("these results were made on another gold. Score them on this one.")
     return Comparison(results, strategies, resampling, groups, question)
 
@@ -130,23 +126,23 @@ class Comparison:
         groups: Any = None,
         question: Question | None = None,
     ) -> None:
-        _check_comparable(results)
+        check_comparable({name: own.scored.corpus for name, own in results.items()})
         for name, scored in results.items():
             with about_system(name):
                 for strategy in strategies:
                     scored.metrics(strategy)  # for its warnings and errors, under the system's name
         scorers = {name: own.scored.scorer for name, own in results.items()}
-        # The gold is the same for all, but some may have been given it with its ids and fields, and others without.
-        fullest = max(
-            (own.scored for own in results.values()),
-            key=lambda own: (len(own.corpus.true.columns), own.ids is not None),
-        )
         self.results, self._strategies, self._question = results, strategies, question or Question()
-        self._groups = as_groups(groups, fullest.corpus.true, fullest.ids)
+        self._groups = groups_of(groups, results.values())
         self._resampling = with_enough_permutations(resampling, len(results))
         self._standings = {
             own.name: rank(scorers, own, self._groups, self._resampling, self._question) for own in strategies
         }
+
+    @property
+    def metric(self) -> str:
+        """What the systems are ranked and tested by."""
+        return self._question.metric
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each system, best first, with the first strategy's figures.
@@ -195,6 +191,15 @@ class Comparison:
             (name, row) for name, rows in self._standings.items() for row in rows if row.name != self._question.baseline
         ]
 
+    def suspect_gold(self, *, show_text: bool | None = None) -> "pd.DataFrame":
+        """The errors that every system makes alike, most confident first. The gold may be at fault there.
+
+        The columns are those of `Results.errors`, under the first strategy, and `confidence` is the systems' mean.
+        """
+        from spaneval.analysis.diff import shared_errors
+
+        return shared_errors([own.scored.showing(show_text) for own in self.results.values()], self._strategies[0])
+
     def signature(self) -> str:
         """The settings that all systems share, under the first strategy. The tables add each system's own."""
         return self._signatures(self._strategies[0])[0]
@@ -234,10 +239,8 @@ class Comparison:
 
     def _signatures(self, strategy: Strategy) -> tuple[str, dict[str, str]]:
         """The signature that the systems share, and what each adds to it."""
-        parts = {name: re.split(r"\|(?=\w+:)", scored.signature(strategy)) for name, scored in self.results.items()}
-        shared = [part for part in next(iter(parts.values())) if all(part in own for own in parts.values())]
-        rest = {name: "|".join(part for part in own if part not in shared) for name, own in parts.items()}
-        return "|".join([*shared, self._resampling_signature]), rest
+        shared, rest = shared_settings({name: own.signature(strategy) for name, own in self.results.items()})
+        return f"{shared}|{self._resampling_signature}", rest
 
     @property
     def _resampling_signature(self) -> str:
@@ -246,13 +249,24 @@ class Comparison:
     @cached_property
     def _data(self) -> dict[str, Any]:
         corpus = next(iter(self.results.values())).scored.corpus
-        digest = hashlib.sha256(json.dumps(list(corpus.true.texts or ())).encode() + _canonical(corpus.true.spans))
-        digest.update(_structure(corpus))
         return {
             "documents": len(corpus.true),
             "entities": len(corpus.pairs.true),
-            "fingerprint": digest.hexdigest()[:16],
+            "fingerprint": fingerprint(corpus),
         }
+
+
+def shared_settings(signatures: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+    """What some signatures have in common, and what each adds to it."""
+    parts = {name: re.split(r"\|(?=\w+:)", signature) for name, signature in signatures.items()}
+    shared = [part for part in next(iter(parts.values())) if all(part in own for own in parts.values())]
+    return "|".join(shared), {name: "|".join(part for part in own if part not in shared) for name, own in parts.items()}
+
+
+def groups_of(groups: Any, results: Iterable[Results]) -> Groups:
+    """The gold is the same for all, but some may have been given it with its ids and fields, and others without."""
+    fullest = max((own.scored for own in results), key=lambda own: (len(own.corpus.true.columns), own.ids is not None))
+    return as_groups(groups, fullest.corpus.true, fullest.ids)
 
 
 def check_gate(baseline: str | None, margin: Any, n_systems: int) -> None:
@@ -262,7 +276,7 @@ def check_gate(baseline: str | None, margin: Any, n_systems: int) -> None:
         raise SpanEvalError(f"`margin` is {name_repr(margin)}. Give a share: 0.01 is one point.")
 
 
-def _options_by_system(names: Iterable[str], label_maps: LabelMaps | None, shared: Options) -> dict[str, Options]:
+def options_by_system(names: Iterable[str], label_maps: LabelMaps | None, shared: Options) -> dict[str, Options]:
     """Each system's checked options: the shared ones, with its own label map laid over the shared map."""
     own = dict.fromkeys(names, shared)
     for name in own:
@@ -291,61 +305,3 @@ def _common_to_all(gold: Documents, systems: Mapping[str, Any], options: Options
     if not common.any():
         raise SpanEvalError("no document is in the gold and in every system. Turn `common_only` off.")
     return common.nonzero()[0], {name: side.take(indices[name][common]) for name, side in sides.items()}
-
-
-def _check_comparable(results: Mapping[str, Results]) -> None:
-    (first, ours), *others = ((name, own.scored.corpus) for name, own in results.items())
-    structure = _structure(ours) if others else b""
-    for name, theirs in others:
-        for option in SAME_FOR_ALL:
-            if ours.options.settings.get(option) != theirs.options.settings.get(option):
-                option = "count_repeats" if option == "repeats" else option
-                raise SpanEvalError(
-                    f"the systems {first!r} and {name!r} were scored with different `{option}`. Use one."
-                )
-        is_same = _canonical(ours.pairs.true) == _canonical(theirs.pairs.true) and structure == _structure(theirs)
-        if not (is_same and _same_documents(ours.true, theirs.true)):
-            raise SpanEvalError(
-                f"the systems {first!r} and {name!r} were not scored on the same gold. Use the same documents, in the "
-                "same order, with the same filters and `true_label_map`."
-            )
-
-
-def _same_documents(ours: Documents, theirs: Documents) -> bool:
-    """Whether two golds agree in their spans, and in whatever else both of them know."""
-    return ours is theirs or (
-        _canonical(ours.spans) == _canonical(theirs.spans)
-        and len({ours.unit, theirs.unit} - {None}) < 2
-        and all(
-            a is None or b is None or list(map(str, a)) == list(map(str, b))
-            for a, b in ((ours.texts, theirs.texts), (ours.ids, theirs.ids))
-        )
-    )
-
-
-def _canonical(spans: Spans) -> bytes:
-    """Bytes that depend neither on the order of a document's spans nor on how their types are coded."""
-    (spans,) = with_shared_types([spans])
-    *plain, gaps = spans.identity
-    columns = np.array([gaps, *plain[::-1]] if gaps.any() else plain[::-1], dtype="<i8")
-    return json.dumps([spans.n_docs, spans.types]).encode() + columns[:, np.lexsort(columns)].tobytes()
-
-
-def _structure(corpus: Corpus) -> bytes:
-    """The same for the values, attributes and relations of the gold that are scored. For plain spans it is empty."""
-    options, pairs = corpus.options, corpus.pairs
-    if options.scores_spans and not options.require:
-        return b""
-    entities = pairs.arguments.true if isinstance(pairs, RelationPairs) else pairs.true
-    columns = [entities.doc.tolist(), [entities.types[code] for code in entities.type.tolist()]]
-    columns += [entities.columns[VALUE].tolist()] if VALUE in entities.columns else [entities.fragments.of_rows()]
-    columns += [list(map(comparable, entities.attribute(name))) for name in options.require or ()]
-    rows = list(map(repr, zip(*columns, strict=True)))
-    if isinstance(pairs, RelationPairs):
-        labels = [pairs.true.types[code] for code in pairs.true.type.tolist()]
-        relations = zip(labels, *(pairs.true.columns[name].tolist() for name in (HEAD, TAIL, SYMMETRIC)), strict=True)
-        rows = [
-            repr((label, *(sorted if turns else list)([rows[head], rows[tail]])))
-            for label, head, tail, turns in relations
-        ]
-    return "\n".join(sorted(rows)).encode(errors="backslashreplace")

@@ -138,7 +138,7 @@ class _Examples:
             scores = np.divide(2 * counts[:, CORRECT], size, out=np.ones(len(size)), where=size > 0)
         elif len(corpus.true) == 1:
             warn_of_mistyped("a goal", self.goals, results.entity_types)
-            scores = np.array([results.score(self.goals, require_all_types=False)])
+            scores = np.array([results.score(self.goals, require_all_types=False) if results.entity_types else 1])
         else:
             alone = (
                 self.results(corpus.true[doc : doc + 1], corpus.pred[doc : doc + 1]) for doc in range(len(corpus.true))

@@ -1,10 +1,12 @@
 """Reading files and data sets: one alone, or a run together with the gold whose texts it may need."""
 
 import gc
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from dataclasses import fields as fields_of
+from pathlib import Path
 from typing import Any
 
 from spaneval.adapters.documents import Documents
@@ -24,7 +26,9 @@ from spaneval.core.exceptions import (
 )
 from spaneval.corpus.options import Options
 from spaneval.corpus.sides import with_gold_texts
+from spaneval.formats.folders import is_about_the_data
 from spaneval.formats.options import ReadOptions
+from spaneval.formats.records.annotators import NOBODY, WhichAnnotator
 from spaneval.formats.registry import read_raw
 from spaneval.support.progress import progress_bar
 
@@ -155,6 +159,22 @@ class Reading:
             with about_system(name):
                 runs[name] = self.predictions(path, gold)
         return runs
+
+    def annotators(self, path: Any) -> dict[str, Documents]:
+        """Each person's documents: from an export that names them, or from a folder with an entry for each."""
+        try:
+            with warnings.catch_warnings(action="ignore"):  # they come again as each person's work is read
+                read_whole(path, replace(self.of_gold, annotator=NOBODY), None, self.options)
+        except WhichAnnotator as found:
+            return {
+                name: replace(self, of_gold=replace(self.of_gold, annotator=name)).gold(path) for name in found.people
+            }
+        except SpanEvalError:
+            if not Path(path).is_dir():
+                self.gold(path)  # for any fault of its own
+                raise file_error(path, None, "this names no annotators. Give a file or a folder for each.") from None
+        parts = [own for own in sorted(Path(path).iterdir()) if own.name[0] != "." and not is_about_the_data(own.name)]
+        return {own.stem if own.is_file() else own.name: self.gold(own) for own in parts}
 
     def pair(self, gold: Any, pred: Any) -> tuple[Documents, Documents]:
         """Both sides. Where `pred` is None, they are side by side in one file."""

@@ -1,14 +1,16 @@
 """The front door: `evaluate` and the `Results` that it gives."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from spaneval.adapters.documents import Documents
 from spaneval.analysis.scored import ScoredCorpus
 from spaneval.core.counts import INCORRECT, MISSED, SPURIOUS, metrics_of
-from spaneval.core.exceptions import warn
+from spaneval.core.exceptions import SpanEvalError, warn
 from spaneval.corpus import Corpus, prepare
 from spaneval.corpus.options import Options
 from spaneval.corpus.warnings import unknown_names, warn_of_mistyped
@@ -44,6 +46,7 @@ def evaluate(
     occurrences: str = "listed",
     fuzzy: bool | float = False,
     repair_offsets: bool = False,
+    min_score: float | Mapping[str, float] | None = None,
     require: str | Iterable[str] | None = None,
     match_on: str = "offsets",
     count_repeats: bool = False,
@@ -80,6 +83,7 @@ def evaluate(
         occurrences: For mentions without offsets, on either side, as in `from_mentions`.
         fuzzy: The same, for the predictions alone.
         repair_offsets: The same, for the predictions alone.
+        min_score: The least confidence that a prediction needs: one, or one for each type, as `best_thresholds` gives.
         require: Attributes in which a pair must agree to earn anything. "link" is one.
         match_on: "text", "link" or an attribute, to compare each document's set of such values in place of offsets.
         count_repeats: With `match_on`, count a value as often as it is listed.
@@ -106,6 +110,11 @@ class Results(Summary):
             warn(message)
 
     @property
+    def predictions(self) -> Documents:
+        """The predictions on the gold's texts and under its ids, before label maps and filters. `write` saves them."""
+        return replace(self._corpus.pred, texts=self._corpus.true.texts, ids=self.scored.ids)
+
+    @property
     def missed_docs(self) -> list[int]:
         """The indices of the documents with a true entity that no prediction touches."""
         return self._documents_with(MISSED, TOUCHING)
@@ -128,9 +137,41 @@ class Results(Summary):
         >>> evaluate([("LOC", 0, 8)], [("LOC", 0, 3)], texts="New York").errors().loc[0, ["kind", "detail"]].tolist()
         ['boundary', 'too_short']
         """
-        from spaneval.analysis.errors import error_frame
+        from spaneval.analysis.errors import as_frame, error_columns
 
-        return error_frame(self.scored.showing(show_text).diagnosis(self.scored.checked(strategy)), self.scored.ids)
+        diagnosis = self.scored.showing(show_text).diagnosis(self.scored.checked(strategy))
+        return as_frame(error_columns(diagnosis, diagnosis.error_rows, self.scored.ids))
+
+    def to_pandas(self, strategy: Strategy | str = "strict", *, show_text: bool | None = None) -> "pd.DataFrame":
+        """As `errors`, with a row for each correct pair too. Its `outcome` is "correct"."""
+        from spaneval.analysis.errors import as_frame, error_columns
+
+        diagnosis = self.scored.showing(show_text).diagnosis(self.scored.checked(strategy))
+        return as_frame(
+            error_columns(diagnosis, diagnosis.in_reading_order(np.arange(len(diagnosis.doc))), self.scored.ids)
+        )
+
+    def diff(
+        self, old: "Results", strategy: Strategy | str = "strict", *, show_text: bool | None = None
+    ) -> "pd.DataFrame":
+        """A row for each `change` since an earlier run on the same gold. They add up to the change in counts.
+
+        A true entity is "fixed" where it earns more and "broken" where it earns less. It is "changed" where one run
+        misses it and the other marks it for no credit. A prediction is "new_spurious" or "gone_spurious".
+
+        >>> gold = [("PER", 0, 4), ("LOC", 9, 13)]
+        >>> evaluate(gold, gold[1:]).diff(evaluate(gold, gold[:1]))["change"].tolist()
+        ['broken', 'fixed']
+        """
+        from spaneval.analysis.diff import Diff
+        from spaneval.analysis.errors import as_frame
+
+        if not isinstance(old, Results):
+            raise SpanEvalError(f"a {type(old).__name__} is no earlier run. Pass what `evaluate` gave for it.")
+        show_text = self.scored.options.show_text and old.scored.options.show_text if show_text is None else show_text
+        return as_frame(
+            Diff(self.scored.showing(show_text), old.scored.showing(show_text), self.scored.checked(strategy)).columns()
+        )
 
     def leaks(
         self, types: str | Iterable[str] | None = None, *, ignore: str | None = None, show_text: bool | None = None
@@ -143,9 +184,10 @@ class Results(Summary):
         >>> evaluate([("PER", 0, 17)], [("X", 0, 4), ("X", 12, 17)], texts="John Quincy Smith").leaks()["visible"][0]
         'Quincy'
         """
-        from spaneval.analysis.leaks import Redaction, leak_frame
+        from spaneval.analysis.errors import as_frame
+        from spaneval.analysis.leaks import Redaction
 
-        return leak_frame(Redaction(self.scored.showing(show_text), types, ignore))
+        return as_frame(Redaction(self.scored.showing(show_text), types, ignore).leaks())
 
     def protection(
         self,
@@ -235,6 +277,38 @@ class Results(Summary):
         resolved = [] if goals is None else as_goals(goals)
         curves = threshold_curves(self.scored.scorer, self.scored.checked(strategy), resolved, cutoffs)
         return threshold_frame(curves, with_goals=goals is not None)
+
+    def best_thresholds(self, strategy: StrategyLike = "strict", goals: GoalsLike | None = None) -> dict[str, float]:
+        """For each predicted type, the cut-off with the best F1, or the best score of `goals`.
+
+        Choose them on a development set, and pass them to `evaluate` on the test set as `min_score`.
+        """
+        from spaneval.analysis.thresholds import best_cutoffs
+
+        by_type, shared = best_cutoffs(
+            self.scored.scorer, self.scored.checked(strategy), [] if goals is None else as_goals(goals)
+        )
+        if goals is None:
+            return by_type
+
+        # Types bear on each other through a goal for "*", and through strategies that ignore them.
+        def score(cutoffs: dict[str, float]) -> float:
+            corpus = prepare(
+                self._corpus.true, self.predictions, None, replace(self.scored.options, min_score=cutoffs, pair_by=None)
+            )
+            return ScoredCorpus(corpus).goal_score(goals, require_all_types=False)
+
+        self.score(goals)  # refuses a goal for an absent type
+        return max(by_type, shared, key=score)
+
+    def calibration(self, strategy: Strategy | str = "strict", *, bins: int = 10) -> "pd.DataFrame":
+        """For equally wide bins of confidence: the `predictions`, their mean `confidence`, and their `accuracy`.
+
+        The frame's `attrs["ece"]` is the expected calibration error: the mean gap between the last two.
+        """
+        from spaneval.analysis.calibration import calibration_frame
+
+        return calibration_frame(self.scored.scorer, self.scored.checked(strategy), bins)
 
     def interval(
         self,

@@ -100,7 +100,7 @@ def test_equal_systems_are_seldom_called_behind(scenario, n_systems, trials):
     assert false_alarms(SCENARIOS[scenario], n_systems, 250 if scenario else 100, trials) <= 0.07
 
 
-@pytest.mark.parametrize("strategy", sorted(NAMED.keys() - {"fully_covered"}))
+@pytest.mark.parametrize("strategy", sorted(name for name in NAMED if "fully_covered" not in name))
 def test_the_estimates_are_the_scores_and_the_bounds_ignore_the_order_of_documents(strategy):
     true, pred = random_corpus(2)
     results = spaneval.evaluate(true, pred)

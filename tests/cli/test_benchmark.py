@@ -55,10 +55,13 @@ def test_a_failing_model_writes_no_card():
     assert not Path("README.md").exists()
 
 
-def test_a_second_data_set_is_not_dropped_silently():
-    done = run("benchmark --model tagger --dataset other.conll --dataset gold.conll")
-    assert (done.exit_code, done.stdout) == (2, "")
-    assert "once for each data set" in done.stderr
+def test_each_data_set_gets_a_column():
+    Path("other.conll").write_text(GOLD)
+    done = run("benchmark --predictions copy={dataset}.conll --dataset other.conll --dataset gold.conll --format csv")
+    assert [line.split(",")[:4] for line in done.stdout.splitlines()[1:]] == [
+        ["copy", "other", "1", "1.0"],
+        ["copy", "gold", "1", "1.0"],
+    ]
 
 
 def test_the_card_is_written_though_nobody_reads_the_table():

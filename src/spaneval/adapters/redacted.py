@@ -312,7 +312,7 @@ class _Comparison:
             return False
         plain = _plain_words(self.text)
         n_lost = sum(not self.is_visible[word.start(1)] for word in plain)
-        return n_lost >= (max(0.3 * len(plain), 2) if n_new else max(len(plain) / 2, 4))
+        return n_lost >= max(0.7 * len(plain), 3 if n_new else 4)
 
     def _name(self, old: range, placeholders: list[str]) -> None:
         """Give a stretch its placeholders' type. Several divide it only where there is a word for each."""

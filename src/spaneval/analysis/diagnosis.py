@@ -55,7 +55,9 @@ class Diagnosis:
     @property
     def error_rows(self) -> Ints:
         """The rows that are errors, in reading order, with those of one split or merge together."""
-        rows = np.flatnonzero(self.credit < 1)
+        return self.in_reading_order(np.flatnonzero(self.credit < 1))
+
+    def in_reading_order(self, rows: Ints) -> Ints:
         true, pred = self.pairs.true, self.pairs.pred
         start = np.where(self.true != NONE, column_at(true.start, self.true), column_at(pred.start, self.pred))
         lead = self.lead[rows]

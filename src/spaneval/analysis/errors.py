@@ -1,6 +1,6 @@
 """The table of errors and the confusion matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,17 +18,22 @@ if TYPE_CHECKING:
 
     from spaneval.analysis.scored import ScoredCorpus
 
-WHOLE_NUMBERS = ("group", "true_start", "true_end", "pred_start", "pred_end")  # columns that may have gaps
+OFFSETS = ("true_start", "true_end", "pred_start", "pred_end")
 
 MAX_CONFUSED_TYPES = 2000
 
 
-def error_frame(diagnosis: Diagnosis, ids: Sequence[str | int] | None) -> "pd.DataFrame":
+def as_frame(columns: Mapping[str, list[Any]]) -> "pd.DataFrame":
+    """Plain columns with the types that all our tables of spans have."""
     import pandas as pd
 
-    types = {"document": "int64", "credit": "float64", "confidence": "float64"} | dict.fromkeys(WHOLE_NUMBERS, "Int64")
-    columns = error_columns(diagnosis, diagnosis.error_rows, ids)
-    return pd.DataFrame({name: pd.Series(values, dtype=types.get(name, object)) for name, values in columns.items()})
+    def dtype(name: str) -> Any:
+        word = name.rpartition("_")[2]
+        return {"document": "int64", "credit": "float64", "confidence": "float64", "length": "int64"}.get(
+            word, "Int64" if word in ("group", "start", "end") else object
+        )
+
+    return pd.DataFrame({name: pd.Series(values, dtype=dtype(name)) for name, values in columns.items()})
 
 
 def error_columns(
@@ -42,6 +47,8 @@ def error_columns(
         diagnosis.pred[rows],
         diagnosis.kind[rows],
     )
+    is_correct = diagnosis.credit[rows] == 1
+    kind = np.where(is_correct, NONE, kind)
     grouped = (kind == SPLIT) | (kind == MERGED) | ((kind == WRONG_ARGUMENT) & ((true == NONE) | (pred == NONE)))
     group = np.where(grouped, (first_of_each(diagnosis.lead[rows]) & grouped).cumsum() - 1, NONE)
     confidence = np.full(len(rows), np.nan) if pairs.pred.score is None else np.append(pairs.pred.score, np.nan)[pred]
@@ -49,9 +56,13 @@ def error_columns(
         "document": docs,
         "id": docs if ids is None else [ids[doc] for doc in docs],
         "kind": _named(kind, KINDS),
-        "detail": _named(diagnosis.detail[rows], [detail or None for detail in diagnosis.details]),
+        "detail": _named(
+            np.where(is_correct, NONE, diagnosis.detail[rows]), [detail or None for detail in diagnosis.details]
+        ),
         "group": _where_known(group),
-        "outcome": np.select([true == NONE, pred == NONE], ["spurious", "missed"], "incorrect").tolist(),
+        "outcome": np.select(
+            [true == NONE, pred == NONE, is_correct], ["spurious", "missed", "correct"], "incorrect"
+        ).tolist(),
         "credit": diagnosis.credit[rows].tolist(),
         **_side("true", pairs.true, true, diagnosis),
         **_side("pred", pairs.pred, pred, diagnosis),
@@ -149,7 +160,7 @@ def _contexts(columns: dict[str, list[Any]], texts: Sequence[str] | None, reach:
     if texts is None:
         return [None] * len(columns["document"])
     contexts = []
-    for doc, *offsets in zip(columns["document"], *(columns[name] for name in WHOLE_NUMBERS[1:]), strict=True):
+    for doc, *offsets in zip(columns["document"], *(columns[name] for name in OFFSETS), strict=True):
         known, text = [offset for offset in offsets if offset is not None], texts[doc]
         contexts.append(excerpt(text, *window(text, min(known), max(known), reach)) if known else None)
     return contexts

@@ -47,7 +47,7 @@ class Redaction:
         unfiltered = replace(options, ignore_types=None, ignore_all_types_but=None)
         kept = unfiltered.scored_names(corpus.pred.spans, options.label_map)
         true, masks = with_shared_types([corpus.true.spans, corpus.pred.spans], [wanted, kept])
-        pairs = join(true, masks, texts=self.texts)
+        pairs = join(true, options.confident(masks), texts=self.texts)
         (self.true,), self.masks = with_shared_types([pairs.true]), pairs.pred
         self.is_protected: Mask = entity_credit(self.strategy, pairs) == 1
 
@@ -123,15 +123,6 @@ class Redaction:
                 if not is_masked[first] and len(at := np.flatnonzero(counts[first:stop])):
                     parts.append((start + first + int(at[0]), start + first + int(at[-1]) + 1))
         return parts or list(fragments)  # an entity of punctuation alone, which no mask touches
-
-
-def leak_frame(redaction: Redaction) -> "pd.DataFrame":
-    import pandas as pd
-
-    numbers = ("document", "start", "end", "visible_length")
-    return pd.DataFrame(
-        {name: pd.Series(own, dtype="int64" if name in numbers else object) for name, own in redaction.leaks().items()}
-    )
 
 
 def protection_frame(redaction: Redaction, group_by: str | None, by_type: bool, confidence: float) -> "pd.DataFrame":

@@ -7,22 +7,24 @@ its own, and its counts hold from its cut-off down to the cluster's next one.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from heapq import heapreplace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from spaneval.core.arrays import Floats, Ints, bounds_of, combined, expand_ranges, first_of_each
+from spaneval.core.arrays import Floats, Ints, Mask, bounds_of, combined, expand_ranges, first_of_each
 from spaneval.core.counts import ACTUAL, CORRECT, Entry
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.pairs import Pairs
 from spaneval.core.spans import Spans, overlap_chains
 from spaneval.scoring.scorer import Scorer
-from spaneval.strategies import Strategy, Strict
+from spaneval.strategies import EntityCountStrategy, Strategy, Strict, pair_credit
 
 # Work is the number of spans and pairs that are scored, over all states.
 MAX_WORK, MAX_WORK_PER_SPAN = 50_000_000, 200
 BATCH_WORK = 2_000_000
+DENSE, MIN_PAIRS_TO_PRUNE = 8, 5000  # pairs for each true entity, and in all
 NOISE = 1e-12
 
 
@@ -55,15 +57,59 @@ def sweep(scorer: Scorer, strategy: Strategy, level: Ints, n_levels: int, column
     """
     # Under strict, one to one, only identical spans can change each other's credit, however many others overlap them.
     is_strict = type(strategy) is Strict and scorer.matching in (None, "one_to_one") and column == CORRECT
-    clusters = (_identical if is_strict else overlap_chains)(scorer.pairs.true, scorer.pairs.pred)
-    states, n_types = _States(scorer.pairs, clusters, level, n_levels), len(scorer.types)
-    found = []
+    is_idle = np.zeros(len(level), dtype=bool) if is_strict else _never_paired(scorer, strategy, level)
+    pairs, n_types = scorer.pairs, len(scorer.types)
+    if is_idle.any():
+        pairs = pairs.rejoined(pairs.true, pairs.pred.take(~is_idle), pairs.texts)
+    clusters = (_identical if is_strict else overlap_chains)(pairs.true, pairs.pred)
+    states = _States(pairs, clusters, level[~is_idle], n_levels)
+    # An idle prediction is spurious from its level on.
+    idle, own_type = is_idle.nonzero()[0], scorer.pairs.pred.type[is_idle]
+    spurious = [
+        Entry(own, idle, row, is_idle[idle])
+        for own in {column, ACTUAL} - {CORRECT}
+        for row in (own_type, own_type * 0 + n_types)
+    ]
+    found = [_summed(_changes(spurious, level, np.full(len(level), n_levels), n_levels))]
     for chosen, pairs in states.batches():
         items = Scorer(pairs, scorer.matching).item_counts(strategy)
         overall = [entry._replace(row=np.full(len(entry.row), n_types)) for entry in items.overall]
         entries = [entry for entry in (*items.rows, *overall) if entry.column in (column, ACTUAL)]
         found.append(_summed(_changes(entries, states.level[chosen], states.until[chosen], n_levels)))
     return list(_steps(_summed(found), n_types + 1, n_levels))
+
+
+def _never_paired(scorer: Scorer, strategy: Strategy, level: Ints) -> Mask:
+    """Among dense candidates, the predictions that one-to-one pairing can do without at every cut-off.
+
+    A true entity with k - 1 rivals always gets one of its k best candidates, since the rivals cannot take them all.
+    """
+    pairs = scorer.pairs
+    is_dense = len(pairs) > max(DENSE * len(pairs.true), MIN_PAIRS_TO_PRUNE)
+    if not (
+        is_dense
+        and isinstance(strategy, EntityCountStrategy)
+        and (scorer.matching or strategy.matching) == "one_to_one"
+    ):
+        return np.zeros(len(level), dtype=bool)
+    from scipy.sparse import csr_array
+
+    graph = csr_array(
+        (np.ones(len(pairs), dtype=bool), (pairs.true_index, pairs.pred_index)), (len(pairs.true), len(level))
+    )
+    wanted = np.diff((graph @ graph.T).indptr).tolist()
+    worth = np.lexsort((-pairs.pred_index, pairs.same_type, pair_credit(strategy, pairs))).argsort()
+    order = np.lexsort((-worth, level[pairs.pred_index], pairs.true_index))
+    is_idle, best, current = np.ones(len(level), dtype=bool), list[int](), -1
+    for true, pred, own in zip(
+        *(column[order].tolist() for column in (pairs.true_index, pairs.pred_index, worth)), strict=True
+    ):
+        if true != current:
+            best, current = [-1] * wanted[true], true
+        if own > best[0]:
+            heapreplace(best, own)
+            is_idle[pred] = False
+    return is_idle
 
 
 class _States:

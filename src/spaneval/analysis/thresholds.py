@@ -62,7 +62,7 @@ def threshold_curves(
     scorer: Scorer, strategy: Strategy, goals: Sequence[tuple[str, Goal]], cutoffs: Iterable[float] | None = None
 ) -> list[Curve]:
     """The overall curve, and then one for each type that has a point."""
-    confidence = _confidences(scorer)
+    confidence = confidences(scorer)
     rising = np.unique(confidence if cutoffs is None else _checked(cutoffs))
     if any(needs_shares(goal) for _, goal in goals) and cutoffs is None and len(rising) > MAX_RESCORINGS:
         rising = cutoffs = np.unique(np.quantile(confidence, np.linspace(0, 1, MAX_RESCORINGS), method="lower"))
@@ -78,6 +78,19 @@ def threshold_curves(
             threshold, goal_score = rising[::-1][levels[::-1]], rows.goal_score(row, levels[::-1])
             curves.append(Curve(rows.names[row], threshold, *scores, *counts, goal_score))
     return curves
+
+
+def best_cutoffs(scorer: Scorer, strategy: Strategy, goals: Sequence[tuple[str, Goal]]) -> list[dict[str, float]]:
+    """Two choices of a cut-off for each predicted type: its own best, and the best one for all types alike."""
+    overall, *by_type = threshold_curves(scorer, strategy, goals)
+    shared = dict.fromkeys(scorer.pairs.pred.type_counts(), float(overall.threshold[overall.best]))
+    judged = (
+        shared.keys() & {name for name, _ in goals} if any(name == ALL_TYPES for name, _ in goals) else shared.keys()
+    )
+    return [
+        shared | {own.entity_type: float(own.threshold[own.best]) for own in by_type if own.entity_type in judged},
+        shared,
+    ]
 
 
 class _Rows:
@@ -164,7 +177,7 @@ def _backstop_scores(scorer: Scorer, backstop: Backstop | None, level: Ints, n_l
     return np.where((spurious > 0) & (score.round(TIE_DECIMALS) < 1), score, np.nan)
 
 
-def _confidences(scorer: Scorer) -> Floats:
+def confidences(scorer: Scorer) -> Floats:
     pred = scorer.pairs.pred
     if scorer.matching and MATCHINGS[scorer.matching].drops_predictions:
         raise SpanEvalError(

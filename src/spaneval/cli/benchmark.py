@@ -13,6 +13,7 @@ from spaneval.comparison import Comparison
 from spaneval.hf.benchmarking import OUTPUT_DIR, benchmark
 from spaneval.hf.inference import Inference
 from spaneval.reading import Reading
+from spaneval.runs import RunComparison
 
 EXAMPLES = """\b
 Examples:
@@ -22,22 +23,15 @@ Examples:
 """
 
 
-def _only_one(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> str:
-    """Left to itself, click would keep the last of several."""
-    if len(values) > 1:
-        raise click.BadParameter(f"it is given {len(values)} times. Run the command once for each data set.")
-    return values[0]
-
-
 @click.command("benchmark", cls=RecordedCommand, epilog=f"{ONE_SIDE_HELP}\n\n{EXAMPLES}")
 @click.option("--model", "models", metavar="[NAME=]MODEL", multiple=True, help="A Hub name or a folder. Repeatable.")
 @click.option(
     "--dataset",
-    metavar="PATH",
+    "datasets",
+    metavar="[NAME=]PATH",
     required=True,
     multiple=True,
-    callback=_only_one,
-    help="The gold: a file, a folder, or a Hub name with --split.",
+    help="The gold: a file, a folder, or a Hub name with --split. Repeatable.",
 )
 @click.option("--predictions", metavar="[NAME=]FILE", multiple=True, help="Another system's output. Repeatable.")
 @click.option("--output-dir", metavar="DIR", default=OUTPUT_DIR, show_default=True, help="Where predictions are saved.")
@@ -53,19 +47,28 @@ def _only_one(_context: click.Context, _option: click.Parameter, values: tuple[s
 @leaderboard_options
 def command(
     models: tuple[str, ...],
-    dataset: str,
+    datasets: tuple[str, ...],
     predictions: tuple[str, ...],
     reading: Reading,
     options: dict[str, Any],
     **settings: Any,
-) -> Comparison:
+) -> Comparison | RunComparison:
     """Run token-classification models over a data set and rank them.
 
     Each model's predictions are saved as it finishes. A rerun with the same model, texts and settings scores them
     again without inference.
     """
-    paths, true = named(predictions), reading.gold(dataset)
-    return benchmark(named(models, _model_name), true, predictions=reading.runs(paths, true), **settings, **options)
+    paths, golds = named(predictions), {name: reading.gold(path) for name, path in named(datasets).items()}
+    if len(golds) == 1:
+        (true,) = golds.values()
+        return benchmark(named(models, _model_name), true, predictions=reading.runs(paths, true), **settings, **options)
+    if not all("{dataset}" in path for path in paths.values()):
+        raise click.UsageError("with several data sets, write --predictions NAME=runs/{dataset}.jsonl.")
+    runs = {
+        system: {name: reading.predictions(path.replace("{dataset}", name), true) for name, true in golds.items()}
+        for system, path in paths.items()
+    }
+    return benchmark(named(models, _model_name), golds, predictions=runs, **settings, **options)
 
 
 def _model_name(model: str) -> str:

@@ -18,6 +18,7 @@ from spaneval.comparison import FORMATS, Comparison, check_gate
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.hf.cards import check_card, update_dataset_card
 from spaneval.reports.escaping import lines_for_terminal
+from spaneval.runs import RunComparison
 
 
 class RecordedCommand(click.Command):
@@ -43,7 +44,7 @@ def named(
     return paths
 
 
-def leaderboard_options(command: Callable[..., Comparison]) -> Command:
+def leaderboard_options(command: Callable[..., Comparison | RunComparison]) -> Command:
     """Add the flags of `compare`, as the dict `options`. Print the comparison that is returned, and write the card."""
 
     @wraps(command)
@@ -78,6 +79,8 @@ def leaderboard_options(command: Callable[..., Comparison]) -> Command:
             raise
         click.echo(table)
         if is_gate:
+            if not isinstance(comparison, Comparison):
+                raise click.UsageError("--fail-if-worse compares single runs on one data set. Give GOLD and the RUNs.")
             click.echo(lines_for_terminal(comparison.verdict(margin)), err=as_json or format != "text")
             if comparison.regressions(margin):
                 raise click.exceptions.Exit(1)

@@ -10,6 +10,7 @@ from spaneval.adapters.documents import Documents
 from spaneval.analysis.leaks import Redaction, protection_frame
 from spaneval.cli.options import ONE_SIDE_HELP, format_option, input_options
 from spaneval.core.entity import NO_TYPE
+from spaneval.core.spans import with_shared_types
 from spaneval.reading import Reading
 from spaneval.reports.leaks import leaks_table, protection_table
 from spaneval.reports.table import Table
@@ -77,5 +78,6 @@ def command(
 def _without_types(masks: Documents, reading: Reading) -> Documents:
     """Types play no part here, so no warning should be about them."""
     unfiltered = replace(reading.options, ignore_types=None, ignore_all_types_but=None)
-    kept = unfiltered.scored_names(masks.spans, unfiltered.label_map)
-    return replace(masks, spans=masks.spans.recoded(dict.fromkeys(kept, NO_TYPE), (NO_TYPE,)))
+    (spans,) = with_shared_types([masks.spans], [unfiltered.scored_names(masks.spans, unfiltered.label_map)])
+    spans = unfiltered.confident(spans)
+    return replace(masks, spans=spans.recoded(dict.fromkeys(spans.types, NO_TYPE), (NO_TYPE,)))

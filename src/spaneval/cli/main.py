@@ -15,7 +15,7 @@ from spaneval.cli.output import Stream
 from spaneval.core.exceptions import SpanEvalError, SpanEvalWarning
 from spaneval.reports.escaping import for_terminal, lines_for_terminal
 
-COMMANDS = ("score", "errors", "leaks", "compare", "benchmark", "inspect", "convert")
+COMMANDS = ("score", "errors", "diff", "leaks", "compare", "benchmark", "agree", "audit", "inspect", "convert")
 FAILED, INTERRUPTED = 2, 130  # 1 is kept for goals that are unmet
 
 

@@ -55,6 +55,12 @@ def _fields(_context: click.Context, _option: click.Parameter, values: Sequence[
     return fields or None
 
 
+def _cutoffs(context: click.Context, option: click.Parameter, values: Sequence[str]) -> dict[str, float] | float | None:
+    listed = (item.rpartition("=") for item in comma_separated(context, option, values) or ())
+    by_type = {name.strip() or "*": click.FLOAT(number) for name, _, number in listed}
+    return by_type["*"] if by_type.keys() == {"*"} else by_type or None
+
+
 def _shift(_context: click.Context, _option: click.Parameter, value: str | None) -> Any:
     numbers = [click.INT(part) for part in value.split(",")] if value else [None]
     return numbers[0] if len(numbers) == 1 else numbers
@@ -92,6 +98,13 @@ SCORING_FLAGS = {
     "label_map": _flag("--label-map", "Rename predicted types, before the filters. OLD= drops a type.", **_MAP),
     "true_label_map": _flag("--true-label-map", "The same for true types.", **_MAP),
     "matching": _flag("--matching", "In place of each strategy's own.", type=click.Choice(MATCHINGS)),
+    "min_score": _flag(
+        "--min-score",
+        "Leave out predictions below this confidence.",
+        metavar="[TYPE=]N,...",
+        multiple=True,
+        callback=_cutoffs,
+    ),
     "require": _flag("--require", "Attributes that must agree too.", metavar="NAME,...", **_LIST),
     "match_on": _flag("--match-on", "Compare text, link or an attribute, in place of offsets.", metavar="WHAT"),
     "count_repeats": _flag("--count-repeats", "With --match-on, count a value as often as it is listed.", is_flag=True),
@@ -232,6 +245,14 @@ strategy_option = click.option(
     help="strict, exact, partial, ent_type, any_overlap, contains, proportional_coverage, fully_covered, "
     "text_coverage, minimum_overlap_0.5 and so on. Repeatable. All those with a TYPE make one strategy by type.",
 )
+limit_option = click.option("--limit", type=click.IntRange(0), metavar="N", help="List only the first N.")
+listing_format_option = click.option(
+    "--format",
+    type=click.Choice(["text", "csv", "jsonl"]),
+    default="text",
+    show_default=True,
+    help="As data, only the list.",
+)
 format_option = click.option(
     "--format", type=click.Choice(TABLE_FORMATS), default="text", show_default=True, help="How tables are printed."
 )
@@ -240,7 +261,9 @@ format_option = click.option(
 def _taken(given: dict[str, Any], names: Any, prefix: str = "") -> dict[str, Any]:
     """Remove these options from `given`, and return those that were set."""
     values = {name: given.pop(prefix + name, None) for name in names}
-    return {name.removeprefix("input_"): value for name, value in values.items() if value not in (None, False)}
+    return {
+        name.removeprefix("input_"): value for name, value in values.items() if value is not None and value is not False
+    }
 
 
 def _merged(shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

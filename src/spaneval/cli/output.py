@@ -1,14 +1,20 @@
 """Where the commands' output goes: the standard streams, and files that must not be inputs."""
 
 import io
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
+
+import click
 
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.reports.escaping import lines_for_terminal
+from spaneval.reports.table import Table
+
+ROWS_VERSION = 1
 
 
 class Stream(io.TextIOBase):
@@ -71,3 +77,18 @@ def _would_be_read(target: Path, folder: Path) -> bool:
     # A .txt file is the text of the .ann file of its name, or data where there is nothing else.
     has_other_data = any(file.suffix.lower() in {*SUFFIXES, ".ann"} for file in folder.rglob("*"))
     return target.with_suffix(".ann").exists() or not has_other_data
+
+
+def plain_columns(frame: Any) -> dict[str, list[Any]]:
+    """A frame's columns as lists, with None for what is missing."""
+    return frame.astype(object).where(frame.notna(), None).to_dict("list")
+
+
+def print_rows(columns: Mapping[str, Sequence[Any]], format: str, limit: int | None = None) -> None:
+    """A table for a program to read: as CSV, or as JSON Lines with a version."""
+    rows = list(zip(*columns.values(), strict=True))[:limit]
+    if format == "csv":
+        click.echo(Table(list(columns), rows).render(format))
+        return
+    for row in rows:
+        click.echo(json.dumps({"format_version": ROWS_VERSION, **dict(zip(columns, row, strict=True))}))

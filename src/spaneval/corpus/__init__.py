@@ -155,6 +155,8 @@ def _of_entities(aligned: Aligned, options: Options) -> Corpus:
         options.scored_names(pred.spans, options.label_map),
     )
     sides: Sequence[Spans] = with_shared_types([true.spans, pred.spans], names)
+    if options.min_score is not None:
+        sides = with_shared_types([sides[0], options.confident(sides[1])])
     if options.require:
         sides = with_required(sides[0], sides[1], options.require)
     if options.match_on != OFFSETS:

@@ -5,13 +5,17 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from inspect import signature
+from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from spaneval.adapters.options import OFFSETS, TEXT, InputOptions
 from spaneval.core.entity import NO_TYPE
-from spaneval.core.exceptions import SpanEvalError, check_choice, name_repr
+from spaneval.core.exceptions import PREDICTIONS, SpanEvalError, check_choice, name_repr
 from spaneval.core.spans import Spans
 from spaneval.corpus.pairing import PAIR_BY
+from spaneval.scoring.goals import ALL_TYPES
 from spaneval.scoring.matchings import MATCHINGS
 from spaneval.scoring.names import PerType, as_strategies
 from spaneval.scoring.scorer import TOUCHING
@@ -33,6 +37,7 @@ class Options(InputOptions):
     matching: str | None = None
     pair_by: str | None = None
     common_only: bool = False
+    min_score: Any = None
     require: Any = None
     count_repeats: bool = False
     normalize: Callable[[str], str] | str | None = DEFAULT
@@ -56,6 +61,8 @@ class Options(InputOptions):
             check_choice("matching", self.matching, MATCHINGS)
         if self.pair_by is not None:
             check_choice("pair_by", self.pair_by, PAIR_BY)
+        if self.min_score is not None:
+            self.min_score = _checked_cutoffs(self.min_score)
         super().__post_init__()
         if self.require is not None or self.symmetric is not None:
             self.require = tuple(sorted(_names("require", self.require, "attribute"))) or None
@@ -143,6 +150,18 @@ class Options(InputOptions):
             return {name: name for name in spans.type_counts()}
         return {name: new for name in spans.type_counts() if (new := self.scored_name(name, label_map)) is not None}
 
+    def confident(self, pred: Spans) -> Spans:
+        """The predictions that reach `min_score`, once their types have the names under which they are scored."""
+        if self.min_score is None or not len(pred):
+            return pred
+        by_type = self.min_score if isinstance(self.min_score, dict) else {ALL_TYPES: self.min_score}
+        cutoff = np.array([by_type.get(name, by_type.get(ALL_TYPES, -np.inf)) for name in pred.types])[pred.type]
+        score = np.full(len(pred), np.nan) if pred.score is None else pred.score
+        if (lacking := np.isnan(score) & (cutoff > -np.inf)).any():
+            problem = "a prediction has no confidence to hold against `min_score`. Give each one a 'score'."
+            raise SpanEvalError(problem, PREDICTIONS, int(pred.doc[lacking.argmax()]))
+        return pred.take(~(score < cutoff))
+
     @cached_property
     def settings(self) -> dict[str, str]:
         """The options that move a score, for the signature."""
@@ -158,6 +177,11 @@ class Options(InputOptions):
             "outside": ",".join(self.decoding.outside),
             "pair_by": self.pair_by,
             "documents": "common" if self.common_only else None,
+            "min_score": ",".join(f"{name}={own}" for name, own in self.min_score.items())
+            if isinstance(self.min_score, dict)
+            else None
+            if self.min_score is None
+            else str(self.min_score),
             "target": None if self.target == ENTITIES else self.target,
             "symmetric": ",".join(sorted(self.symmetric or ())),
             "require": ",".join(self.require or ()),
@@ -177,6 +201,16 @@ def _names(option: str, names: Any, kind: str) -> frozenset[str]:
     if not all(isinstance(name, str) for name in listed):
         raise SpanEvalError(f"{option}={name_repr(names)} must be a list of {kind} names.")
     return frozenset(name.strip() for name in listed)
+
+
+def _checked_cutoffs(given: Any) -> float | dict[str, float]:
+    by_type = dict(given.items()) if hasattr(given, "items") else {ALL_TYPES: given}
+    if not all(
+        isinstance(name, str) and not isinstance(own, bool) and isinstance(own, Real) and own == own
+        for name, own in by_type.items()
+    ):
+        raise SpanEvalError(f"min_score={name_repr(given)} must be a confidence, or a dict of them by type.")
+    return {name: float(by_type[name]) for name in sorted(by_type)} if hasattr(given, "items") else float(given)
 
 
 def _function_name(function: Any) -> str:

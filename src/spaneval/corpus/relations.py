@@ -51,6 +51,7 @@ def relation_pairs(true: Documents, pred: Documents, options: Options) -> tuple[
     for name, documents, label_map in zip(SIDES, (true, pred), maps, strict=True):
         with located(documents, side=name):
             sides.append(_side(documents, true.texts, label_map, options))
+    sides[1].relations = options.confident(sides[1].relations)
     ours, theirs = with_shared_types([side.entities for side in sides])
     if options.require:
         ours, theirs = with_required(ours, theirs, options.require)

@@ -159,6 +159,13 @@ def _has_shuffled_types(stats: CorpusStats) -> bool:
 
 def unknown_names(stats: CorpusStats, options: Options) -> Iterator[str]:
     """Signs of a mistyped filter or label map."""
+    for name in (
+        sorted(set(options.min_score) - {*stats.given_types, *stats.true_types})
+        if isinstance(options.min_score, dict)
+        else ()
+    ):
+        if meant := closest(name, stats.pred_types.keys() - options.min_score.keys()):
+            yield f"`min_score` names the type {name!r}, which neither side has. Did you mean {meant!r}?"
     if not (options.label_map or options.true_label_map or options.ignore_types or options.ignore_all_types_but):
         return
     renamed = [*(options.label_map or {}).items(), *(options.true_label_map or {}).items()]

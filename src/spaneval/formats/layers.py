@@ -14,6 +14,7 @@ from spaneval.core.exceptions import SpanEvalError, file_error, located, short_r
 from spaneval.core.field_names import FIELD_NAMES, folded, found
 from spaneval.formats.base import Input
 from spaneval.formats.options import ReadOptions
+from spaneval.formats.records.annotators import NOBODY, WhichAnnotator
 from spaneval.formats.standoff import Document, id_of_file, pop_first, raw_documents, skipped_note
 from spaneval.formats.text_file import TextFile
 
@@ -66,6 +67,8 @@ def documents_of(given: Input) -> Iterator[tuple[TextFile, str | None]]:
         return
     annotated = [path for path in paths if path.stem != "INITIAL_CAS"] or paths  # that is the text as it was imported
     chosen = {path for path in annotated if options.annotator is None or str(options.annotator) == path.stem}
+    if options.annotator == NOBODY:
+        raise WhichAnnotator({path.stem for path in annotated})
     if not chosen or len({path.parent.name for path in chosen}) < len(chosen):
         people = short_repr(sorted({path.stem for path in annotated}), 200)
         raise file_error(given.path, None, f"this project has the work of {people}. Choose one with `annotator`.")

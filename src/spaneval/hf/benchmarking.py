@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 from spaneval._version import __version__
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import to_documents
-from spaneval.comparison import Comparison, compare
-from spaneval.core.exceptions import SpanEvalError, about_system, check_choice, short_repr
+from spaneval.comparison import compare
+from spaneval.core.exceptions import SpanEvalError, about_system, check_choice, located, short_repr
 from spaneval.corpus.options import Options
 from spaneval.corpus.sides import read_gold
 from spaneval.formats.data_sets import is_data_set
@@ -20,6 +20,8 @@ from spaneval.formats.writer import write
 from spaneval.hf.callables import file_name, saved_outputs
 from spaneval.hf.inference import Inference, model_inputs, predict
 from spaneval.reading import Reading, read
+from spaneval.results import Results
+from spaneval.runs import RUN_OPTIONS, RunComparison, compare_runs, one_strategy
 
 OUTPUT_DIR = "spaneval-predictions"
 # What lies in a model's folder without being loaded: its card, the Trainer's state and logs.
@@ -42,7 +44,7 @@ def benchmark(
     device: str | None = None,
     versions: Mapping[str, str] | None = None,
     **options: Any,
-) -> Comparison:
+) -> Any:
     """Run token-classification models and other systems over a data set, and `compare` them.
 
     Each model's predictions are saved in `output_dir` as it finishes, and used again only for the same weights, texts
@@ -53,7 +55,9 @@ def benchmark(
         models: One, a list, or a dict by the names that the table is to show. Each is a Hub name, a folder, a spaCy
             pipeline, or a function from a list of texts to their spans, mentions or raw outputs.
         dataset: Whatever `read` takes, with its `split` and `config`; a `Dataset`; or documents with their texts.
-        predictions: Other systems for the same table, by name: files, or whatever `compare` takes.
+            For a dict of several by name, the result is that of `compare_runs`.
+        predictions: Other systems for the same table, by name: files, or whatever `compare` takes. With several
+            data sets, each is a dict by data set, or a path in which {dataset} stands for that one's name.
         output_dir: The folder of saved predictions.
         batch_size: The number of windows in a forward pass, or of texts in one call of a function.
         max_length: The number of tokens in a window. By default, the model's limit.
@@ -64,9 +68,12 @@ def benchmark(
             return is saved as it comes, and a later run takes it up only under the same version.
         **options: Those of `compare`, such as `strategy`, `ignore_types` and `label_maps`.
     """
+    if type(dataset) is dict:
+        settings = {name: own for name, own in locals().items() if name not in ("dataset", "predictions", "options")}
+        return _on_several(dataset, predictions or {}, settings, options)
     shared = Options.of({name: options[name] for name in options.keys() & Options.__dataclass_fields__.keys()})
     decoding = shared.scheme, options.get("repair"), shared.decoding.outside or None
-    settings = Inference(max_length, stride, aggregation, *decoding, batch_size, device)
+    inference = Inference(max_length, stride, aggregation, *decoding, batch_size, device)
     sources, others = _by_name(models), dict(predictions or {})
     for name in versions or ():
         check_choice("a name in `versions`", name, [own for own, source in sources.items() if callable(source)])
@@ -97,7 +104,7 @@ def benchmark(
                     version = (versions or {}).get(name)
                     found[name] = saved_outputs(source, name, version, gold.texts or (), Path(output_dir), batch_size)
                 else:
-                    found[name] = _saved_predictions(source, gold, inputs, settings, Path(output_dir))
+                    found[name] = _saved_predictions(source, gold, inputs, inference, Path(output_dir))
         except Exception as error:  # whatever a model's own code raises, the next model should still run
             failures[name] = error
     if failures:
@@ -105,6 +112,28 @@ def benchmark(
         reasons = [_reason(name, error) for name, error in failures.items()]
         raise SpanEvalError(" ".join(reasons + kept)) from next(iter(failures.values()))
     return compare(gold, found | others, **options)
+
+
+def _on_several(
+    datasets: dict[str, Any], predictions: Mapping[str, Any], settings: dict[str, Any], options: dict[str, Any]
+) -> RunComparison:
+    tested = {name: options.pop(name) for name in RUN_OPTIONS if name in options}
+    strategy = one_strategy(options.get("strategy", "strict"))
+    runs: dict[str, dict[str, Results]] = {}
+    for name, dataset in datasets.items():
+        own = {system: run for system, given in predictions.items() if (run := _run_on(given, name)) is not None}
+        with located(within=f"data set {name!r}"):
+            for system, results in benchmark(dataset=dataset, predictions=own, **settings, **options).results.items():
+                runs.setdefault(system, {})[name] = results
+    return compare_runs(runs, strategy=strategy, **tested)
+
+
+def _run_on(given: Any, dataset: str) -> Any:
+    if isinstance(given, Mapping):
+        return given.get(dataset)
+    if "{dataset}" not in str(given):
+        raise SpanEvalError("with several data sets, name each one's predictions by a path with {dataset} in it.")
+    return str(given).replace("{dataset}", dataset)
 
 
 def _by_name(models: Any) -> dict[str, Any]:

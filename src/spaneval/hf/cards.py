@@ -8,6 +8,7 @@ from pathlib import Path
 
 from spaneval.comparison import Comparison
 from spaneval.core.exceptions import SpanEvalError, file_error, located, short_repr
+from spaneval.runs import RunComparison
 from spaneval.support.files import check_writable, replacing
 from spaneval.support.versions import check_version
 
@@ -24,18 +25,20 @@ _MARKER = re.compile(r"<!--\s*spaneval:(?:start(?: format=(?P<version>\d{1,9}))?
 _MEANT_AS_MARKER = re.compile(r"spaneval\s*:\s*(start|end)\b", re.IGNORECASE)
 
 
-def update_dataset_card(comparison: Comparison, path: str | os.PathLike[str], *, command: str | None = None) -> None:
+def update_dataset_card(
+    comparison: Comparison | RunComparison, path: str | os.PathLike[str], *, command: str | None = None
+) -> None:
     """Write a leaderboard into a card, in place of the one that is there. Every other byte of the card stays.
 
     The leaderboard lies between the lines `<!-- spaneval:start -->` and `<!-- spaneval:end -->`. A card without them
     gets them at its end, and a card that does not exist is made.
 
     Args:
-        comparison: What `compare` or `benchmark` gave.
+        comparison: What `compare`, `compare_runs` or `benchmark` gave.
         path: The card, usually a data set's README.md.
         command: The shell command that reproduces the table, to show under it.
     """
-    if not isinstance(comparison, Comparison):
+    if not isinstance(comparison, Comparison | RunComparison):
         raise SpanEvalError(f"{short_repr(comparison)} is no comparison. Pass what `compare` or `benchmark` gave.")
     block = "\n\n".join([START, comparison.render("markdown"), *_reproduction(command), END])
     check_card(path)

@@ -13,6 +13,20 @@ Cell: TypeAlias = str | int | float | None
 FORMATS = ("text", "markdown", "csv", "html", "latex")
 
 
+class Bold(str):
+    """A cell that stands out. Plain text has no bold, so there a star precedes it."""
+
+    __slots__ = ()
+
+
+_BOLD: dict[Callable[[str], str], str] = {
+    for_terminal: "*{}",
+    for_markdown: "**{}**",
+    for_html: "<b>{}</b>",
+    for_latex: r"\textbf{{{}}}",
+}
+
+
 @dataclass(frozen=True)
 class Table:
     """Rows under headings. The first `text_columns` are aligned left and the rest right. All text is escaped."""
@@ -22,6 +36,7 @@ class Table:
     title: str = ""
     notes: Sequence[str] = ()
     text_columns: int = 1
+    booktabs: bool = False  # whether LaTeX gets the rules of that package
 
     def render(self, format: str = "text") -> str:
         """The table in one of `FORMATS`, with no line end after it. CSV has neither title nor notes."""
@@ -67,19 +82,15 @@ class Table:
         headings, *rows = (" & ".join(cells) + r" \\" for cells in self._padded(for_latex))
         alignment = "l" * self.text_columns + "r" * (len(self.headings) - self.text_columns)
         comments = [f"% {for_terminal(line)}" for line in (self.title, *self.notes) if line]
-        table = [
-            rf"\begin{{tabular}}{{{alignment}}}",
-            r"\hline",
-            headings,
-            r"\hline",
-            *rows,
-            r"\hline",
-            r"\end{tabular}",
-        ]
+        top, middle, bottom = (r"\toprule", r"\midrule", r"\bottomrule") if self.booktabs else [r"\hline"] * 3
+        table = [rf"\begin{{tabular}}{{{alignment}}}", top, headings, middle, *rows, bottom, r"\end{tabular}"]
         return "\n".join(comments + table)
 
     def _cells(self, escape: Callable[[str], str]) -> list[list[str]]:
-        return [[escape(_shown(cell)) for cell in row] for row in (self.headings, *self.rows)]
+        def written(cell: Cell) -> str:
+            return _BOLD[escape].format(escape(cell)) if isinstance(cell, Bold) else escape(_shown(cell))
+
+        return [list(map(written, row)) for row in (self.headings, *self.rows)]
 
     def _padded(self, escape: Callable[[str], str]) -> list[list[str]]:
         rows = self._cells(escape)

@@ -10,6 +10,17 @@ from spaneval.core.field_names import first_set
 Record: TypeAlias = tuple[str, int, dict[str, Any]]  # a file, a line in it, and what stands there
 
 
+NOBODY = "\0"  # as the `annotator`, it makes a reader say whose work it has, leaving out models
+
+
+class WhichAnnotator(SpanEvalError):
+    """The answer to `NOBODY`."""
+
+    def __init__(self, people: Iterable[str]) -> None:
+        super().__init__("no annotator is chosen.")
+        self.people = sorted(people)
+
+
 def of_one_annotator(
     records: Iterable[Record],
     annotator: object,
@@ -22,7 +33,7 @@ def of_one_annotator(
     people: set[str] = set()
     for path, line, record in records:
         own = aliases(first_set(record, tuple(person_keys)))
-        people.update(own)
+        people.update(own[:1] if annotator == NOBODY else own)
         if annotator is None and own:
             task = first_set(record, tuple(task_keys))
             if task is not None and person_of.setdefault(str(task), own[0]) != own[0]:
@@ -41,6 +52,8 @@ def of_one_annotator(
 
 
 def unknown_annotator(path: str, annotator: object, people: set[str]) -> SpanEvalError:
+    if annotator == NOBODY:
+        return WhichAnnotator(people)
     return file_error(path, None, f"there is no `annotator` {annotator!r}. {suggestion(annotator, sorted(people))}")
 
 

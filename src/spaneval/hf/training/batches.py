@@ -76,13 +76,19 @@ def _batch(predictions: Any, labels: Any, inputs: Any) -> Batch:
     )
 
 
-def _of_all_ranks(inputs: NDArray[Any], labels: NDArray[Any]) -> NDArray[Any]:
-    """Under `batch_eval_metrics` the Trainer gathers logits and labels from all processes, but not the inputs."""
+def of_all_processes(own: Any) -> list[Any]:
+    """What each process of a distributed job has, in order of rank."""
     distributed = sys.modules.get("torch.distributed")
     if not (distributed and distributed.is_available() and distributed.is_initialized()):
-        return inputs
+        return [own]
     parts: list[Any] = [None] * distributed.get_world_size()
-    distributed.all_gather_object(parts, inputs)
+    distributed.all_gather_object(parts, own)
+    return parts
+
+
+def _of_all_ranks(inputs: NDArray[Any], labels: NDArray[Any]) -> NDArray[Any]:
+    """Under `batch_eval_metrics` the Trainer gathers logits and labels from all processes, but not the inputs."""
+    parts = of_all_processes(inputs)
     width = max(part.shape[1] for part in parts)
     padded = [np.pad(part, ((0, 0), (0, width - part.shape[1])), constant_values=-100) for part in parts]
     return np.concatenate(padded)[: len(labels)]  # the rest only fill the last batch

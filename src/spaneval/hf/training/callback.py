@@ -4,11 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 from tqdm.auto import tqdm
 
 from spaneval.core.exceptions import SpanEvalError, short_repr, warn
+from spaneval.formats.writer import write
 from spaneval.hf.training.data_columns import MANIFEST
 from spaneval.hf.training.history import History, Record
 from spaneval.hf.training.scorer import TrainerScorer
@@ -27,6 +29,7 @@ HOW_TO_WIRE = (
     "Call attach(trainer), or make metrics = SpanMetrics(labels) and pass both compute_metrics=metrics and "
     "callbacks=[SpanEvalCallback(metrics)] to the Trainer."
 )
+PREDICTIONS_FOLDER = "spaneval_predictions"
 HEADINGS = ("Strategy", "Type", "Precision", "Recall", "F1", "Change", "Best", "Step")
 UNITS = {
     "characters": "characters against the original gold",
@@ -37,15 +40,16 @@ UNITS = {
 class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
     """Prints each evaluation beside the earlier ones, and appends it to `spaneval_history.jsonl` in `output_dir`.
 
-    `metrics` is the `SpanMetrics` that the Trainer has as its `compute_metrics`.
+    `metrics` is the `SpanMetrics` that the Trainer has as its `compute_metrics`. `save_predictions` is as in `attach`.
     """
 
-    def __init__(self, metrics: SpanMetrics | None = None) -> None:
+    def __init__(self, metrics: SpanMetrics | None = None, *, save_predictions: bool = False) -> None:
         if not isinstance(metrics, SpanMetrics | None):
             raise SpanEvalError(f"{short_repr(metrics)} is not a SpanMetrics. {HOW_TO_WIRE}")
         self._scorer = metrics.scorer if metrics else None
         self._reported = metrics.results if metrics else None
         self.eval_sets = list(metrics.scorer.eval_sets) if metrics else []
+        self._saves = save_predictions
         self._history: History | None = None
         self._loaded_step: int | None = None  # of the best checkpoint, once the Trainer has gone back to it
 
@@ -74,7 +78,18 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
             self._loaded_step = state.best_global_step
 
     def on_predict(self, args: Any, state: Any, control: Any, metrics: Any, **kwargs: Any) -> None:
-        self._reported = self._scorer.results if self._scorer else None
+        results = self._scorer.results if self._scorer else None
+        if results and results is not self._reported and state.is_world_process_zero:
+            self._save(
+                results, args, _name(metrics), state.global_step if self._loaded_step is None else self._loaded_step
+            )
+        self._reported = results
+
+    def _save(self, results: Results, args: Any, name: str, step: int) -> None:
+        if self._saves:
+            path = Path(args.output_dir, PREDICTIONS_FOLDER, re.sub(r"[^\w.-]+", "-", f"{name}-{step}.jsonl"))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write(results.predictions, path)
 
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Mapping[str, Any], **kwargs: Any) -> None:
         if not state.is_world_process_zero:
@@ -90,6 +105,7 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
         if self._loaded_step is not None:  # this is an earlier model, and no change from the last one
             earlier, record = [], record | {"step": self._loaded_step, "best_checkpoint": True}
         self._history.append(record)
+        self._save(self._reported, args, record["name"], record["step"])
         table = _table(self._scorer, self._reported, [*earlier, record])
         tqdm.write(f"\n{replace(table, notes=[*table.notes, *_other_f1(record, metrics)]).render()}\n")
 
@@ -114,13 +130,17 @@ def _check_all_rows_were_scored(n_scored: int, dataloader: Any) -> None:
         )
 
 
+def _name(logged: Mapping[str, Any]) -> str:
+    """The prefix of the figures that the Trainer has logged last, such as eval or test."""
+    return next((key for key in reversed(list(logged)) if key.endswith("_runtime")), "eval").removesuffix("_runtime")
+
+
 def _record(scorer: TrainerScorer, results: Results, state: Any, logged: Mapping[str, Any]) -> Record:
-    runtime = next((key for key in reversed(list(logged)) if key.endswith("_runtime")), "eval_runtime")
     return {
-        "name": runtime.removesuffix("_runtime"),
+        "name": _name(logged),
         "step": state.global_step,
         "epoch": state.epoch,
-        "runtime": logged.get(runtime),
+        "runtime": logged.get(f"{_name(logged)}_runtime"),
         "documents": results.n_documents,
         "entities": sum(results.scored.stats.true_types.values()),
         "signature": results.signature(scorer.strategies[0]),

@@ -27,6 +27,7 @@ class Rows:
     labels: NDArray[Any]
     inputs: NDArray[Any] | None
     bounds: Ints
+    may_repeat: bool = False  # a sampler for several processes repeats rows, so that each gets as many
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -62,6 +63,8 @@ class Rows:
 
 def find_rows(own: Rows, seen: Rows, predicted: TokenPredictions) -> Ints:
     """Where each of a data set's rows begins among the positions that were seen."""
+    if seen.may_repeat and own.inputs is not None and seen.inputs is not None:
+        return _by_inputs(own, own.inputs, seen, seen.inputs)
     if len(own) != len(seen):
         cure = "Turn `dataloader_drop_last` off, which drops evaluation rows too. " if len(seen) < len(own) else ""
         raise SpanEvalError(
@@ -75,6 +78,19 @@ def find_rows(own: Rows, seen: Rows, predicted: TokenPredictions) -> Ints:
     if own.inputs is not None and seen.inputs is not None:
         return _by_inputs(own, own.inputs, seen, seen.inputs)
     return _by_labels(own, seen, predicted)
+
+
+def for_a_loop(problem: str, has_inputs: bool) -> str:
+    """One of this module's messages, for someone who has no Trainer."""
+    for old, new in (
+        (ASK_FOR_INPUTS, ""),
+        (ANOTHER_SET, ""),
+        ("the Trainer's", "the added"),
+        ("the Trainer gave", "there are"),
+        ("dataloader_drop_last", "drop_last"),
+    ):
+        problem = problem.replace(old, new)
+    return problem.strip() + ("" if has_inputs else " Pass add_batch() the whole batch, with its 'input_ids'.")
 
 
 def _without_padding_label(own: Rows, seen: Rows) -> tuple[Rows, Rows]:
@@ -105,15 +121,20 @@ def _by_inputs(own: Rows, own_inputs: NDArray[Any], seen: Rows, seen_inputs: NDA
         for length, lead in sorted(shapes[labels], reverse=True):
             for start in [anchor - lead] if labels else [begin, end - length]:
                 fits = begin <= start <= end - length
-                if fits and (rows := waiting.get((labels, lead, _key(seen_inputs[start : start + length])))):
-                    return rows.popleft(), start
+                rows = waiting.get((labels, lead, _key(seen_inputs[start : start + length]))) if fits else None
+                if rows or (rows is not None and seen.may_repeat):
+                    return rows.popleft() if rows else len(own), start
         raise SpanEvalError(f"the Trainer's rows have other input ids than the data set's. {ANOTHER_SET}")
 
-    starts, begins = np.zeros(len(own), dtype=np.int64), seen.bounds[:-1]
+    starts, begins = np.zeros(len(own) + 1, dtype=np.int64), seen.bounds[:-1]  # the last takes the repeats
     ends = begins + np.diff((seen_inputs != SKIPPED).nonzero()[0].searchsorted(seen.bounds))
     for place in zip(seen.anchors[1], seen.anchors[0].tolist(), begins.tolist(), ends.tolist(), strict=True):
         row, starts[row] = claim(*place)
-    return starts
+    if n_unseen := sum(map(len, waiting.values())):
+        raise SpanEvalError(
+            f"{n_unseen:,} of the data set's {len(own):,} rows were not added. Add each batch. Turn `drop_last` off."
+        )
+    return starts[:-1]
 
 
 def _by_labels(own: Rows, seen: Rows, predicted: TokenPredictions) -> Ints:

@@ -144,7 +144,9 @@ class TrainerScorer:
     ) -> tuple[EvalSet, Ints, Documents]:
         """The data set that these rows are from, where each of its rows begins, and the predicted documents."""
         found, failures = [], []
-        for eval_set in [own for own in candidates if len(own.columns) == len(rows)] or candidates[:1]:
+        for eval_set in [own for own in candidates if rows.may_repeat or len(own.columns) == len(rows)] or candidates[
+            :1
+        ]:
             content = eval_set.content()
             try:
                 with eval_set.located():

@@ -1,15 +1,18 @@
 """A `compute_metrics` for the Trainer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 from spaneval.adapters.options import label_names
 from spaneval.adapters.tags.column import SKIPPED
 from spaneval.adapters.token_predictions.predictions import AGGREGATIONS, check_logits
-from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
+from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr, warn
 from spaneval.corpus.options import RELATIONS, Options
-from spaneval.hf.training.batches import batches_of, joined
+from spaneval.hf.training.batches import Batch, batches_of, joined, of_all_processes
 from spaneval.hf.training.data_columns import by_name
+from spaneval.hf.training.row_matching import for_a_loop
 from spaneval.hf.training.scorer import TrainerScorer, are_names
 from spaneval.results import Results
 from spaneval.scoring.goals import GoalsLike, goals_by_type
@@ -17,7 +20,9 @@ from spaneval.scoring.names import StrategyLike
 
 
 class SpanMetrics:
-    """Pass it to the Trainer as `compute_metrics`. It gives the flat dict of `Results.to_dict`, and `accuracy`.
+    """Pass it to the Trainer as `compute_metrics`, or call `add_batch` and `compute` in a loop of your own.
+
+    It gives the flat dict of `Results.to_dict`, and `accuracy`.
 
     Args:
         labels: The model's names for its ids: a list, an `id2label` mapping or a `ClassLabel`.
@@ -58,6 +63,8 @@ class SpanMetrics:
             raise SpanEvalError("a token classifier predicts no relations. Leave `target` out.")
         report = checked.strategies(strategies), checked_goals, per_type, counts, require_all_types
         self.scorer = scorer = TrainerScorer(names, *report, aggregation, tokenizer, checked)
+        scorer.keeps_confidences = checked.min_score is not None
+        self._added: list[Batch] = []
         scorer.eval_sets = [scorer.eval_set(split, name) for name, split in by_name(dataset).items()]
         for eval_set in scorer.eval_sets:
             # Faults should show before training, but a large training split is seldom evaluated.
@@ -83,6 +90,45 @@ class SpanMetrics:
             self.scorer.batches = earlier
             return {}
         return self.scorer.score(*joined(earlier, self.scorer.labels))
+
+    def add_batch(self, logits: Any, labels: Any, input_ids: Any = None) -> None:
+        """Keep a batch of a loop of your own, until `compute`. Rows may come in any order, and from any process.
+
+        Args:
+            logits: The model's output, its logits, or the predicted ids.
+            labels: The batch, with its "labels" and "input_ids"; or just the label ids.
+            input_ids: With just the label ids, what tells the rows apart once they are shuffled.
+        """
+        if isinstance(labels, Mapping):
+            labels, input_ids = labels.get("labels"), labels.get("input_ids")
+        if labels is None:
+            raise SpanEvalError("the batch has no 'labels'. Pass it as the collator gives it.")
+        logits = logits["logits"] if isinstance(logits, Mapping) else getattr(logits, "logits", logits)
+        if hasattr(logits, "detach") and logits.ndim == 3 and not self._averages:
+            check_logits(tuple(logits.shape[2:]), self.scorer.labels)
+            confidence, _ = (logits := logits.detach()).float().softmax(dim=2).max(dim=2)
+            logits = logits.argmax(dim=2), confidence
+        # The caller may fill the same arrays again.
+        self._added += deepcopy(list(batches_of(logits, labels, input_ids)))
+
+    def compute(self) -> dict[str, float]:
+        """Score the batches that were added, and forget them. Where there are several processes, each must call it."""
+        added, self._added = self._added, []
+        parts = of_all_processes(added)
+        if not self.scorer.eval_sets:
+            if len(parts) > 1:
+                raise SpanEvalError("processes repeat rows to have as many each. Give SpanMetrics the `dataset`.")
+            warn("without `dataset`, rows are scored as they come, so windows count entities twice. Pass it.")
+        rows, predicted = joined([batch for part in parts for batch in part], self.scorer.labels)
+        try:
+            return self.scorer.score(replace(rows, may_repeat=True), predicted)
+        except SpanEvalError as error:
+            error.problem = for_a_loop(error.problem, has_inputs=rows.inputs is not None)
+            raise
+
+    @property
+    def _averages(self) -> bool:
+        return any(eval_set.aggregation == "average" for eval_set in self.scorer.candidates())
 
     def preprocess_logits_for_metrics(self, logits: Any, labels: Any = None) -> Any:
         """Pass this to the Trainer too. It keeps an id for each token, and not its logits.

@@ -37,7 +37,7 @@ REPLACED = (
 OTHER_SETS_KEPT = 4  # beside the Trainer's own, so that a subclass's are not read again at each evaluation
 
 
-def attach(trainer: Any, labels: Any = None, **options: Any) -> SpanMetrics:
+def attach(trainer: Any, labels: Any = None, *, save_predictions: bool = False, **options: Any) -> SpanMetrics:
     """Give a Trainer span metrics and their report, for whichever data set it evaluates or predicts on.
 
     A data set that has its gold is scored in characters, and any other in words. A `compute_metrics` that the Trainer
@@ -47,6 +47,8 @@ def attach(trainer: Any, labels: Any = None, **options: Any) -> SpanMetrics:
     Args:
         trainer: A `Trainer` for token classification.
         labels: The model's names for its ids. By default its `id2label`, or else the data set's own.
+        save_predictions: Write each evaluation's spans, with ids and confidences, to `spaneval_predictions/` in
+            `output_dir`.
         **options: Those of `SpanMetrics`. Here `dataset` may also be the untokenised evaluation set, or a dict of them.
     """
     if not hasattr(trainer, "callback_handler"):
@@ -65,7 +67,7 @@ def attach(trainer: Any, labels: Any = None, **options: Any) -> SpanMetrics:
         metrics = SpanMetrics(_labels(trainer) if labels is None else labels, **options)
     _check_training_labels(trainer, metrics.scorer.labels)
     _check_best_model_key(trainer, metrics)
-    _Wiring(trainer, metrics, raw_golds).attach()
+    _Wiring(trainer, metrics, raw_golds).attach(save_predictions)
     return metrics
 
 
@@ -95,7 +97,7 @@ class _Wiring:
                 "made of, in the same order, and the `tokenizer` that made them."
             )
 
-    def attach(self) -> None:
+    def attach(self, save_predictions: bool) -> None:
         trainer, scorer = self._trainer, self._scorer
         for name in REPLACED:
             setattr(trainer, name, getattr(self, name))
@@ -104,7 +106,7 @@ class _Wiring:
         scorer.keeps_confidences = not self._theirs
         scorer.pads_with_label = getattr(trainer.data_collator, "label_pad_token_id", SKIPPED) != SKIPPED
         trainer.remove_callback(SpanEvalCallback)
-        callback = SpanEvalCallback(self._metrics)
+        callback = SpanEvalCallback(self._metrics, save_predictions=save_predictions)
         callback.eval_sets = [own for _, own in self._own_sets if own.has_gold]
         trainer.add_callback(callback)
         scorer.recipe = next(self._recipes(), None)

@@ -1,0 +1,80 @@
+"""Whether several results were scored alike on one gold, and that gold's fingerprint."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+
+import numpy as np
+
+from spaneval.adapters.documents import Documents
+from spaneval.core.attributes import comparable
+from spaneval.core.exceptions import SpanEvalError
+from spaneval.core.relations import RelationPairs
+from spaneval.core.spans import HEAD, SYMMETRIC, TAIL, VALUE, Spans, with_shared_types
+from spaneval.corpus import Corpus
+
+SAME_FOR_ALL = ("matching", "target", "symmetric", "require", "match_on", "normalize", "repeats")
+
+
+def fingerprint(corpus: Corpus) -> str:
+    digest = hashlib.sha256(json.dumps(list(corpus.true.texts or ())).encode() + _canonical(corpus.true.spans))
+    digest.update(_structure(corpus))
+    return digest.hexdigest()[:16]
+
+
+def check_comparable(corpora: Mapping[str, Corpus]) -> None:
+    (first, ours), *others = corpora.items()
+    scored = (_canonical(ours.pairs.true), _structure(ours)) if others else None
+    for name, theirs in others:
+        for option in SAME_FOR_ALL:
+            if ours.options.settings.get(option) != theirs.options.settings.get(option):
+                option = "count_repeats" if option == "repeats" else option
+                raise SpanEvalError(
+                    f"the systems {first!r} and {name!r} were scored with different `{option}`. Use one."
+                )
+        is_same = scored == (_canonical(theirs.pairs.true), _structure(theirs))
+        if not (is_same and same_documents(ours.true, theirs.true)):
+            raise SpanEvalError(
+                f"the systems {first!r} and {name!r} were not scored on the same gold. Use the same documents, in the "
+                "same order, with the same filters and `true_label_map`."
+            )
+
+
+def same_documents(ours: Documents, theirs: Documents) -> bool:
+    """Whether two golds agree in their spans, and in whatever else both of them know."""
+    return ours is theirs or (
+        _canonical(ours.spans) == _canonical(theirs.spans)
+        and len({ours.unit, theirs.unit} - {None}) < 2
+        and all(
+            a is None or b is None or list(map(str, a)) == list(map(str, b))
+            for a, b in ((ours.texts, theirs.texts), (ours.ids, theirs.ids))
+        )
+    )
+
+
+def _canonical(spans: Spans) -> bytes:
+    """Bytes that depend neither on the order of a document's spans nor on how their types are coded."""
+    (spans,) = with_shared_types([spans])
+    *plain, gaps = spans.identity
+    columns = np.array([gaps, *plain[::-1]] if gaps.any() else plain[::-1], dtype="<i8")
+    return json.dumps([spans.n_docs, spans.types]).encode() + columns[:, np.lexsort(columns)].tobytes()
+
+
+def _structure(corpus: Corpus) -> bytes:
+    """The same for the values, attributes and relations of the gold that are scored. For plain spans it is empty."""
+    options, pairs = corpus.options, corpus.pairs
+    if options.scores_spans and not options.require:
+        return b""
+    entities = pairs.arguments.true if isinstance(pairs, RelationPairs) else pairs.true
+    columns = [entities.doc.tolist(), [entities.types[code] for code in entities.type.tolist()]]
+    columns += [entities.columns[VALUE].tolist()] if VALUE in entities.columns else [entities.fragments.of_rows()]
+    columns += [list(map(comparable, entities.attribute(name))) for name in options.require or ()]
+    rows = list(map(repr, zip(*columns, strict=True)))
+    if isinstance(pairs, RelationPairs):
+        labels = [pairs.true.types[code] for code in pairs.true.type.tolist()]
+        relations = zip(labels, *(pairs.true.columns[name].tolist() for name in (HEAD, TAIL, SYMMETRIC)), strict=True)
+        rows = [
+            repr((label, *(sorted if turns else list)([rows[head], rows[tail]])))
+            for label, head, tail, turns in relations
+        ]
+    return "\n".join(sorted(rows)).encode(errors="backslashreplace")

@@ -1,0 +1,54 @@
+"""`spaneval diff`."""
+
+from itertools import islice
+from typing import Any
+
+import click
+
+from spaneval.analysis.diff import CHANGES, Diff
+from spaneval.cli.options import ONE_SIDE_HELP, input_options, limit_option, listing_format_option
+from spaneval.cli.output import print_rows
+from spaneval.core.exceptions import about_system
+from spaneval.reading import Reading
+from spaneval.reports.diff import change_lines, changes_table
+from spaneval.reports.scores import percent
+from spaneval.results import evaluate
+
+
+@click.command("diff", epilog=ONE_SIDE_HELP, short_help="Show what a new run fixed and broke.")
+@click.argument("gold")
+@click.argument("old")
+@click.argument("new")
+@click.option("--strategy", default="strict", show_default=True, metavar="NAME", help="What counts as correct.")
+@click.option("--change", "changes", type=click.Choice(CHANGES), multiple=True, help="List only these. Repeatable.")
+@limit_option
+@listing_format_option
+@input_options
+def command(
+    gold: str,
+    old: str,
+    new: str,
+    strategy: str,
+    changes: tuple[str, ...],
+    limit: int | None,
+    format: str,
+    options: dict[str, Any],
+    reading: Reading,
+) -> None:
+    """List what the run NEW fixed and broke since the run OLD, in context, and count it by type."""
+    true, results = reading.gold(gold), {}
+    for name, run in reading.runs({"old": old, "new": new}, true).items():
+        with about_system(name):
+            results[name] = evaluate(true, run, **options)
+    before, after = (percent(own.metrics(strategy).f1, 2) for own in results.values())
+    columns = Diff(results["new"].scored, results["old"].scored, results["new"].scored.checked(strategy)).columns()
+    is_listed = [change in (changes or CHANGES) for change in columns["change"]]
+    listed = {
+        name: [own for own, keep in zip(values, is_listed, strict=True) if keep] for name, values in columns.items()
+    }
+    if format != "text":
+        print_rows(listed, format, limit)
+        return
+    for values in islice(zip(*listed.values(), strict=True), limit):
+        click.echo("\n".join([*change_lines(dict(zip(listed, values, strict=True))), ""]))
+    click.echo(f"{changes_table(columns).render()}\n\nF1 goes from {before}% to {after}%.")
