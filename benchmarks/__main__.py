@@ -12,7 +12,18 @@ import spaneval
 from benchmarks.measure import Row
 from spaneval.reports.table import Table
 
-SUITES = ("core", "drop_ins", "trainer", "statistics", "analysis", "files", "scale", "structure")
+SUITES = (
+    "core",
+    "drop_ins",
+    "trainer",
+    "statistics",
+    "analysis",
+    "files",
+    "scale",
+    "structure",
+    "outputs",
+    "experiments",
+)
 
 
 def run_suite(name: str) -> list[Row]:

@@ -318,7 +318,7 @@ def test_two_processes_give_the_figures_of_one(tmp_path):
     for rank in range(2):
         logged = json.loads((tmp_path / f"rank{rank}.json").read_text())
         assert {way: figures(own, expected) for way, own in logged.items()} == dict.fromkeys(
-            two_processes.WAYS, expected
+            [*two_processes.WAYS, "loop"], expected
         )
     n_reports = len(two_processes.WAYS) - 1
     assert done.stdout.count("eval at step 0") == n_reports

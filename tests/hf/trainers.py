@@ -14,6 +14,7 @@ from transformers import (
 
 import spaneval
 from spaneval.adapters import from_token_predictions
+from spaneval.hf import SpanMetrics
 from tests.token_models import LABELS, tokenizer
 
 HAS_SAMPLING_STRATEGY = "train_sampling_strategy" in TrainingArguments.__dataclass_fields__
@@ -78,3 +79,12 @@ def perfect(data, other=0):
     """What the Trainer would hand over for a model that gives every label, and `other` where there is none."""
     labels = padded(list(data["labels"]))
     return EvalPrediction(np.where(labels == -100, other, labels), labels)
+
+
+def own_loop(data, prepare=lambda loader: loader, model=None, device="cpu", **loading):
+    """The figures of an evaluation in shuffled batches, with no Trainer."""
+    rows, collate = data.select_columns(["input_ids", "labels"]), DataCollatorForTokenClassification(tokenizer("bert"))
+    model, metrics = model or Lookup(), SpanMetrics(LABELS, data, counts=True)
+    for batch in prepare(torch.utils.data.DataLoader(rows, 4, shuffle=True, collate_fn=collate, **loading)):
+        metrics.add_batch(model(**batch.to(device)), batch)
+    return metrics.compute()

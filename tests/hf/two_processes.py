@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from spaneval.hf import SpanMetrics, attach, tokenize_spans
-from tests.hf.trainers import GROUPED, trainer_for
+from tests.hf.trainers import GROUPED, own_loop, trainer_for
 from tests.token_models import LABELS, sentences, span_data, tokenizer
 
 ROWS = sentences(19) + sentences(4)
@@ -25,6 +25,7 @@ def main(folder):
         if way != "by hand":
             attach(trainer)
         logged[way] = trainer.evaluate()
+    logged["loop"] = {f"eval_{key}": value for key, value in own_loop(data, trainer.accelerator.prepare).items()}
     Path(folder, f"rank{os.environ['RANK']}.json").write_text(json.dumps(logged))
 
 

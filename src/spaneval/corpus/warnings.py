@@ -127,11 +127,12 @@ def _of_types(stats: CorpusStats, options: Options) -> Iterator[str]:
     pred_only = _frequent_in_one(stats.pred_types, stats.true_types)
     if pred_only and (true_only := _frequent_in_one(stats.true_types, stats.pred_types)):
         guess = {name: closest(name, true_only) for name in pred_only}
-        example = {old: new for old, new in guess.items() if new} or {pred_only[0]: true_only[0]}
-        renamings = ", ".join(f"{old!r} to {new!r}" for old, new in example.items())
+        if len(pred_only) == len(true_only) == 1:
+            guess = {pred_only[0]: true_only[0]}
+        renamings = ", ".join(f"{old!r} to {new!r}" for old, new in guess.items() if new)
         yield (
             f"only the gold has the types {true_only}, and only the predictions have {pred_only}. "
-            f"If some mean the same, rename them with `label_map`: {renamings}."
+            f"If some mean the same, rename them with `label_map`{renamings and ': '}{renamings}."
         )
     if _has_shuffled_types(stats):
         yield (
