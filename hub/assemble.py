@@ -16,13 +16,15 @@ WHEELS = "spaneval_hf-*.whl"
 
 
 def assemble(folder: Path, wheel: Path) -> None:
-    """Write the Space's files into `folder`. Other files there stay, apart from older wheels of this package."""
+    """Write the Space's files into `folder`. Other files there stay, apart from an older demo and older wheels."""
     requirements = (HUB / "requirements.txt").read_text(encoding="utf-8") + "".join(dependencies(wheel))
     card = (HUB / "README.md").read_text(encoding="utf-8") + "\n" + metric_card()
     content = wheel.read_bytes()
 
     shutil.copytree(ROOT / "examples" / "data", folder / "examples", dirs_exist_ok=True)
     shutil.copy(HUB / "app.py", folder)
+    shutil.rmtree(folder / "demo", ignore_errors=True)
+    shutil.copytree(HUB / "demo", folder / "demo", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(METRIC / "spaneval.py", folder)
     for older in folder.glob(WHEELS):
         older.unlink()

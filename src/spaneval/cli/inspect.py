@@ -11,7 +11,7 @@ from spaneval.core.exceptions import SpanEvalError, short_repr
 from spaneval.formats.binary_file import BinaryFile
 from spaneval.formats.text_file import TextFile
 from spaneval.reading import read
-from spaneval.reports.inspection import described, facts_of
+from spaneval.reports.inspection import as_text, describe
 
 LINES_SHOWN = 5
 EXAMPLES = """\b
@@ -37,8 +37,8 @@ def command(file: str, as_json: bool, texts: str | None, options: dict[str, Any]
         if error.file and error.line:
             _show_lines(error.file, error.line, options.get("encoding", "utf-8"))
         raise
-    facts = facts_of(documents, options.get("show_text", True))
-    click.echo(json.dumps(facts, indent=2) if as_json else described(facts))
+    facts = describe(documents, show_text=options.get("show_text", True))
+    click.echo(json.dumps(facts, indent=2) if as_json else as_text(facts))
 
 
 def _show_lines(path: str, line: int, encoding: str) -> None:

@@ -7,6 +7,12 @@ from spaneval.support.lazy import lazy_exports
 if TYPE_CHECKING:
     from spaneval.formats.writer import write
 
-# `read` can pair a file with the gold, so it lives above this package. These names stay public here too.
-__all__ = ["read", "read_batches", "write"]
-__getattr__, __dir__ = lazy_exports(__name__, read="spaneval.reading", read_batches="spaneval.reading", write=".writer")
+# `read` can pair a file with the gold, and `describe` renders, so they live above this package. They are public here.
+__all__ = ["describe", "read", "read_batches", "write"]
+__getattr__, __dir__ = lazy_exports(
+    __name__,
+    describe="spaneval.reports.inspection",
+    read="spaneval.reading",
+    read_batches="spaneval.reading",
+    write=".writer",
+)

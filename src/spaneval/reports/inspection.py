@@ -16,15 +16,15 @@ N_EXAMPLES, SPANS_DRAWN, CONTEXT = 3, 6, 40  # the last in characters
 MAX_TYPES, MAX_LINE = 50, 300
 
 
-def facts_of(documents: Documents, show_text: bool) -> dict[str, Any]:
-    """The counts, the reader's notes and some examples, as plain values."""
+def describe(documents: Documents, *, show_text: bool = True) -> dict[str, Any]:
+    """How documents were read, as `spaneval inspect --json` gives it: counts, the reader's notes and some examples."""
     notes, spans = dict(documents.notes), documents.spans
     filled = np.unique(spans.doc)[:N_EXAMPLES].tolist()
     shown = documents if show_text else replace(documents, spans=without_text(spans), texts=None)
     if not show_text:  # a file without a header has its text where the names of fields should be
         notes = {name: note for name, note in notes.items() if name in ("format", "saved as", "skipped", "repaired")}
     return {
-        "format": notes.pop("format"),
+        "format": notes.pop("format", None),
         "documents": len(documents),
         "entities": len(spans),
         "relations": sum(map(len, documents.relations or ())),
@@ -38,7 +38,7 @@ def facts_of(documents: Documents, show_text: bool) -> dict[str, Any]:
     }
 
 
-def described(facts: dict[str, Any]) -> str:
+def as_text(facts: dict[str, Any]) -> str:
     """The same for a reader."""
     held = ", ".join(f"{'with' if facts[f'has_{what}'] else 'without'} {what}" for what in ("texts", "ids"))
     lines = {
