@@ -31,6 +31,8 @@ REWORDINGS = {
     r"Run: pip install \w+": "Unpack the file, and upload that.",
     r"name their ids with (`fields=[^`]+`)": r"name their ids with \1 for the gold and \1 for the predictions",
     r"all of them \(spans=\*\)": "all of them with `fields` (spans=*)",
+    r"`fields` \(spans=NAME\)": "`fields`, as spans=NAME",
+    r"`strategy='(\w+)'`": r"\1",
     r"The gold comes first\.": "`swap` to put that right.",
     # From here on, other ways to name a value become `option=value`.
     r"`(\w+)` to ('[^']*') or ('[^']*')": r"`\1=\2` or `\1=\3`",
@@ -54,12 +56,14 @@ class Cure:
 class Notice:
     """A message as pieces of text and cures."""
 
-    kind: str  # "error" or "warning"
+    kind: str  # "error", "warning" or "remark"
     parts: list[str | Cure]
 
 
 def notice(kind: str, message: str, side: str | None = None, held: Mapping[str, str | bool] | None = None) -> Notice:
     """`side` is the one that the message is about, if that is known, and `held` what the controls hold now."""
+    if side == PREDICTIONS and "no column holds tags" in message:  # which is what any prose gets
+        message += " Or choose `raw_output` or `redacted`."
     for pattern, replacement in REWORDINGS.items():
         message = re.sub(pattern, replacement, message)
     message = re.sub(r"^[a-z](?=[a-z]* )", lambda letter: letter[0].upper(), message)

@@ -73,15 +73,15 @@ class Job:
             options = chosen(given.side, self.held)
             options.pop("one_run", None)
             options |= {name: self.options[name] for name in SHARED_WITH_READ if name in self.options}
-            kind = self.kind if given.side == PREDICTIONS else ""
-            if kind:
-                options[kind] = True
+            n_outputs = None
+            if self.kind and true is not None:
+                options[self.kind], n_outputs = True, len(true)
             if given.sources[0].is_pasted:
                 options.pop("encoding", None)
             if given.sources[1:] and "split" in options:  # a folder with a split is a data set, which names paths
                 raise SpanEvalError("only one workbook can have its sheet chosen. Leave `split` empty.")
             folder = self.folder / f"input-{len(self.readings)}"
-            path = given.save(folder, may_be_literal=not kind)
+            path = given.save(folder, n_outputs)
             self.names |= {str(path): given.name} if path.is_file() else {f"{folder}{os.sep}": ""}
             self.names[str(folder)] = given.name
             documents = spaneval.read(path, texts=true, **options)
@@ -99,6 +99,7 @@ class Job:
             is_told = any("look swapped" in str(own.message) for own in messages)
             if not is_told and _has_confidences(true) and not _has_confidences(pred) and any(pred):
                 warnings.warn(SWAPPED, spaneval.SpanEvalWarning, stacklevel=1)
+        self.notices += [Notice("remark", [self._about(run.name) + remark]) for remark in _left_out(results)]
         return results
 
     def _alone(self, results: spaneval.Results) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -109,7 +110,12 @@ class Job:
             "scores": results.to_dict(self.strategies, per_type=True, counts=True),
             "intervals": {row.strategy: row.interval for row in rows if row.interval},
         }
-        return {"results": results, "rows": rows}, scores
+        shown: dict[str, Any] = {"results": results, "rows": rows}
+        if "fully_covered" in self.strategies and "target" not in self.options:
+            protection = results.protection()
+            scores["protection"] = shown["protection"] = protection.to_dict("index")
+            shown |= {"other_text": protection.attrs, "leaks": results.leaks().to_dict("records")}
+        return shown, scores
 
     def _ranked(self, results: dict[str, spaneval.Results]) -> tuple[dict[str, Any], dict[str, Any]]:
         """The same for several."""
@@ -125,11 +131,10 @@ class Job:
     @contextmanager
     def _noting(self, side: str | None = None, run: str | None = None) -> Iterator[list[warnings.WarningMessage]]:
         """Turn warnings and an error into notices, with cures for the side that they are about."""
-        prefix = f"{run}: " if run and self.runs[1:] else ""
 
         def note(kind: str, problem: object) -> None:
             about = getattr(problem, "side", None) or side
-            message = prefix + self._without_paths(str(problem))
+            message = self._about(run) + self._without_paths(str(problem))
             new = notice(kind, message, about if about in (GOLD, PREDICTIONS) else None, self.held)
             if new not in self.notices:
                 self.notices.append(new)
@@ -146,6 +151,9 @@ class Job:
                 for warning in caught:
                     note("warning", warning.message)
 
+    def _about(self, run: str | None) -> str:
+        return f"{run}: " if run and self.runs[1:] else ""
+
     def _without_paths(self, message: str) -> str:
         for path in sorted(self.names, key=len, reverse=True):
             message = message.replace(path, self.names[path])
@@ -156,3 +164,11 @@ def _has_confidences(documents: Documents) -> bool:
     """Whether most of the first entities have one, and are unsure. Some tools give every true entity a score of 1."""
     scores = [entity.score for entities in documents[:200] for entity in entities]
     return sum(score is not None and score < 1 for score in scores) >= max(2, len(scores) / 2)
+
+
+def _left_out(results: spaneval.Results) -> Iterator[str]:
+    """What lowers the score without showing in any text. The library warns of it only when there is much."""
+    if results.unreadable:
+        yield f"Outputs that could not be read: {results.unreadable:,} of {results.n_documents:,}."
+    if results.unplaced:
+        yield f"Predicted strings that are not in their texts, and so count as spurious: {results.unplaced:,}."

@@ -24,8 +24,8 @@ STRATEGIES = {
 # All of read()'s, but for "datasets", which would let a visitor's file name paths and data sets.
 FORMATS = """
     argilla azure bigbio bioc brat cas cluener columns comprehend conlleval-gold conlleval-pred csv dataturks docbin
-    doccano dygie gliner google-dlp google-dlp-bytes i2b2 json label-studio label-studio-min marked markup parquet
-    presidio prodigy pubtator rasa spacy spacy-v2 spert tab tag-lines universal-ner webanno
+    doccano dygie gliner google-dlp google-dlp-bytes i2b2 json label-studio label-studio-min marked markup outputs
+    parquet presidio prodigy pubtator rasa spacy spacy-v2 spert tab tag-lines universal-ner webanno
 """
 # What the predictions are. A key other than "" is a flag of read().
 KINDS = {"": "spans, tags or strings", "raw_output": "raw LLM output", "redacted": "redacted text"}
@@ -99,7 +99,11 @@ OF_A_SIDE = [
 ]
 CONTROLS = {
     GOLD: OF_A_SIDE,
-    PREDICTIONS: [*OF_A_SIDE, Control("one_run", "The files are one run")],
+    PREDICTIONS: [
+        *OF_A_SIDE,
+        Control("one_run", "The files are one run"),
+        Control("on_error", "Unreadable output", "empty", "raise"),
+    ],
     BOTH: [
         Control("pair_by", "Pair documents by", "id, else position", "id text position"),
         Control("label_map", "Rename predicted types", "PERSON=PER, MISC=", parse=renamings),

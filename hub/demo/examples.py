@@ -1,5 +1,6 @@
 """The examples. They come with the page, so choosing one waits for nothing. All their texts are invented."""
 
+import json
 from dataclasses import dataclass, field
 
 from demo import SPACE
@@ -9,6 +10,23 @@ USUAL = ("strict", "exact", "partial", "ent_type")
 COLUMNS = (
     "Ines B-PER\nOkafor I-PER\nleft O\nPort B-LOC\nAlba I-LOC\n\nHalden B-ORG\nFreight I-ORG\nhired O\nTomas B-PER\n"
 )
+# Answers to the first six sample sentences, in the ways that chat models give them.
+RAW_OUTPUTS = [
+    'Here are the entities:\n```json\n{"PER": ["Mara Lindqvist"], "ORG": ["Halden Freight"], "LOC": ["Oslo"], '
+    '"DATE": ["3 May 2021"]}\n```',
+    "The <ORG>Tern Valley Clinic</ORG> moved from <LOC>Leeds</LOC> to <LOC>York</LOC> in June.",
+    '[{"text": "Tomas Okafor", "label": "PER"}, {"text": "t.okafor@example.com", "label": "EMAIL"}, {"text": "Fri',
+    "{'PER': ['Ines Duarte', 'Pavel Novak'], 'LOC': ['Porto', 'Portugal'],}",
+    "[]",
+    "I am sorry, but I cannot help with that.",
+]
+# The first four, by a redactor that misses a first name, a town, and a part of an address.
+REDACTED = [
+    "[PER] joined [ORG] in [LOC] on [DATE].",
+    "The [ORG] moved from [LOC] to York in [DATE].",
+    "Please write to Tomas [PER] at t.okafor@[EMAIL] before [DATE].",
+    "[PER] and [PER] opened a bakery in [LOC].",
+]
 
 
 @dataclass(frozen=True)
@@ -31,9 +49,26 @@ def examples() -> list[Example]:
         Example(
             "seqeval's lists", "[['B-PER', 'I-PER', 'O'],\n ['O', 'B-LOC']]", "[['B-PER', 'O', 'O'],\n ['O', 'B-LOC']]"
         ),
+        Example(
+            "raw LLM output",
+            _first(len(RAW_OUTPUTS), gold),
+            "".join(f"{json.dumps({'id': f'doc-{n}', 'output': own})}\n" for n, own in enumerate(RAW_OUTPUTS, 1)),
+            options={"kind": "raw_output"},
+        ),
+        Example(
+            "redacted text that leaks",
+            _first(len(REDACTED), gold),
+            "\n".join(REDACTED),
+            strategies=("any_overlap", "fully_covered", "text_coverage"),
+            options={"kind": "redacted"},
+        ),
         Example("three runs, ranked", gold, runs=runs, strategies=("strict",)),
     ]
 
 
 def _sample(name: str) -> str:
     return (SAMPLES / f"{name}.jsonl").read_text(encoding="utf-8")
+
+
+def _first(n_lines: int, text: str) -> str:
+    return "".join(text.splitlines(keepends=True)[:n_lines])

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import Base64Bytes, BaseModel, ValidationError
 
 from demo.literals import as_json
+from demo.outputs import as_json_outputs
 from spaneval import SpanEvalError
 
 MAX_MEGABYTES, MAX_RUNS = 20, 10
@@ -45,17 +46,22 @@ class Input:
     name: str
     sources: list[Source]
 
-    def save(self, folder: Path, *, may_be_literal: bool) -> Path:
+    def save(self, folder: Path, n_outputs: int | None) -> Path:
         """Write the files into a new folder, and give what `read` is to read.
 
-        That always exists, so nothing that a visitor sends is taken for another path or for a data set on the Hub.
+        `n_outputs` is how many outputs of a model or a redactor are due, or None where the files hold spans.
+        The path always exists, so nothing that a visitor sends is taken for another path or a Hub data set.
         """
         folder.mkdir()
         for source in self.sources:
-            path = folder / _file_name(source.name)
+            path, content = folder / _file_name(source.name), source.content
+            if n_outputs is None:
+                content = as_json(content)
+            elif source.is_pasted:
+                path, content = path.with_suffix(".json"), as_json_outputs(content, n_outputs)
             if path.exists():
                 raise SpanEvalError(f"two files of the {self.side} are named {path.name!r}. Remove one.")
-            path.write_bytes(as_json(source.content) if may_be_literal else source.content)
+            path.write_bytes(content)
         if len(self.sources) == 1:
             return path
         if any(path.name.lower() in DATA_SET_FILES for path in folder.iterdir()):

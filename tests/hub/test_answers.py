@@ -25,6 +25,7 @@ from tests.hub.conftest import SAMPLES, sample_f1
 pytest.importorskip("pydantic")
 from demo.answering import answer
 from demo.controls import CONTROLS, KINDS
+from demo.examples import examples
 
 TAGS = "Ines B-PER\nleft O\nAlba B-LOC\n\nHalden B-ORG\n"
 TEXT = "Ines left Alba"
@@ -172,7 +173,7 @@ def test_every_option_that_a_message_can_name_has_a_control():
     named = options & set(re.findall(r"`(\w+)[=`]", source))
     on_the_page = {control.name for controls in CONTROLS.values() for control in controls} | set(KINDS)
     # Advice on `texts` is reworded. The others are named only to someone who has set them, or a Hub data set.
-    assert named - on_the_page <= {"path", "texts", "config", "matching", "show_text", "min_score", "on_error"}
+    assert named - on_the_page <= {"path", "texts", "config", "matching", "show_text"}
 
 
 @pytest.mark.parametrize(
@@ -212,6 +213,46 @@ def test_several_runs_are_ranked_and_each_has_its_report():
     expected = sorted(((sample_f1(name[:-6]), name) for name in runs), reverse=True)
     assert [(row["f1"], row["system"]) for row in given.scores["results"]] == expected
     assert [report["name"] for report in given.reports] == [name for _, name in expected]
+
+
+@pytest.mark.parametrize("example", examples(), ids=lambda example: example.name)
+def test_each_example_scores_without_a_warning(example):
+    given = Answer(example.gold, example.runs or example.predictions, example.options, example.strategies)
+    assert given.scores
+    assert "notice warning" not in given.notices
+
+
+@pytest.mark.parametrize(
+    ("kind", "n_documents", "pasted"),
+    [
+        ("raw_output", 1, 'Sure:\n```json\n{"PER": ["Ines"], "LOC": ["Alba"]}\n```'),
+        ("raw_output", 1, '[{"text": "Ines", "label": "PER"}, {"text": "Alba", "label": "LOC"}]'),
+        ("raw_output", 2, '{"PER": ["Ines"], "LOC": ["Alba"]}\n<PER>Ines</PER> left <LOC>Alba</LOC>\n'),
+        ("raw_output", 2, '{"output": "<PER>Ines</PER> left <LOC>Alba</LOC>"}\n' * 2),
+        ("redacted", 2, "[PER] left [LOC]\n[PER] left [LOC]"),
+        ("redacted", 2, '["[PER] left [LOC]",\n "[PER] left [LOC]"]'),
+        ("redacted", 2, '"[PER] left [LOC]"\n"[PER] left [LOC]"'),
+    ],
+)
+def test_pasted_outputs_are_read_in_any_layout(kind, n_documents, pasted):
+    assert Answer(record() * n_documents, pasted, {"kind": kind}).f1 == 1
+
+
+def test_redacted_text_is_offered_its_kind_and_shows_its_leaks():
+    sides = record() * 2, "[PER] left Alba\n[PER] left [LOC]"
+    assert ("kind", {"kind": "redacted"}) in Answer(*sides).cures
+    given = Answer(*sides, {"kind": "redacted"}, ["fully_covered"])
+    assert [given.scores["protection"][unit]["share"] for unit in ("mentions", "documents")] == [3 / 4, 1 / 2]
+    assert re.search(r"Leaks: 1 .*AlbaLOC0", given.text)
+
+
+def test_unreadable_output_is_counted_and_can_be_explained():
+    sides = record() * 2, 'I cannot help with that.\n{"PER": ["Ines", "Bo"]}'
+    given = Answer(*sides, {"kind": "raw_output"})
+    assert "Outputs that could not be read: 1 of 2." in given.text
+    assert "count as spurious: 1." in given.text
+    ((_, changes),) = Answer(record(), "I cannot help with that.", {"kind": "raw_output"}).cures
+    assert "notice error" in Answer(*sides, {"kind": "raw_output"} | changes).notices
 
 
 def test_a_bad_run_among_several_is_named():
