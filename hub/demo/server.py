@@ -26,5 +26,6 @@ def serve() -> None:
         head=f"<style>{style}</style>",  # as `css`, Gradio would rewrite its selectors
         footer_links=["gradio"],
         max_file_size=1,  # files come with their request, so Gradio's own store of uploads has no use
+        run_history=False,
         ssr_mode=False,
     )

@@ -40,7 +40,8 @@ def form_html() -> str:
 
 
 def results_html(**values: Any) -> str:
-    return TEMPLATES.get_template("results.html").render(values, meanings=STRATEGIES)
+    html = TEMPLATES.get_template("results.html").render(values, meanings=STRATEGIES)
+    return html.encode(errors="replace").decode()  # half an emoji, which JSON can hold, cannot be sent as UTF-8
 
 
 def score_row(results: spaneval.Results, strategy: str) -> ScoreRow:

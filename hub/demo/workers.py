@@ -62,7 +62,9 @@ def _work(request: str, folder: Path, sender: Connection) -> None:
     if sys.platform == "linux":
         import resource
 
-        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))  # a small archive can hold gigabytes
+        # A small archive can hold gigabytes. What the imports have reserved grows with the number of cores.
+        reserved = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_DATA, (reserved + MAX_MEMORY, reserved + MAX_MEMORY))
         if len(request) > LARGE:
             os.nice(10)
     sender.send(answer(request, folder))

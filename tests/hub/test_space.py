@@ -70,6 +70,12 @@ def test_the_smoke_test_passes_on_a_running_space_and_fails_elsewhere(address):
     assert (done.returncode, done.stdout[:6]) == (1, "FAILED")
 
 
+def test_half_an_emoji_does_not_break_the_answer(address):
+    line = '{"text": "Ines \\ud83d", "spans": %s}'
+    answer = smoke.score(address.rstrip("/"), line % '[[0, 6, "PER"]]', {"run.json": line % '[[0, 4, "PER"]]'})
+    assert json.loads(answer["scores"])["scores"]["strict_incorrect"] == 1
+
+
 def test_a_large_job_does_not_stall_a_small_one(address):
     gold, run = ("\n".join([text] * 60_000) for text in (smoke.GOLD, smoke.HALF))
     with ThreadPoolExecutor() as other_visitor:
