@@ -110,6 +110,7 @@ CONTROLS = {
         Control("true_label_map", "Rename true types", "GPE=LOC", parse=renamings),
         Control("ignore_all_types_but", "Only these types", "PER, LOC", parse=names),
         Control("ignore_types", "Leave out types", "MISC", parse=names),
+        Control("min_score", "Least confidence", "0.5", parse=float),
         Control("outside", "No-entity tags", "0, NONE", parse=names),
         Control("scheme", "Tag scheme", "IOB2", "IO IOB1 IOE1 IOE2 IOBES BILOU BMES"),
         Control("repair", "Broken tags", "conlleval", "discard error"),

@@ -84,6 +84,12 @@ def test_the_scores_are_the_librarys():
     assert "[Mara Lindqvist](PER)" in given.text
 
 
+def test_a_least_confidence_is_applied():
+    sides = [spaneval.read(SAMPLES / f"{name}.jsonl") for name in ("gold", "tagger")]
+    f1 = Answer(sample("gold"), sample("tagger"), {"both-min_score": "0.7"}).f1
+    assert f1 == spaneval.evaluate(*sides, min_score=0.7).metrics().f1 != sample_f1("tagger")
+
+
 @pytest.mark.parametrize(
     "predictions",
     [
