@@ -8,6 +8,7 @@ straight after one is its output. In a `console` block, lines that start with `$
 import doctest
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -57,3 +58,14 @@ def test_links_lead_somewhere(page):
         r"\]\((?!https?://)([^)#]+)", re.sub("`[^`]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
     )
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_picture_of_the_strategies_is_current():
+    picture = runpy.run_path(str(ROOT / "docs/site/credit.py"))["picture"]()
+    assert (ROOT / "docs/credit.svg").read_text().strip() == picture
+
+
+def test_each_published_score_names_a_test_that_exists():
+    named = re.findall(r"`(tests/\S+\.py)::(\w+)`", (ROOT / "docs/published.md").read_text(encoding="utf-8"))
+    assert named
+    assert [name for path, name in named if f"def {name}(" not in (ROOT / path).read_text(encoding="utf-8")] == []

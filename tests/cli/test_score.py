@@ -192,3 +192,9 @@ def test_repair_reaches_a_pipelines_tokens(tmp_path):
         tmp_path, "pred.jsonl", json_lines([{"entities": [{"entity": "I-PER", "index": 1, "start": 0, "end": 3}]}])
     )
     assert (flat(gold, pred)["f1"], flat(gold, pred, "--repair", "discard")["f1"]) == (1, 0)
+
+
+def test_help_shows_the_commands_own_flags_first_and_each_once():
+    text = CliRunner().invoke(main, ["score", "--help"]).stdout
+    own, _, shared = text.partition("\nTypes:")
+    assert ("--goals" in own, "--encoding" in own, shared.count("\n  --encoding")) == (True, False, 1)

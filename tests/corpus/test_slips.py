@@ -320,3 +320,9 @@ def test_lines_of_two_tags_name_the_format_that_reads_them(tmp_path):
     with pytest.raises(spaneval.SpanEvalError, match="`format='tag-lines'`"):
         spaneval.read(path)
     assert triples(spaneval.read(path, "tag-lines")) == [[("PER", 0, 1)], [("LOC", 1, 2)]]
+
+
+def test_unlike_types_get_no_blind_guess():
+    true, pred = ([[(first, 0, 2), (second, 4, 6)]] * 9 for first, second in (("PER", "LOC"), ("NAME", "PLACE")))
+    with pytest.warns(spaneval.SpanEvalWarning, match=r"rename them with `label_map`\.$"):
+        spaneval.evaluate(true, pred)

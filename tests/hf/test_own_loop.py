@@ -27,7 +27,7 @@ def test_logits_in_bf16(device):
 
 
 def test_rows_that_were_dropped_are_not_passed_over():
-    data = windows()
+    data = windows(ROWS[:-1])
     assert len(data) % 4
     with pytest.raises(SpanEvalError, match="drop_last"):
         own_loop(data, drop_last=True)

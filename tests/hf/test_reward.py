@@ -27,7 +27,7 @@ def rewards(*answers, gold=GOLD, **options):
     return reward(**options)(prompts=[""] * n, completions=completions, text=[TEXT] * n, entities=[gold] * n)
 
 
-@pytest.mark.parametrize("options", [{}, {"strategy": "partial"}, {"match_on": "text"}, {"fuzzy": True}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"strategy": "exact"}, {"match_on": "text"}, {"fuzzy": True}], ids=str)
 @pytest.mark.parametrize("trick", TRICKS)
 def test_no_trick_beats_an_honest_answer(trick, options):
     tricked, once, honest = rewards(TRICKS[trick], {"PER": ["Kim Berg"]}, HONEST, **options)

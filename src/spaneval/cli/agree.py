@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from spaneval.analysis.quoting import shortened
+from spaneval.cli.help import Command
 from spaneval.cli.leaderboard import named
 from spaneval.cli.options import input_options, limit_option, listing_format_option
 from spaneval.cli.output import check_not_input, plain_columns, print_rows
@@ -21,7 +22,7 @@ Examples:
 """
 
 
-@click.command("agree", epilog=EXAMPLES, short_help="Measure how far annotators agree.")
+@click.command("agree", cls=Command, epilog=EXAMPLES, short_help="Measure how far annotators agree.")
 @click.argument("paths", metavar="PROJECT...", nargs=-1, required=True)
 @click.option("--strategy", default="strict", show_default=True, metavar="NAME", help="What counts as agreeing.")
 @click.option("--majority", metavar="FILE", help="Also write the entities that most annotators chose, as gold.")

@@ -4,13 +4,14 @@ from typing import Any
 
 import click
 
+from spaneval.cli.help import Command
 from spaneval.cli.options import listing_format_option, one_file_options
 from spaneval.cli.output import plain_columns, print_rows
 from spaneval.gold.audit import audit
 from spaneval.reading import read
 
 
-@click.command("audit", short_help="Check a test set for repeats and inconsistent labels.")
+@click.command("audit", cls=Command, short_help="Check a test set for repeats and inconsistent labels.")
 @click.argument("test")
 @click.option("--train", metavar="FILE", help="The training set, to see what it gives away.")
 @click.option("--train-split", metavar="NAME", help="Its split, where both are splits of one data set.")

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from spaneval.adapters.documents import Documents
+from spaneval.cli.help import Command
 from spaneval.cli.options import one_file_options
 from spaneval.cli.output import check_not_input
 from spaneval.core.exceptions import SpanEvalError
@@ -23,7 +24,7 @@ Examples:
 """
 
 
-@click.command("convert", epilog=EXAMPLES, short_help="Save a file in another format.")
+@click.command("convert", cls=Command, epilog=EXAMPLES, short_help="Save a file in another format.")
 @click.argument("source", metavar="IN")
 @click.argument("target", metavar="OUT")
 @click.option(

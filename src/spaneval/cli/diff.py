@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from spaneval.analysis.diff import CHANGES, Diff
+from spaneval.cli.help import Command
 from spaneval.cli.options import ONE_SIDE_HELP, input_options, limit_option, listing_format_option
 from spaneval.cli.output import print_rows
 from spaneval.core.exceptions import about_system
@@ -15,7 +16,7 @@ from spaneval.reports.scores import percent
 from spaneval.results import evaluate
 
 
-@click.command("diff", epilog=ONE_SIDE_HELP, short_help="Show what a new run fixed and broke.")
+@click.command("diff", cls=Command, epilog=ONE_SIDE_HELP, short_help="Show what a new run fixed and broke.")
 @click.argument("gold")
 @click.argument("old")
 @click.argument("new")

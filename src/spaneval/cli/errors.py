@@ -13,6 +13,7 @@ from spaneval.analysis.diagnosis import DETAILS, KINDS
 from spaneval.analysis.errors import error_columns
 from spaneval.analysis.mistakes import Mistakes
 from spaneval.analysis.quoting import CONTEXT
+from spaneval.cli.help import Command
 from spaneval.cli.options import ONE_SIDE_HELP, comma_separated, input_options
 from spaneval.cli.output import Stream, check_not_input
 from spaneval.core.arrays import Ints
@@ -35,7 +36,7 @@ FIRST_LINES = [
 ]
 
 
-@click.command("errors", epilog=ONE_SIDE_HELP)
+@click.command("errors", cls=Command, epilog=ONE_SIDE_HELP)
 @click.argument("gold")
 @click.argument("pred", required=False)
 @click.option("--strategy", default="strict", show_default=True, metavar="NAME", help="What counts as an error.")

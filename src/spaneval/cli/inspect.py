@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from spaneval.cli.help import Command
 from spaneval.cli.options import one_file_options
 from spaneval.core.exceptions import SpanEvalError, short_repr
 from spaneval.formats.binary_file import BinaryFile
@@ -22,7 +23,7 @@ Examples:
 """
 
 
-@click.command("inspect", epilog=EXAMPLES, short_help="Show how a file is read.")
+@click.command("inspect", cls=Command, epilog=EXAMPLES, short_help="Show how a file is read.")
 @click.argument("file")
 @click.option("--json", "as_json", is_flag=True, help="Print the same as one object.")
 @one_file_options()

@@ -12,7 +12,8 @@ from typing import Any
 import click
 
 from spaneval.analysis.significance import METRICS, Resampling
-from spaneval.cli.options import Command, input_options, pairs, strategy_option
+from spaneval.cli.help import Command
+from spaneval.cli.options import Callback, input_options, pairs, strategy_option
 from spaneval.cli.output import check_not_input
 from spaneval.comparison import FORMATS, Comparison, check_gate
 from spaneval.core.exceptions import SpanEvalError
@@ -21,7 +22,7 @@ from spaneval.reports.escaping import lines_for_terminal
 from spaneval.runs import RunComparison
 
 
-class RecordedCommand(click.Command):
+class RecordedCommand(Command):
     """A command that remembers how it was typed, for the card."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -44,7 +45,7 @@ def named(
     return paths
 
 
-def leaderboard_options(command: Callable[..., Comparison | RunComparison]) -> Command:
+def leaderboard_options(command: Callable[..., Comparison | RunComparison]) -> Callback:
     """Add the flags of `compare`, as the dict `options`. Print the comparison that is returned, and write the card."""
 
     @wraps(command)

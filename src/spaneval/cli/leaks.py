@@ -8,6 +8,7 @@ import click
 
 from spaneval.adapters.documents import Documents
 from spaneval.analysis.leaks import Redaction, protection_frame
+from spaneval.cli.help import Command
 from spaneval.cli.options import ONE_SIDE_HELP, format_option, input_options
 from spaneval.core.entity import NO_TYPE
 from spaneval.core.spans import with_shared_types
@@ -25,7 +26,9 @@ Examples:
 """
 
 
-@click.command("leaks", epilog=f"{ONE_SIDE_HELP}\n\n{EXAMPLES}", short_help="Show what a redaction leaves visible.")
+@click.command(
+    "leaks", cls=Command, epilog=f"{ONE_SIDE_HELP}\n\n{EXAMPLES}", short_help="Show what a redaction leaves visible."
+)
 @click.argument("gold")
 @click.argument("pred", required=False)
 @click.option("--by-type", is_flag=True, help="Also give the protection of each type.")

@@ -21,9 +21,9 @@ from spaneval.scoring.matchings import MATCHINGS
 from spaneval.scoring.names import as_strategies
 from spaneval.strategies import Strategy
 
-Command: TypeAlias = Callable[..., Any]
+Callback: TypeAlias = Callable[..., Any]
 ONE_SIDE_HELP = (
-    "The flags from --input-format to --trim apply to both sides. For one side, put gold- or pred- before the name: "
+    "The flags for reading files apply to both sides. For one side, put gold- or pred- before the name: "
     "--gold-format, --gold-annotator, --pred-field, --pred-inclusive-end."
 )
 
@@ -164,7 +164,7 @@ OUTPUT_FLAGS = {
 ONE_SIDE_FLAGS = READING_FLAGS | {"occurrences": SCORING_FLAGS["occurrences"]}
 
 
-def input_options(command: Command) -> Command:
+def input_options(command: Callback) -> Callback:
     """Add the flags of `evaluate` and of `read`, the latter for both sides and for each alone.
 
     The command gets `options`, a dict of the keyword arguments of `evaluate`, and `reading`, a `Reading`.
@@ -198,7 +198,7 @@ def _hiding(hides_text: object) -> dict[str, bool]:
     return {"show_text": False} if hides_text else {}
 
 
-def one_file_options(scheme_flag: str = "--scheme") -> Callable[[Command], Command]:
+def one_file_options(scheme_flag: str = "--scheme") -> Callable[[Callback], Callback]:
     """Add the flags of `read`. The command gets `texts`, a path or None, and `options`, the other keywords."""
     shared = (
         "scheme",
@@ -216,7 +216,7 @@ def one_file_options(scheme_flag: str = "--scheme") -> Callable[[Command], Comma
     flags["scheme"] = flags["scheme"] | {"flag": scheme_flag}
     texts = _flag("--texts", "For a file without texts: the gold, which has them.", metavar="FILE")
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: Callback) -> Callback:
         @wraps(command)
         def with_options(**given: Any) -> Any:
             hidden = _hiding(given["show_text"] is False)
@@ -229,7 +229,7 @@ def one_file_options(scheme_flag: str = "--scheme") -> Callable[[Command], Comma
     return decorate
 
 
-def _with_flags(command: Command, flags: dict[str, dict[str, Any]]) -> Command:
+def _with_flags(command: Callback, flags: dict[str, dict[str, Any]]) -> Callback:
     for name, settings in reversed(flags.items()):
         others = {key: value for key, value in settings.items() if key != "flag"}
         command = click.option(*settings["flag"].split(), name, **others)(command)

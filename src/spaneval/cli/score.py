@@ -8,6 +8,7 @@ import click
 
 from spaneval.adapters.options import OFFSETS
 from spaneval.analysis.scored import Scored
+from spaneval.cli.help import Command
 from spaneval.cli.options import ONE_SIDE_HELP, format_option, input_options, strategy_option
 from spaneval.cli.output import check_not_input
 from spaneval.reading import Reading
@@ -35,7 +36,7 @@ Examples:
 """
 
 
-@click.command("score", epilog=EPILOG, short_help="Score predictions against the gold.")
+@click.command("score", cls=Command, epilog=EPILOG, short_help="Score predictions against the gold.")
 @click.argument("gold")
 @click.argument("pred", required=False)
 @strategy_option

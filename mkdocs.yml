@@ -1,0 +1,35 @@
+site_name: spaneval
+site_dir: build/site
+use_directory_urls: false
+exclude_docs: site/
+not_in_nav: examples/
+hooks: [docs/site/hooks.py]
+validation:
+  omitted_files: warn
+  anchors: warn
+  unrecognized_links: warn
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options: {show_source: false, show_root_heading: true, heading_level: 2, filters: ["!^_"], inherited_members: true}
+markdown_extensions:
+  - attr_list
+  - mkdocs-click
+  - pymdownx.highlight
+  - pymdownx.superfences
+nav:
+  - index.md
+  - Guides: [paper.md, redaction.md, llm.md]
+  - Scoring: [strategies.md, goals.md, structure.md, warnings.md]
+  - Input: [inputs.md, formats.md, records.md, tools.md, mentions.md, convert.md]
+  - Analysis: [errors.md, report.md, leaderboards.md, gold.md]
+  - Integrations: [metric/spaneval/README.md, trainer.md, cards.md, space.md, optimize.md, scale.md]
+  - Reference: [commands.md, cli.md, api.md, published.md, performance.md]
+  - Project: [upgrading.md, migration.md, architecture.md]
