@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
+from os import PathLike
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
@@ -217,6 +218,20 @@ class Comparison:
     def report(self, *, format: str = "text", file: IO[str] | None = None) -> None:
         """Print what `render` gives."""
         print(for_stream(self.render(format), file), file=file)
+
+    def to_html(
+        self,
+        path: str | PathLike[str] | None = None,
+        *,
+        title: str = "spaneval comparison",
+        max_documents: int | None = None,
+    ) -> str:
+        """The leaderboard over each system's report, as the one page that `Results.to_html` describes."""
+        from spaneval.reports.html import comparison_page, saved
+
+        systems = {row.name: self.results[row.name].scored for row in self._standings[self._strategies[0].name]}
+        leaderboards = list(zip(self._strategies, self._tables(), strict=True))
+        return saved(comparison_page(systems, leaderboards, title, max_documents), path)
 
     def __repr__(self) -> str:
         return self.render()

@@ -20,7 +20,6 @@ from spaneval.scoring.goals import GoalsLike, as_goals
 from spaneval.scoring.names import StrategyLike, as_strategies, as_strategy
 from spaneval.scoring.scorer import TOUCHING
 from spaneval.strategies import Strategy
-from spaneval.support.files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -376,22 +375,17 @@ class Results(Summary):
         goals: GoalsLike | None = None,
         *,
         title: str = "spaneval report",
-        max_documents: int = 200,
+        max_documents: int | None = None,
         show_text: bool | None = None,
     ) -> str:
-        """One self-contained page of scores, errors and the worst documents, written to `path` if that is given.
+        """One self-contained page of the scores and of every error in its text, written to `path` if that is given.
 
-        Errors are shown under the first of `strategies` that pairs entities, or else strict.
+        Each of `strategies` has a tab. `max_documents` keeps the errors of only so many documents, the worst.
         """
-        from spaneval.reports.html import check_is_report, report_page
+        from spaneval.reports.html import report_page, saved
 
         chosen = self._default_strategies() if strategies is None else as_strategies(strategies)
-        page = report_page(self.scored.showing(show_text), chosen, goals, title, max_documents)
-        if path is not None:
-            check_is_report(path)
-            with replacing(path) as file:
-                file.write(page)
-        return page
+        return saved(report_page(self.scored.showing(show_text), chosen, goals, title, max_documents), path)
 
     def _documents_with(self, column: int, strategy: Strategy) -> list[int]:
         return np.flatnonzero(

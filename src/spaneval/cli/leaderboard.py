@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from spaneval.analysis.significance import METRICS, Resampling
+from spaneval.cli.html import check_html, file_name, html_options
 from spaneval.cli.options import Command, input_options, pairs, strategy_option
 from spaneval.cli.output import check_not_input
 from spaneval.comparison import FORMATS, Comparison, check_gate
@@ -64,6 +65,8 @@ def leaderboard_options(command: Callable[..., Comparison | RunComparison]) -> C
         if groups is not None and no_groups:
             raise click.UsageError("--groups and --no-groups contradict each other. Give one of them.")
         own["groups"] = False if no_groups else groups
+        html, max_documents = given.pop("html"), given.pop("max_documents")
+        check_html(html, max_documents, _paths_among(given))
         if card:
             check_card(card)
             check_not_input("--card", card, _paths_among(given))
@@ -73,6 +76,9 @@ def leaderboard_options(command: Callable[..., Comparison | RunComparison]) -> C
         try:
             if card:
                 update_dataset_card(comparison, card, command=click.get_current_context().meta["spaneval.command"])
+            if html:
+                title = f"Systems on {file_name(given.get('gold') or given['dataset'])}"
+                comparison.to_html(html, title=title, max_documents=max_documents)
         except (SpanEvalError, OSError):
             with suppress(BrokenPipeError):
                 click.echo(table)
@@ -87,7 +93,7 @@ def leaderboard_options(command: Callable[..., Comparison | RunComparison]) -> C
 
     for flag in reversed(_FLAGS):
         reporting = flag(reporting)
-    return strategy_option(input_options(reporting))
+    return strategy_option(html_options(input_options(reporting)))
 
 
 def _paths_among(given: dict[str, Any]) -> list[str]:

@@ -8,8 +8,8 @@ import click
 
 from spaneval.adapters.options import OFFSETS
 from spaneval.analysis.scored import Scored
+from spaneval.cli.html import check_html, file_name, html_options
 from spaneval.cli.options import ONE_SIDE_HELP, format_option, input_options, strategy_option
-from spaneval.cli.output import check_not_input
 from spaneval.reading import Reading
 from spaneval.reports.escaping import lines_for_terminal
 from spaneval.reports.scores import data_table, goals_table, overview_table, ratio_text, strategy_table
@@ -50,7 +50,7 @@ Examples:
 @click.option(
     "--json", "as_json", is_flag=True, help="Print every figure, by type and with counts, as one flat object."
 )
-@click.option("--html", metavar="FILE", help="Also write a report that shows the errors in their texts.")
+@html_options
 @input_options
 def command(
     gold: str,
@@ -62,6 +62,7 @@ def command(
     digits: int | None,
     as_json: bool,
     html: str | None,
+    max_documents: int | None,
     options: dict[str, Any],
     reading: Reading,
 ) -> None:
@@ -73,11 +74,7 @@ def command(
     """
     if as_json and format != "text":
         raise click.UsageError("--json and --format both choose the output. Give one of them.")
-    if html:
-        from spaneval.reports.html import check_is_report
-
-        check_not_input("--html", html, (gold, pred, goals_file))
-        check_is_report(html)
+    check_html(html, max_documents, (gold, pred, goals_file))
     goals = None if goals_file is None else goals_by_type(goals_file)
     is_data = as_json or format == "csv"
     has_overview = not is_data and reading.options.match_on == OFFSETS
@@ -97,7 +94,8 @@ def command(
     if html:
         assert isinstance(scores, Results)
         show_text = click.get_current_context().params["show_text"] is not False  # a file is no log
-        scores.to_html(html, strategies, goals, title=f"{pred or gold} against {gold}", show_text=show_text)
+        title = f"{file_name(pred)} against {file_name(gold)}" if pred else file_name(gold)
+        scores.to_html(html, strategies, goals, title=title, max_documents=max_documents, show_text=show_text)
     click.echo(output)
     if score is not None and score < 1:
         click.echo(f"The goals are not met: the score is {ratio_text(score)}.", err=True)

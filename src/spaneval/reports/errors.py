@@ -32,17 +32,17 @@ def kinds_table(mistakes: Mistakes, chosen: Ints) -> Table:
 
 def frequent_table(mistakes: Mistakes, chosen: Ints, limit: int, at_least: int = 1) -> Table:
     """The mistakes that are made most often."""
-
-    def cell(side: tuple[QuotedSpan, ...]) -> str:
-        # Without texts these are many places, and the offsets of the first would mislead.
-        return listed(side) if all(m.text is not None for m in side) else first_few([m.type for m in side])
-
     rows: list[list[Cell]] = [
-        [mistake.label, cell(mistake.true), cell(mistake.pred), count]
+        [mistake.label, side_in_general(mistake.true), side_in_general(mistake.pred), count]
         for count, mistake in mistakes.most_frequent(chosen, limit)
         if count >= at_least
     ]
     return Table(["Kind", "True", "Predicted", "Count"], rows, text_columns=3)
+
+
+def side_in_general(side: tuple[QuotedSpan, ...]) -> str:
+    """One side of a mistake that recurs. Without texts it is in many places, and the first's offsets would mislead."""
+    return listed(side) if all(m.text is not None for m in side) else first_few([m.type for m in side])
 
 
 def document_name(doc: int, ids: Sequence[str | int] | None) -> str:

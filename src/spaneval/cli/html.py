@@ -1,0 +1,37 @@
+"""The flags that ask a command for the HTML report."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from spaneval.cli.options import Command
+from spaneval.cli.output import check_not_input
+
+
+def html_options(command: Command) -> Command:
+    html = click.option("--html", metavar="FILE", help="Also write a report that shows the errors in their texts.")
+    max_documents = click.option(
+        "--max-documents",
+        type=click.IntRange(min=0),
+        metavar="N",
+        help="Keep only the N worst documents in the report. [default: all that have errors]",
+    )
+    return html(max_documents(command))
+
+
+def check_html(html: str | None, max_documents: int | None, inputs: Iterable[str | None]) -> None:
+    """Refuse a report that could not be written, before any work is done."""
+    if html:
+        from spaneval.reports.html import check_is_report
+
+        check_not_input("--html", html, inputs)
+        check_is_report(html)
+    elif max_documents is not None:
+        raise click.UsageError("--max-documents limits the report. Give --html FILE too.")
+
+
+def file_name(path: str) -> str:
+    """For a title. The folders above an input mean nothing to the page's reader, and may be private."""
+    return Path(os.path.abspath(path)).name

@@ -1,0 +1,144 @@
+"""The listings as the data that the page's script draws from."""
+
+import base64
+import gzip
+import json
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from spaneval.core.arrays import Ints
+from spaneval.reports.escaping import for_terminal
+from spaneval.reports.html.listing import Listing
+from spaneval.reports.html.marks import Layer, marks
+
+MAX_ENTRIES = 500_000  # of all listings together
+MAX_CHARACTERS = 20_000_000
+COMPRESSED_FROM = 1_000_000  # bytes. A smaller page stays open to grep, and to scanners for private data.
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+T = TypeVar("T", bound=Hashable)
+
+
+class Place(NamedTuple):
+    """Where a listing is shown: under a system and a strategy, or under its own name whatever the strategy."""
+
+    system: str
+    strategy: str = ""
+    list: str = ""
+
+
+class Embedded(NamedTuple):
+    """`content` is safe inside a script element."""
+
+    content: str
+    is_compressed: bool
+
+
+def embed(
+    listings: Mapping[Place, Listing], ids: Sequence[str | int] | None, n_docs: int, max_documents: int | None
+) -> Embedded:
+    texts = next((own.texts for own in listings.values() if own.texts is not None), None)
+    entry_docs = [entry.doc for own in listings.values() for entry in own.entries]
+    n_entries = np.bincount(np.array(entry_docs, dtype=np.int64), minlength=n_docs)
+    held = _held_documents(listings.values(), n_entries, texts, max_documents)
+    packer = _Packer(held, n_docs)
+    data = {
+        "listings": [packer.listing(place, own) for place, own in listings.items()],
+        "marks": packer.marks,
+        "lines": list(packer.lines),
+        "numbers": held.tolist(),
+        "ids": None if ids is None else [str(ids[doc]) for doc in held.tolist()],
+        "texts": None if texts is None else [texts[doc] for doc in held.tolist()],
+    }
+    # One character for one, so that offsets hold. The script would read two lone surrogates as a single character.
+    plain = _LONE_SURROGATE.sub("\ufffd", json.dumps(data, ensure_ascii=False, separators=(",", ":")))
+    if len(encoded := plain.encode()) < COMPRESSED_FROM:
+        return Embedded(plain.replace("<", "\\u003c"), False)
+    return Embedded(base64.b64encode(gzip.compress(encoded, compresslevel=5, mtime=0)).decode(), True)
+
+
+def _held_documents(
+    listings: Iterable[Listing], n_entries: Ints, texts: Sequence[str] | None, max_documents: int | None
+) -> Ints:
+    """Every document with an entry, in order; or, past a limit, the worst."""
+    ranked = (-n_entries).argsort(kind="stable")[: np.count_nonzero(n_entries)]
+    lengths = np.zeros(len(n_entries)) if texts is None else np.fromiter(map(len, texts), np.int64, len(texts))
+
+    def n_fitting(docs: Ints) -> int:
+        fits = (n_entries[docs].cumsum() <= MAX_ENTRIES) & (lengths[docs].cumsum() <= MAX_CHARACTERS)
+        return min(max(int(np.count_nonzero(fits)), 1), len(docs) if max_documents is None else max_documents)
+
+    if n_fitting(ranked) >= len(ranked):
+        return np.sort(ranked)
+    # So that few filters come up empty, up to half are the worst for one kind and pair of types.
+    reserved = ranked[_best_ranks(listings, ranked, len(n_entries))[: n_fitting(ranked) // 2]]
+    preferred = np.append(reserved, ranked[~np.isin(ranked, reserved)])
+    return np.sort(preferred[: n_fitting(preferred)])
+
+
+def _best_ranks(listings: Iterable[Listing], ranked: Ints, n_docs: int) -> Ints:
+    rank = np.zeros(n_docs, dtype=np.int64)
+    rank[ranked] = np.arange(len(ranked))
+    best: dict[Hashable, int] = {}
+    for listing in listings:
+        for entry in listing.entries:
+            best[entry.counted[0]] = min(rank[entry.doc], best.get(entry.counted[0], n_docs))
+    return np.unique(np.array(list(best.values()), dtype=np.int64))
+
+
+class _Packer:
+    """Turns listings into columns. Lines and marks recur from one strategy to the next, and are stored once."""
+
+    def __init__(self, held: Ints, n_docs: int) -> None:
+        self.held, self.slot = held, np.full(n_docs, -1)
+        self.slot[held] = np.arange(len(held))
+        self.lines: dict[Hashable, int] = {}
+        self.marks: list[dict[str, Any]] = []
+
+    def listing(self, place: Place, listing: Listing) -> dict[str, Any]:
+        """A facet is a way of being counted. Its total includes the entries of documents that are not held."""
+        slot, totals = self.slot.tolist(), Counter(entry.counted for entry in listing.entries)
+        facet_of = {counted: code for code, counted in enumerate(totals)}
+        entries = [entry for entry in listing.entries if slot[entry.doc] >= 0]
+        return {
+            "place": {key: for_terminal(name) for key, name in place._asdict().items()},
+            "noun": listing.noun,
+            "unit": listing.unit,
+            "strategy": listing.strategy,
+            "hasQuotes": listing.has_quotes,
+            "nDocuments": len({entry.doc for entry in listing.entries}),
+            "nHeld": len({entry.doc for entry in entries}),
+            "facets": [[list(map(for_terminal, tags)) for tags in counted] for counted in totals],
+            "totals": list(totals.values()),
+            "doc": [slot[entry.doc] for entry in entries],
+            "start": [entry.start for entry in entries],
+            "end": [entry.end for entry in entries],
+            "facet": [facet_of[entry.counted] for entry in entries],
+            "line": _coded([(entry.label, entry.phrases) for entry in entries], self.lines),
+            "layers": [] if listing.texts is None else list(map(self._layer, listing.layers)),
+        }
+
+    def _layer(self, layer: Layer) -> dict[str, Any]:
+        is_held = self.slot[layer.spans.doc] >= 0
+        spans = layer.spans.take(is_held)
+        own = marks(spans)
+        labels: dict[str, int] = {}
+        columns = {
+            "perDocument": np.bincount(self.slot[spans.doc[own.row]], minlength=len(self.held)).tolist(),
+            "start": own.start.tolist(),
+            "length": (own.end - own.start).tolist(),
+            "label": _coded(own.label, labels),
+            "labels": list(labels),
+            "confidence": None if own.confidence is None else [f"{n:.3g}" for n in own.confidence.tolist()],
+        }
+        if columns not in self.marks:
+            self.marks.append(columns)
+        status = "".join(map(str, layer.status[is_held][own.row].tolist()))
+        return {"side": layer.side, "marks": self.marks.index(columns), "status": status}
+
+
+def _coded(values: Iterable[T], codes: dict[T, int]) -> list[int]:
+    return [codes.setdefault(value, len(codes)) for value in values]

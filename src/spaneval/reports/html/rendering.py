@@ -1,0 +1,53 @@
+"""Filling the templates. The styles and scripts are kept in a file for each job, and joined here."""
+
+import base64
+import hashlib
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from spaneval.reports.escaping import for_terminal
+from spaneval.reports.scores import percent
+
+STYLES = ("page", "tables", "listing", "print")
+# They make one module, in which each uses only those before it.
+SCRIPTS = ("text", "data", "address", "selection", "lanes", "passages", "listing", "tables", "main")
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+@cache
+def _environment() -> Environment:
+    loader = PackageLoader(__package__)
+    environment = Environment(
+        loader=loader,
+        autoescape=True,
+        finalize=_printable,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    style = "\n".join(loader.get_source(environment, f"styles/{name}.css")[0] for name in STYLES)
+    script = "\n".join(loader.get_source(environment, f"scripts/{name}.js")[0] for name in SCRIPTS)
+    environment.globals |= {
+        "style": Markup(style),
+        "script": Markup(script),
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+    environment.filters |= {"address": _address, "number": "{:,}".format, "percent": percent}
+    return environment
+
+
+def _printable(value: Any) -> Any:
+    """No name or message can hide characters or reorder the page around it."""
+    return for_terminal(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _address(filters: Mapping[str, str]) -> str:
+    return "#" + urlencode({key: for_terminal(value) for key, value in filters.items() if value})

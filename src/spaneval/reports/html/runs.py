@@ -1,0 +1,85 @@
+"""All that the page says of one run of one system."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from spaneval.analysis.scored import ScoredCorpus
+from spaneval.core.counts import Metrics, metrics_of
+from spaneval.corpus.warnings import long_predictions_warning
+from spaneval.reports.html.embedding import Place
+from spaneval.reports.html.errors import Errors
+from spaneval.reports.html.explanations import count_meanings, strategy_meaning
+from spaneval.reports.html.goals import verdict
+from spaneval.reports.html.listing import Listing
+from spaneval.reports.html.scores import scores_sheet
+from spaneval.reports.html.sheets import Sheet
+from spaneval.reports.html.thresholds import Thresholds, thresholds
+from spaneval.reports.scores import input_notes, row_heading
+from spaneval.scoring.goals import Goal, as_goals, guards_against_long_predictions
+from spaneval.scoring.names import PerType
+from spaneval.strategies import EntityCountStrategy, Strategy, Strict, TextCoverage
+
+
+class Tab(NamedTuple):
+    """A run under one strategy. `errors` are another's where this one has no single pairing of entities."""
+
+    name: str
+    overall: Metrics
+    meaning: str
+    scores: Sheet
+    count_meanings: dict[str, str]
+    errors: Errors
+    thresholds: Thresholds | str | None
+    signature: str
+
+
+class Run:
+    def __init__(
+        self, name: str, scored: ScoredCorpus, strategies: Sequence[Strategy], goals: Mapping[str, Sequence[Goal]]
+    ) -> None:
+        self.name, self.scored, self._goals = name, scored, goals
+        resolved = as_goals(goals) if goals else []
+        self._is_guarded = guards_against_long_predictions(resolved)
+        self._judged_by = [*strategies, *(goal.strategy for _, goal in resolved)]
+        self._stand_in = next((own for own in strategies if isinstance(own, EntityCountStrategy)), Strict())
+        self.tabs = list(map(self._tab, strategies))
+        self.verdict = verdict(scored.goal_results(goals)) if goals else None
+
+    @property
+    def sizes(self) -> str:
+        pairs, unit = self.scored.scorer.pairs, self.scored.options.target
+        n_docs, n_types = pairs.true.n_docs, len(pairs.true.types)
+        return (
+            f"{n_docs:,} document{'s' * (n_docs != 1)} · {len(pairs.true):,} true and {len(pairs.pred):,} predicted "
+            f"{unit} · {n_types:,} type{'s' * (n_types != 1)}"
+        )
+
+    def listings(self) -> dict[Place, Listing]:
+        return {Place(self.name, tab.name): tab.errors.listing() for tab in self.tabs}
+
+    def notices(self) -> Iterator[str]:
+        """What a reader of the page should know, who has not seen the warnings."""
+        scored, unguarded = self.scored, [] if self._is_guarded else self._judged_by
+        inflated = (long_predictions_warning(own.name, scored.raw_counts(own).overall) for own in unguarded)
+        for message in (*scored.warnings(), *islice(filter(None, inflated), 1), *input_notes(scored)):
+            yield message[0].upper() + message[1:]
+        if scored.stats.unplaced:
+            yield f"Predicted mentions that are not in their text, and count as spurious: {scored.stats.unplaced:,}."
+
+    def _tab(self, strategy: Strategy) -> Tab:
+        scored = self.scored
+        counts = scored.counts(strategy, quiet=self._is_guarded)
+        pairing = strategy if isinstance(strategy, EntityCountStrategy) else self._stand_in
+        errors = Errors(scored.diagnosis(pairing), pairing.name)
+        used = strategy.of_types(counts.types) if isinstance(strategy, PerType) else [strategy]
+        return Tab(
+            strategy.name,
+            metrics_of(counts.overall.tolist()),
+            strategy_meaning(strategy, scored.options),
+            scores_sheet(counts, errors.diagnosis if pairing is strategy else None, row_heading(scored)),
+            count_meanings(any(isinstance(own, TextCoverage) for own in used), scored.options.target),
+            errors,
+            thresholds(scored, strategy, self._goals),
+            scored.signature(strategy),
+        )

@@ -1,0 +1,53 @@
+"""One strategy's scores by type."""
+
+from math import isclose
+
+import numpy as np
+
+from spaneval.analysis.diagnosis import NONE, Diagnosis
+from spaneval.core.arrays import Floats
+from spaneval.core.counts import ACTUAL, POSSIBLE, Counts, Metrics, metrics_of
+from spaneval.reports.html.errors import OUTCOMES
+from spaneval.reports.html.sheets import Link, Sheet, count_text, figure
+from spaneval.reports.scores import OVERALL, SCORE_HEADINGS, percent
+
+MAX_TYPE_ROWS = 200
+TOTALS = ("possible", "actual", "correct")
+
+
+def scores_sheet(counts: Counts, diagnosis: Diagnosis | None, row_heading: str) -> Sheet:
+    """`diagnosis` is None where the counts do not come from one pairing, and so lead to no list of errors."""
+    listed = np.zeros((len(counts.types), len(OUTCOMES))) if diagnosis is None else _listed(diagnosis)
+    rows = [_row(None, metrics_of(counts.overall.tolist()), listed.sum(axis=0))]
+    codes = commonest(counts.by_type[:, POSSIBLE] + counts.by_type[:, ACTUAL])
+    rows += [_row(counts.types[code], metrics_of(counts.by_type[code].tolist()), listed[code]) for code in codes]
+    notes = [f"Macro F1, the mean over the types: {percent(counts.average(weighted=False).f1)}%."]
+    if len(codes) < len(counts.types):
+        notes.append(f"Only the commonest {len(codes)} of {len(counts.types):,} types are listed.")
+    return Sheet([row_heading, *SCORE_HEADINGS, *map(str.title, TOTALS + OUTCOMES)], rows, notes, total=0)
+
+
+def commonest(frequency: Floats) -> list[int]:
+    """The types that get a row, in their own order."""
+    return np.sort((-frequency).argsort(kind="stable")[:MAX_TYPE_ROWS]).tolist()
+
+
+def _listed(diagnosis: Diagnosis) -> Floats:
+    """For each type and outcome, what the listed errors add up to."""
+    true, pred, n_types = diagnosis.true_type, diagnosis.pred_type, len(diagnosis.pairs.true.types)
+    is_paired = (true != NONE) & (pred != NONE)
+    incorrect = np.bincount(true[is_paired], 1 - diagnosis.credit[is_paired], n_types)
+    alone = (np.bincount(ours[theirs == NONE], minlength=n_types) for ours, theirs in ((true, pred), (pred, true)))
+    return np.array([incorrect, *alone]).T
+
+
+def _row(name: str | None, metrics: Metrics, listed: Floats) -> list[str | Link]:
+    row: list[str | Link] = [OVERALL if name is None else Link(name, {"type": name}) if listed.any() else name]
+    row += map(percent, (metrics.precision, metrics.recall, metrics.f1))
+    row += (count_text(getattr(metrics, total)) for total in TOTALS)
+    for outcome, amount in zip(OUTCOMES, listed.tolist(), strict=True):
+        count, side = getattr(metrics, outcome), "pred" if outcome == "spurious" else "true"
+        filters = {"outcome": outcome} | ({} if name is None else {side: name})
+        # A matching that pairs each type apart counts other errors in a type's row than the ones that are listed.
+        row.append(figure(count, **filters) if isclose(count, amount) else count_text(count))
+    return row

@@ -1,0 +1,30 @@
+// A table that is too wide for the screen is stacked, so that no figure is out of sight or parted from its row's name.
+
+const LONGEST_FIGURE = 8; // characters. A longer cell gets a line to itself.
+const fittedTo = new WeakMap();
+
+function fitTables() {
+  for (const sheet of document.querySelectorAll(".sheet")) {
+    const room = sheet.clientWidth;
+    if (!room || room === fittedTo.get(sheet)) continue;
+    fittedTo.set(sheet, room);
+    const table = sheet.querySelector("table");
+    table.classList.remove("stacked");
+    if (table.offsetWidth > room) stack(table);
+  }
+}
+
+function stack(table) {
+  const headings = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
+  for (const cell of table.querySelectorAll("td")) {
+    const heading = headings[cell.cellIndex];
+    cell.classList.toggle("percent", heading.endsWith(" (%)"));
+    cell.classList.toggle("long", cell.textContent.length > LONGEST_FIGURE);
+    cell.dataset.heading = heading.replace(/ \(%\)$/, "");
+  }
+  table.classList.add("stacked");
+}
+
+addEventListener("resize", fitTables);
+// Capturing, since the event does not bubble.
+addEventListener("toggle", fitTables, true);

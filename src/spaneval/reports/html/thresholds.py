@@ -1,0 +1,122 @@
+"""The confidence cut-off: the curve, the best for each type, and what becomes of the goals there."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from spaneval.analysis.scored import ScoredCorpus
+from spaneval.analysis.thresholds import Curve, threshold_curves
+from spaneval.core.arrays import Floats
+from spaneval.core.exceptions import SpanEvalError
+from spaneval.core.spans import with_shared_types
+from spaneval.reports.html.goals import Verdict, verdict
+from spaneval.reports.html.scores import MAX_TYPE_ROWS
+from spaneval.reports.html.sheets import Sheet
+from spaneval.reports.scores import OVERALL, SCORE_HEADINGS, percent, row_heading
+from spaneval.scoring.goals import ALL_TYPES, Goal, GoalResult, as_goals
+from spaneval.strategies import Strategy
+
+WIDTH, HEIGHT = 440, 220  # of the plot, without its axes
+NO_CUTOFF = "none"
+
+
+class Plot(NamedTuple):
+    """SVG paths by name, and positions along the x axis."""
+
+    paths: dict[str, str]
+    ticks: list[tuple[float, str]]
+    best: float
+    width: int = WIDTH
+    height: int = HEIGHT
+
+
+class Thresholds(NamedTuple):
+    plot: Plot
+    cutoff: str
+    sheet: Sheet
+    verdict: Verdict | None
+
+
+def thresholds(
+    scored: ScoredCorpus, strategy: Strategy, goals: Mapping[str, Sequence[Goal]]
+) -> Thresholds | str | None:
+    """The section; or why there can be none; or None where the predictions have no confidences to choose among."""
+    confidence = scored.scorer.pairs.pred.score
+    if confidence is None or len(np.unique(confidence[~np.isnan(confidence)])) < 2:
+        return None
+    if np.isinf(confidence).any():
+        return "some confidences are infinite."
+    try:
+        curves = threshold_curves(scored.scorer, strategy, as_goals(goals) if goals else [])
+    except SpanEvalError as error:
+        return str(error)
+    overall = curves[0]
+    aim = "comes nearest to the goals, and then has the highest F1" if goals else "has the highest F1"
+    notes = [
+        "A cut-off keeps the predictions whose confidence reaches it. "
+        f"The best {aim} on this data, so check it on other data."
+    ]
+    if len(curves) > MAX_TYPE_ROWS + 1:
+        notes.append(f"Only {MAX_TYPE_ROWS} of {len(curves) - 1:,} types are listed.")
+    headings = [row_heading(scored), "Best cut-off", *SCORE_HEADINGS, "F1, no cut-off"]
+    sheet = Sheet(headings, [_best_row(curve) for curve in curves[: MAX_TYPE_ROWS + 1]], notes, total=0)
+    at_cutoff = verdict(_goals_at(scored, overall.threshold[overall.best], goals)) if goals else None
+    return Thresholds(_plot(overall), _short_cutoff(overall), sheet, at_cutoff)
+
+
+def _goals_at(scored: ScoredCorpus, cutoff: float, goals: Mapping[str, Sequence[Goal]]) -> list[GoalResult]:
+    """The predictions that reach the cut-off are scored afresh, since each goal has a strategy of its own."""
+    pairs = scored.scorer.pairs
+    assert pairs.pred.score is not None
+    true, pred = with_shared_types([pairs.true, pairs.pred.take(pairs.pred.score >= cutoff)])
+    kept = ScoredCorpus(replace(scored.corpus, pairs=pairs.rejoined(true, pred, pairs.texts)))
+    kept.warned_of_long_predictions = True  # any warning is about the predictions as they were given
+    return kept.goal_results(goals)
+
+
+def _best_row(curve: Curve) -> list[str]:
+    best = curve.best
+    shares = curve.precision[best], curve.recall[best], curve.f1[best], curve.f1[0]
+    return [
+        OVERALL if curve.entity_type == ALL_TYPES else curve.entity_type,
+        _short_cutoff(curve),
+        *map(percent, shares),
+    ]
+
+
+def _short_cutoff(curve: Curve) -> str:
+    """The best cut-off in few digits. It is rounded down, and only so far that it keeps the same predictions."""
+    if curve.best == 0 and curve.entity_type == ALL_TYPES:
+        return NO_CUTOFF
+    exact = float(curve.threshold[curve.best])
+    below = curve.threshold[curve.best - 1] if curve.best else -np.inf
+    candidates = (math.floor(exact * 10**digits + 1e-9) / 10**digits for digits in range(2, 10))
+    return str(next((cutoff for cutoff in candidates if below < cutoff <= exact), exact))
+
+
+def _plot(curve: Curve) -> Plot:
+    low, high = curve.threshold[0], curve.threshold[-1]
+
+    def x(threshold: Floats) -> Floats:
+        return (WIDTH * (threshold - low) / (high - low)).round(1)
+
+    # No more than a point for each unit of width. A point's scores hold for every cut-off down to the one before it.
+    points = np.unique([*curve.threshold.searchsorted(np.linspace(low, high, WIDTH)), curve.best])
+    paths = {}
+    for name, scores in (("precision", curve.precision), ("recall", curve.recall), ("F1", curve.f1)):
+        heights = HEIGHT * (1 - scores[points])
+        steps = (f"V{y:.1f}H{right:g}" for y, right in zip(heights, x(curve.threshold[points]), strict=True))
+        paths[name] = f"M0 {heights[0]:.1f}{''.join(steps)}"
+    ticks = _round_numbers(low, high)
+    return Plot(
+        paths, list(zip(x(ticks).tolist(), map("{:.10g}".format, ticks), strict=True)), x(curve.threshold)[curve.best]
+    )
+
+
+def _round_numbers(low: float, high: float) -> Floats:
+    unit = 10.0 ** np.floor(np.log10((high - low) / 6))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if (high - low) / (unit * factor) <= 7)
+    return np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0
