@@ -23,6 +23,7 @@ SUITES = (
     "structure",
     "outputs",
     "experiments",
+    "report",
 )
 
 

@@ -33,8 +33,9 @@ class QuotedSpan(NamedTuple):
 
     @property
     def quoted(self) -> str:
-        offsets = ";".join(f"{start}:{end}" for start, end, _ in self.marks)
-        return (offsets if self.text is None else f'"{shortened(self.text)}"') + self.attributes
+        if self.text is None:
+            return ";".join(f"{start}:{end}" for start, end, _ in self.marks) + self.attributes
+        return f'"{shortened(self.text)}"{self.attributes}'
 
     @property
     def marks(self) -> tuple[tuple[int, int, str], ...]:

@@ -6,10 +6,11 @@ import numpy as np
 
 from spaneval.analysis.diagnosis import NONE, Diagnosis
 from spaneval.analysis.errors import confusion_counts
+from spaneval.core.arrays import Ints, Mask
 from spaneval.core.pairs import Pairs
 from spaneval.reports.escaping import display_width
 from spaneval.reports.html.listing import Tags
-from spaneval.reports.html.sheets import WRAPS_AT, Link, figure, width_of
+from spaneval.reports.html.sheets import WRAPS_AT, Link, width_of
 
 MAX_TYPES = 24
 MOST_LEVEL_HEADINGS = 8  # more are set upright
@@ -38,12 +39,11 @@ class RareTypes(NamedTuple):
 
 
 class MatrixCell(NamedTuple):
-    """`share` is of the true type, or else the predicted one. `asides` are the errors that a diagonal cell holds."""
+    """`share` is of the true type, or else the predicted one. The first figure is the cell's count."""
 
-    number: str | Link
-    share: float = 0
+    figures: list[str | Link]
+    share: float
     is_diagonal: bool = False
-    asides: tuple[Link, ...] = ()
 
 
 class Matrix(NamedTuple):
@@ -73,34 +73,44 @@ def matrix(diagnosis: Diagnosis, rare: RareTypes) -> Matrix:
     place = np.append(np.full(len(types), len(kept)), NONE)
     place[kept] = np.arange(len(kept))
 
-    counts = confusion_counts(place[true], place[pred], len(names))
-    agreeing = np.bincount(place[true[true == pred]], minlength=len(names))
-    imperfect = np.bincount(place[true[(true == pred) & (diagnosis.credit < 1)]], minlength=len(names))
-    of_row, of_column = np.maximum(counts.sum(axis=1), 1), np.maximum(counts.sum(axis=0), 1)
+    def tallied(rows: Mask) -> _Tally:
+        chosen = (rows, rows & (diagnosis.credit < 1))
+        return _Tally(*(confusion_counts(place[true[own]], place[pred[own]], len(names)) for own in chosen))
 
-    def diagonal(at: int) -> MatrixCell:
-        # Two rare types meet here whether they are the same or not, and only the first is agreement.
-        filters, differing = {"true": names[at], "pred": names[at]}, counts[at, at] - agreeing[at]
-        asides = [Link(f"✗{imperfect[at]:,}", filters | ({"types": AGREE} if at == len(kept) else {}))]
-        asides = asides * bool(imperfect[at]) + [Link(f"≠{differing:,}", filters | {"types": DIFFER})] * bool(differing)
-        return MatrixCell(f"{agreeing[at]:,}", agreeing[at] / of_row[at], True, tuple(asides))
+    # Two rare types meet on the diagonal whether they are the same or not, and only the first is agreement.
+    agreeing, differing = tallied(true == pred), tallied(true != pred)
+    of_row, of_column = (np.maximum((agreeing.pairs + differing.pairs).sum(axis=axis), 1) for axis in (1, 0))
+    margin = len(names)
 
     def cell(row: int, column: int) -> MatrixCell:
-        count, margin = int(counts[row, column]), len(names)
-        if not count:
-            return MatrixCell("", is_diagonal=row == column != margin)
-        if row == margin:
-            return MatrixCell(figure(count, pred=names[column], outcome="spurious"), count / of_column[column])
-        if column == margin:
-            return MatrixCell(figure(count, true=names[row], outcome="missed"), count / of_row[row])
-        if row == column:
-            return diagonal(row)
-        return MatrixCell(figure(count, true=names[row], pred=names[column]), count / of_row[row])
+        filters = {"outcome": "spurious"} if row == margin else {"true": names[row]}
+        filters |= {"outcome": "missed"} if column == margin else {"pred": names[column]}
+        whole = of_column[column] if row == margin else of_row[row]
+        if row != column or row == margin:
+            return MatrixCell(differing.figures(row, column, filters), differing.errors[row, column] / whole)
+        figures = agreeing.figures(row, row, filters | ({"types": AGREE} if row == len(kept) else {}))
+        if differing.pairs[row, row]:
+            figures = [*(figures or ["0"]), *differing.figures(row, row, filters | {"types": DIFFER}, "≠")]
+        return MatrixCell(figures, agreeing.pairs[row, row] / whole, is_diagonal=True)
 
-    places = range(len(counts))
+    places = range(margin + 1)
     return Matrix(names, [[cell(row, column) for column in places] for row in places], bool(rare.codes))
+
+
+class _Tally(NamedTuple):
+    pairs: Ints
+    errors: Ints
+
+    def figures(self, row: int, column: int, filters: dict[str, str], sign: str = "") -> list[str | Link]:
+        """A cell's count, and its errors where those are fewer. A strategy that ignores types forgives some."""
+        pairs, errors = int(self.pairs[row, column]), int(self.errors[row, column])
+        if not errors:
+            return [f"{sign}{pairs:,}"] if pairs else []
+        if errors == pairs and (row != column or sign):
+            return [Link(f"{sign}{pairs:,}", filters)]
+        return [f"{sign}{pairs:,}", Link(f"✗{errors:,}", filters)]
 
 
 def _characters(cell: MatrixCell) -> int:
     """On paper, each figure of a cell has a line of its own."""
-    return max(len(own.text if isinstance(own, Link) else own) for own in (cell.number, *cell.asides))
+    return max((len(own.text if isinstance(own, Link) else own) for own in cell.figures), default=1)

@@ -8,6 +8,7 @@ const MAX_LABEL = 26;
 const LABEL_FONT = "600 10px ui-monospace, monospace"; // as in listing.css
 const TEXT_FONT = `16px ${getComputedStyle(document.body).fontFamily}`;
 const LABEL_MARGIN = 6; // px between two labels
+const JOINED = /^[\p{scx=Arabic}\p{scx=Syriac}\p{scx=Nko}\p{scx=Adlam}]{2}$/u;
 
 const ruler = document.createElement("canvas").getContext("2d");
 const graphemes = new Intl.Segmenter();
@@ -26,13 +27,15 @@ function drawText(characters, first, last, marks, found) {
   const placed = inLanes(lines);
 
   const edges = [...placed, ...found].flatMap(({ start, end }) => [start, end]);
-  const cuts = [...new Set([first, last, ...edges])].sort((one, other) => one - other);
+  const cuts = [...new Set([first, last, ...edges, ...placed.map((line) => line.anchor)])].sort((one, other) => one - other);
   const paragraph = element("p", "text");
   for (let at = 1; at < cuts.length; at++) {
     const [start, end] = [cuts[at - 1], cuts[at]];
     const covers = (stretch) => stretch.start <= start && end <= stretch.end;
-    paragraph.append(drawSegment(between(start, end), start, end, placed.filter(covers), found.some(covers)));
+    const letters = element(found.some(covers) ? "mark" : "span", "", ...withLabels(between(start, end), start, end, placed));
+    paragraph.append(placed.filter(covers).reduce((inner, line) => underLine(inner, line, start, end), letters));
   }
+  paragraph.normalize();
   paragraph.lang = "";
   paragraph.dir = passage.isLeftward ? "rtl" : "ltr";
   paragraph.classList.toggle("cut-before", first > 0);
@@ -49,12 +52,17 @@ function lineFor(mark, { between, first, last, isLeftward }) {
   const runsAgainst = isLeftward ? rightward > 0 && !leftward : leftward > 0 && !rightward;
   const label = shortLabel(mark.label);
   const width = widthOf(label, LABEL_FONT);
-  let reach = end;
-  while (reach < last && widthOf(between(start, reach), TEXT_FONT) < width + LABEL_MARGIN) reach++;
+  // A label hangs from the end that the passage's reader meets first. In Firefox it would part letters that are
+  // joined, so it moves out to the edge of such a word.
+  let anchor = runsAgainst ? end : start;
+  while (anchor > first && anchor < last && JOINED.test(between(anchor - 1, anchor + 1))) anchor += runsAgainst ? 1 : -1;
+  const from = Math.min(start, anchor);
+  let reach = Math.max(end, anchor);
+  while (reach < last && widthOf(between(from, reach), TEXT_FONT) < width + LABEL_MARGIN) reach++;
   // Where the span's first word ends a line, the rest of the label sticks out. Only some scripts keep words whole.
   const word = runsAgainst ? "" : text.match(/^[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\d]*/u)[0];
   const overhang = Math.ceil(width - widthOf(word, TEXT_FONT));
-  return { mark, start, end, reach, label, overhang, runsAgainst, isLeftward: isLeftward !== runsAgainst };
+  return { mark, start, end, anchor, from, reach, label, overhang, runsAgainst, isLeftward: isLeftward !== runsAgainst };
 }
 
 function shortLabel(label) {
@@ -76,42 +84,37 @@ function firstFit(lines) {
   const [above, below] = [0, 1].map(() => Array.from({ length: MAX_LANES }, () => []));
   return lines.filter((line) => {
     const lanes = line.mark.side === "true" ? above : below;
-    line.lane = lanes.findIndex((lane) => lane.every((other) => other.reach <= line.start || line.reach <= other.start));
+    line.lane = lanes.findIndex((lane) => lane.every((other) => other.reach <= line.from || line.reach <= other.from));
     return lanes[line.lane]?.push(line);
   });
 }
 
-/** Text that lies under the same lines all along. */
-function drawSegment(text, start, end, lines, isFound) {
-  // A label hangs from the letter that the passage's reader meets first, which is the last if the span runs against it.
-  const opening = lines.filter((line) => !line.runsAgainst && line.start === start);
-  const closing = lines.filter((line) => line.runsAgainst && line.end === end);
-  const letters = Array.from(graphemes.segment(flowing(text)), ({ segment }) => segment);
-  if (letters.length) {
-    letters[0] = opening.reduce(withLabel, letters[0]);
-    letters[letters.length - 1] = closing.reduce(withLabel, letters.at(-1));
-  }
-  const content = element(isFound ? "mark" : "span", "", ...letters);
-  content.normalize();
-  return lines.reduce((inner, line) => {
-    const [near, far] = line.isLeftward ? ["right", "left"] : ["left", "right"];
-    const drawn = inLane(line, inner);
-    drawn.classList.toggle(`${near}-cap`, line.mark.start === start);
-    drawn.classList.toggle(`${far}-cap`, line.mark.end === end);
-    drawn.title = line.mark.tooltip;
-    return drawn;
-  }, content);
+/** The letters of a segment, of which the first and the last hold the labels that hang there. */
+function withLabels(text, start, end, lines) {
+  const labels = (chosen) => chosen.map((line) => inLane(line, "label", { label: line.label }));
+  const opening = labels(lines.filter((line) => !line.runsAgainst && line.anchor === start));
+  const closing = labels(lines.filter((line) => line.runsAgainst && line.anchor === end));
+  // A lone carriage return leaves no letter.
+  const letters = Array.from(graphemes.segment(flowing(text) || "\u200b"), ({ segment }) => segment);
+  if (opening.length) letters.unshift(element("span", "hook", ...opening, letters.shift()));
+  if (closing.length) letters.push(element("span", "hook", letters.pop(), ...closing));
+  return letters;
 }
 
-function withLabel(letter, line) {
-  const holder = inLane(line, letter);
-  holder.classList.add("label");
-  holder.dataset.label = line.label;
-  return holder;
+/** A segment, under its part of a line. */
+function underLine(segment, line, start, end) {
+  const [near, far] = line.isLeftward ? ["right", "left"] : ["left", "right"];
+  const drawn = inLane(line, "line");
+  drawn.classList.toggle(`${near}-cap`, line.mark.start === start);
+  drawn.classList.toggle(`${far}-cap`, line.mark.end === end);
+  drawn.append(segment);
+  return drawn;
 }
 
-function inLane({ mark, lane }, content) {
-  const span = element("span", `${mark.side} ${mark.status}`, content);
+function inLane({ mark, lane }, className, dataset = {}) {
+  const span = element("span", `${className} ${mark.side} ${mark.status}`);
   span.style.setProperty("--lane", lane);
+  span.title = mark.tooltip;
+  Object.assign(span.dataset, dataset);
   return span;
 }
