@@ -5,6 +5,7 @@ const WHOLE = 320;
 const REACH = 70;
 const LONGEST = 800;
 const LONGEST_WORD = 15; // a longer run without a space, as in Chinese or Thai, may be cut anywhere
+const ENTRIES_AT_A_GLANCE = 8; // after so many, a passage ends at the next gap
 const ENTRIES_IN_A_PASSAGE = 50;
 const STATUSES = ["right", "wrong", "alone"]; // as in marks.py. A span with a later one is not drawn.
 const SIDES = { true: "true", pred: "predicted", old: "earlier prediction" };
@@ -39,7 +40,8 @@ function stretches(characters, entries) {
     const previous = made.at(-1);
     if (previous && stretch.first <= previous.last) {
       const gap = start - previous.reached;
-      if (start < previous.first + (gap > REACH / 2 ? WHOLE : LONGEST)) {
+      const isFull = gap >= 0 && previous.entries.length >= ENTRIES_AT_A_GLANCE;
+      if (!isFull && start < previous.first + (gap > REACH / 2 ? WHOLE : LONGEST)) {
         previous.last = Math.max(previous.last, stretch.last);
         previous.reached = Math.max(previous.reached, end);
         previous.entries.push(entry);
