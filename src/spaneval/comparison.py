@@ -225,11 +225,15 @@ class Comparison:
         *,
         title: str = "spaneval comparison",
         max_documents: int | None = None,
+        show_text: bool | None = None,
     ) -> str:
         """The leaderboard over each system's report, as the one page that `Results.to_html` describes."""
         from spaneval.reports.html import comparison_page, saved
 
-        systems = {row.name: self.results[row.name].scored for row in self._standings[self._strategies[0].name]}
+        if show_text is None:  # the systems share their texts
+            show_text = all(own.scored.options.show_text for own in self.results.values())
+        ranked = (row.name for row in self._standings[self._strategies[0].name])
+        systems = {name: self.results[name].scored.showing(show_text) for name in ranked}
         leaderboards = list(zip(self._strategies, self._tables(), strict=True))
         return saved(comparison_page(systems, leaderboards, title, max_documents), path)
 

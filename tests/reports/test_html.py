@@ -177,7 +177,7 @@ def test_where_lanes_run_out_the_errors_are_drawn_first(show):
 def test_without_texts_errors_are_listed_by_their_offsets(show):
     page = show(spaneval.evaluate([["B-A", "I-A", "O"]], [["B-A", "O", "O"]]))
     assert page.listed() == ["boundary, too short A 0:2 → 0:1"]
-    assert page.texts(".thresholds, .text, #legend, [name=text]") == []
+    assert page.texts(".thresholds, .text, .legend, [name=text]") == []
 
 
 @pytest.mark.parametrize("side", [[], [("A", 0, 1)], spaneval.to_documents([])], ids=["empty", "perfect", "nothing"])

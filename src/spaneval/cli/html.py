@@ -32,6 +32,11 @@ def check_html(html: str | None, max_documents: int | None, inputs: Iterable[str
         raise click.UsageError("--max-documents limits the report. Give --html FILE too.")
 
 
+def page_shows_text() -> bool:
+    """A gate hides the text from its log. A file is no log, so only --no-text hides it from the report."""
+    return click.get_current_context().params["show_text"] is not False
+
+
 def file_name(path: str) -> str:
     """For a title. The folders above an input mean nothing to the page's reader, and may be private."""
     return Path(os.path.abspath(path)).name

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from spaneval.analysis.significance import METRICS, Resampling
-from spaneval.cli.html import check_html, file_name, html_options
+from spaneval.cli.html import check_html, file_name, html_options, page_shows_text
 from spaneval.cli.options import Command, input_options, pairs, strategy_option
 from spaneval.cli.output import check_not_input
 from spaneval.comparison import FORMATS, Comparison, check_gate
@@ -78,7 +78,7 @@ def leaderboard_options(command: Callable[..., Comparison | RunComparison]) -> C
                 update_dataset_card(comparison, card, command=click.get_current_context().meta["spaneval.command"])
             if html:
                 title = f"Systems on {file_name(given.get('gold') or given['dataset'])}"
-                comparison.to_html(html, title=title, max_documents=max_documents)
+                comparison.to_html(html, title=title, max_documents=max_documents, show_text=page_shows_text())
         except (SpanEvalError, OSError):
             with suppress(BrokenPipeError):
                 click.echo(table)

@@ -8,7 +8,7 @@ import click
 
 from spaneval.adapters.options import OFFSETS
 from spaneval.analysis.scored import Scored
-from spaneval.cli.html import check_html, file_name, html_options
+from spaneval.cli.html import check_html, file_name, html_options, page_shows_text
 from spaneval.cli.options import ONE_SIDE_HELP, format_option, input_options, strategy_option
 from spaneval.reading import Reading
 from spaneval.reports.escaping import lines_for_terminal
@@ -93,9 +93,8 @@ def command(
         output = "\n\n".join(table.render(format) for table in tables)
     if html:
         assert isinstance(scores, Results)
-        show_text = click.get_current_context().params["show_text"] is not False  # a file is no log
         title = f"{file_name(pred)} against {file_name(gold)}" if pred else file_name(gold)
-        scores.to_html(html, strategies, goals, title=title, max_documents=max_documents, show_text=show_text)
+        scores.to_html(html, strategies, goals, title=title, max_documents=max_documents, show_text=page_shows_text())
     click.echo(output)
     if score is not None and score < 1:
         click.echo(f"The goals are not met: the score is {ratio_text(score)}.", err=True)

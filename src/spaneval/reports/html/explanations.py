@@ -95,4 +95,6 @@ def _rule(strategy: Strategy, options: Options) -> str:
     if type(strategy) is MinimumOverlap:
         share = f"{'at least' if strategy.threshold_inclusive else 'more than'} {100 * strategy.threshold:g}%"
         return f"A pair earns {strategy.match_score:g} if it shares {share} of {_WHOLES[type(strategy.overlap)]}"
+    if type(strategy) is FullyCovered and strategy.ignore:
+        return f"{_RULES[FullyCovered]} but {strategy.ignore}"
     return _RULES.get(type(strategy), f"The credit comes from the custom class {type(strategy).__name__}")

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from spaneval.reports.html.sheets import Sheet
-from spaneval.reports.scores import OTHER_TYPES_NOTE, percent, ratio_text
-from spaneval.scoring.goals import ALL_TYPES, MEASURES, OTHER_TYPES, GoalResult, bottleneck
+from spaneval.reports.scores import OTHER_TYPES_NOTE, floored, percent, ratio_text
+from spaneval.scoring.goals import ALL_TYPES, MEASURES, OTHER_TYPES, GoalResult, bottleneck, too_few_documents
+from spaneval.scoring.shares import MENTION
 
 MET, UNMET = "✓ met", "✗ not met"
 
@@ -23,22 +24,36 @@ def verdict(results: Sequence[GoalResult]) -> Verdict:
     notes = ["A score is achieved / target, so 1 or more meets the goal."]
     if any(result.entity_type == OTHER_TYPES for result in results):
         notes.append(OTHER_TYPES_NOTE)
+    notes += [sentence for result in results for sentence in too_few_documents(result)]
     headings = ["Type", "Measure", "Strategy", "Achieved (%)", "Target (%)", "Score", "Verdict"]
     sheet, worst = Sheet(headings, rows, notes, text_columns=3), bottleneck(results)
     if worst is None:
         return Verdict(None, "Neither side has any of the types that the goals name.", sheet)
     ratio, result, measure = worst
     name, _, strategy, achieved, target, *_ = _row(result, measure)
-    sentence = f"The bottleneck is {measure} for {name} under {strategy}: {achieved}% against a target of {target}%."
-    return Verdict(ratio >= 1, sentence, sheet)
+    subject = f"{_per_unit(result, measure)} for {name} under {strategy}"
+    bound = f", with {_percentage(result.goal.confidence)}% confidence," if result.goal.confidence else ""
+    figures = f"{'at least ' if bound else ''}{achieved}%{bound} against a target of {target}%"
+    return Verdict(ratio >= 1, f"The bottleneck is {subject}: {figures}.", sheet)
 
 
 def _row(result: GoalResult, measure: str) -> list[str]:
-    goal = result.goal
-    names = ["all types" if result.entity_type == ALL_TYPES else result.entity_type, measure, goal.strategy.name]
-    target = f"{100 * getattr(goal, measure):.12g}"
+    goal, name = result.goal, "all types" if result.entity_type == ALL_TYPES else result.entity_type
+    bound = f", {_percentage(goal.confidence)}% lower bound" if goal.confidence else ""
+    names, target = [name, _per_unit(result, measure) + bound, goal.strategy.name], _percentage(getattr(goal, measure))
     if result.metrics is None:
         return [*names, "", target, "", "absent"]
-    achieved = percent(getattr(result.metrics, measure), result.digits(measure, at_least=3) - 2)
-    ratio = result.ratios[measure]
-    return [*names, achieved, target, ratio_text(ratio), MET if ratio >= 1 else UNMET]
+    ratio, achieved = result.ratios[measure], result.achieved(measure)
+    digits = result.digits(measure, at_least=3) - 2
+    written = percent(achieved, digits)
+    if goal.confidence:  # a lower bound is rounded down, but not past a target that it meets
+        written = floored(100 * achieved, max(digits, len(target.partition(".")[2])))
+    return [*names, written, target, ratio_text(ratio), MET if ratio >= 1 else UNMET]
+
+
+def _per_unit(result: GoalResult, measure: str) -> str:
+    return f"recall per {result.goal.per}" if measure == "recall" and result.goal.per != MENTION else measure
+
+
+def _percentage(share: float) -> str:
+    return f"{100 * share:.12g}"

@@ -11,7 +11,7 @@ from spaneval.core.arrays import Floats, Ints
 from spaneval.core.entity import fragments_of
 from spaneval.core.spans import HEAD, TAIL, VALUE, Spans
 
-RIGHT, WRONG, ALONE, UNDRAWN = range(4)  # as STATUSES in passages.js
+RIGHT, WRONG, ALONE, PLAIN, UNDRAWN = range(5)  # as STATUSES in passages.js
 
 
 class Layer(NamedTuple):

@@ -11,6 +11,7 @@ from spaneval.reports.html.embedding import Place
 from spaneval.reports.html.errors import Errors
 from spaneval.reports.html.explanations import count_meanings, strategy_meaning
 from spaneval.reports.html.goals import verdict
+from spaneval.reports.html.leaks import LEAKS, Leaks
 from spaneval.reports.html.listing import Listing
 from spaneval.reports.html.scores import scores_sheet
 from spaneval.reports.html.sheets import Sheet
@@ -18,7 +19,7 @@ from spaneval.reports.html.thresholds import Thresholds, thresholds
 from spaneval.reports.scores import input_notes, row_heading
 from spaneval.scoring.goals import Goal, as_goals, guards_against_long_predictions
 from spaneval.scoring.names import PerType
-from spaneval.strategies import EntityCountStrategy, Strategy, Strict, TextCoverage
+from spaneval.strategies import EntityCountStrategy, Strategy, TextCoverage
 
 
 class Tab(NamedTuple):
@@ -42,9 +43,11 @@ class Run:
         resolved = as_goals(goals) if goals else []
         self._is_guarded = guards_against_long_predictions(resolved)
         self._judged_by = [*strategies, *(goal.strategy for _, goal in resolved)]
-        self._stand_in = next((own for own in strategies if isinstance(own, EntityCountStrategy)), Strict())
+        self._stand_in = next((own for own in strategies if isinstance(own, EntityCountStrategy)), scored.strictest)
         self.tabs = list(map(self._tab, strategies))
         self.verdict = verdict(scored.goal_results(goals)) if goals else None
+        can_leak = scored.options.scores_spans and scored.corpus.true.texts is not None and len(scored.stats.true_types)
+        self.leaks = Leaks(scored, self._judged_by) if can_leak else None
 
     @property
     def sizes(self) -> str:
@@ -56,7 +59,8 @@ class Run:
         )
 
     def listings(self) -> dict[Place, Listing]:
-        return {Place(self.name, tab.name): tab.errors.listing() for tab in self.tabs}
+        errors = {Place(self.name, tab.name): tab.errors.listing() for tab in self.tabs}
+        return errors if self.leaks is None else errors | {Place(self.name, list=LEAKS): self.leaks.listing()}
 
     def notices(self) -> Iterator[str]:
         """What a reader of the page should know, who has not seen the warnings."""

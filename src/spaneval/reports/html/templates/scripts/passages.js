@@ -7,7 +7,8 @@ const LONGEST = 800;
 const LONGEST_WORD = 15; // a longer run without a space, as in Chinese or Thai, may be cut anywhere
 const ENTRIES_AT_A_GLANCE = 8; // after so many, a passage ends at the next gap
 const ENTRIES_IN_A_PASSAGE = 50;
-const STATUSES = ["right", "wrong", "alone"]; // as in marks.py. A span with a later one is not drawn.
+const STATUSES = ["right", "wrong", "alone", "plain"]; // as in marks.py. A span with a later one is not drawn.
+const SIGNS = { right: "✓", wrong: "✗", alone: "✗", plain: "" };
 const SIDES = { true: "true", pred: "predicted", old: "earlier prediction" };
 
 /** Each passage of a document, drawn only when it is asked for, with the number of entries in it. */
@@ -103,7 +104,7 @@ function marksIn(listing, doc, first, last) {
       if (start >= last || end <= first || !status) continue;
       const name = marks.labels[marks.label[at]];
       const confidence = (marks.confidence?.[at] ?? "nan") === "nan" ? "" : `, confidence ${marks.confidence[at]}`;
-      const label = `${side === "old" ? "was " : ""}${status === "right" ? "✓" : "✗"}${name}`;
+      const label = `${side === "old" ? "was " : ""}${SIGNS[status]}${name}`;
       visible.push({ start, end, side, status, label, tooltip: printable(`${SIDES[side]} ${name} ${start}:${end}${confidence}`) });
     }
   }

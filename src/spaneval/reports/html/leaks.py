@@ -1,0 +1,71 @@
+"""The run as a redaction: the share that is protected, and a listing of what is still visible."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from spaneval.analysis.leaks import Redaction
+from spaneval.analysis.quoting import shortened
+from spaneval.analysis.scored import ScoredCorpus
+from spaneval.core.matching import mask_of
+from spaneval.core.pairs import join
+from spaneval.reports.html.listing import Entry, Listing
+from spaneval.reports.html.marks import ALONE, PLAIN, RIGHT, WRONG, Layer
+from spaneval.reports.html.scores import commonest
+from spaneval.reports.html.sheets import Link, Sheet, figure
+from spaneval.reports.leaks import protection_table
+from spaneval.reports.scores import OVERALL, floored
+from spaneval.strategies import FullyCovered, Strategy
+
+LEAKS = "leaks"  # the listing's name
+CONFIDENCE = 0.95
+
+
+class Leaks:
+    """`is_asked_for` where the run is judged as a redaction. For any other, the section stays folded."""
+
+    def __init__(self, scored: ScoredCorpus, judged_by: Sequence[Strategy]) -> None:
+        asked = next((own for own in judged_by if isinstance(own, FullyCovered)), None)
+        self.is_asked_for = asked is not None or scored.has_only_masks
+        self._redaction = redaction = Redaction(scored, ignore=asked.ignore if asked else None)
+        self._texts = redaction.texts if scored.options.show_text else None
+        self.forgives = redaction.strategy.ignore
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(~self._redaction.is_protected))
+
+    def protection(self) -> Sheet:
+        table = protection_table(self._redaction, None, False, CONFIDENCE)
+        sheet = Sheet.of(table)
+        return Sheet(sheet.headings[1:], [row[1:] for row in sheet.rows], sheet.notes)
+
+    def by_type(self) -> Sheet:
+        true = self._redaction.true
+        totals = np.bincount(true.type, minlength=len(true.types))
+        leaked = Counter(true.type[~self._redaction.is_protected].tolist())
+        rows = [_row(OVERALL, len(true), len(self))]
+        codes = commonest(totals.astype(float))
+        rows += [_row(true.types[code], totals[code], leaked[code], true=true.types[code]) for code in codes]
+        notes = [f"Only the commonest {len(codes)} of {len(totals):,} types are listed."] * (len(codes) < len(totals))
+        return Sheet(["Entity Type", "Mentions", "Protected (%)", "Leaks"], rows, notes, total=0)
+
+    def listing(self) -> Listing:
+        redaction, leaks = self._redaction, self._redaction.leaks()
+        is_touched = mask_of(join(redaction.true, redaction.masks).true_index, len(redaction.true))
+        kinds = np.where(is_touched[~redaction.is_protected], "partly visible", "wholly visible").tolist()
+        columns = (leaks[name] for name in ("document", "type", "start", "end", "visible", "visible_spans"))
+        entries = []
+        for kind, doc, name, start, end, visible, parts in zip(kinds, *columns, strict=True):
+            quote = ";".join(f"{a}:{b}" for a, b in parts) if visible is None else f'"{shortened(visible)}"'
+            entries.append(Entry(doc, start, end, kind, (("", name, quote),), ((f"kind={kind}", f"true={name}"),)))
+        layers = [
+            Layer("true", redaction.true, np.select([redaction.is_protected, is_touched], [RIGHT, WRONG], ALONE)),
+            Layer("pred", redaction.masks, np.full(len(redaction.masks), PLAIN)),
+        ]
+        return Listing("leak", entries, layers, self._texts)
+
+
+def _row(name: str, total: int, leaked: int, **filters: str) -> list[str | Link]:
+    share = floored(100 * (total - leaked) / total, 2) if total else ""
+    return [name, f"{total:,}", share, figure(leaked, list=LEAKS, **filters)]
