@@ -9,6 +9,7 @@ from typing import Any
 
 from spaneval.analysis.mistakes import check_count
 from spaneval.analysis.scored import ScoredCorpus
+from spaneval.reports.html.changes import Changes
 from spaneval.reports.html.embedding import Place, embed
 from spaneval.reports.html.listing import Listing
 from spaneval.reports.html.rendering import render
@@ -19,6 +20,7 @@ from spaneval.scoring.goals import GoalsLike, goals_by_type
 from spaneval.strategies import Strategy
 from spaneval.support.files import AnyPath, check_kind, replacing
 
+CHANGES = "changes"  # stands in the address where a system's name would
 _START_OF_A_REPORT = rb"\s*<!DOCTYPE html>[^\0]{0,300}default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
 
 
@@ -41,6 +43,22 @@ def report_page(
 ) -> str:
     run = Run("", scored, strategies, {} if goals is None else goals_by_type(goals))
     return _page("report.html", title, [run], max_documents)
+
+
+def changes_page(
+    new: ScoredCorpus,
+    old: ScoredCorpus,
+    strategies: Sequence[Strategy],
+    goals: GoalsLike | None,
+    title: str,
+    max_documents: int | None,
+) -> str:
+    """What changed between two runs, and the report of each."""
+    resolved = {} if goals is None else goals_by_type(goals)
+    runs = [Run(name, scored, strategies, resolved) for name, scored in (("new", new), ("old", old))]
+    changes = [Changes(new, old, strategy, runs[0].pairing(strategy)) for strategy in strategies]
+    listings = {Place(CHANGES, own.name): own.listing() for own in changes}
+    return _page("changes.html", title, runs, max_documents, listings, changes=changes, system=CHANGES)
 
 
 def comparison_page(

@@ -12,10 +12,9 @@ from spaneval.analysis.mistakes import Mistake, Mistakes, in_words
 from spaneval.core.arrays import Ints, first_of_each
 from spaneval.core.attributes import comparable, shown
 from spaneval.core.relations import RelationPairs
-from spaneval.core.spans import QUOTE
 from spaneval.reports.errors import kinds_table, side_in_general
 from spaneval.reports.html.explanations import KIND_MEANINGS
-from spaneval.reports.html.listing import Entry, Listing, Phrase, Tags, phrases, type_tags
+from spaneval.reports.html.listing import Entry, Listing, Phrase, Tags, phrases, quotes_itself, type_tags
 from spaneval.reports.html.marks import layers
 from spaneval.reports.html.matrix import Matrix, RareTypes, matrix
 from spaneval.reports.html.sheets import Link, Sheet, figure
@@ -52,7 +51,7 @@ class Errors:
             if identity in repeated:
                 counted = tuple((*own, repeated[identity]) for own in counted)
             entries.append(Entry(mistake.doc, *(mistake.extent or (0, 0)), mistake.label, _line(mistake), counted))
-        has_quotes = any(any(spans.columns.get(QUOTE, ())) for spans in (pairs.true, pairs.pred))
+        has_quotes = quotes_itself(pairs)
         unit = "relations" if isinstance(pairs, RelationPairs) else "entities"
         return Listing("error", entries, layers(self.diagnosis), pairs.texts, has_quotes, self.strategy_name, unit)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from spaneval.analysis.mistakes import QuotedSpan
+from spaneval.core.pairs import Pairs
+from spaneval.core.spans import QUOTE
 from spaneval.reports.html.marks import Layer
 
 MOST_QUOTED = 5  # spans on one side of a line
@@ -47,6 +49,11 @@ def phrases(spans: Sequence[QuotedSpan], lead: str = "", types: bool = True, quo
         lead = " + "
     if len(spans) > MOST_QUOTED:
         yield f" + {len(spans) - MOST_QUOTED:,} more", "", ""
+
+
+def quotes_itself(pairs: Pairs) -> bool:
+    """Whether any span brings its own words."""
+    return any(any(spans.columns.get(QUOTE, ())) for spans in (pairs.true, pairs.pred))
 
 
 def type_tags(true: str | None, pred: str | None) -> Tags:

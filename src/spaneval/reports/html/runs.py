@@ -58,6 +58,10 @@ class Run:
             f"{unit} · {n_types:,} type{'s' * (n_types != 1)}"
         )
 
+    def pairing(self, strategy: Strategy) -> Strategy:
+        """The strategy whose errors are listed under this one's tab."""
+        return strategy if isinstance(strategy, EntityCountStrategy) else self._stand_in
+
     def listings(self) -> dict[Place, Listing]:
         errors = {Place(self.name, tab.name): tab.errors.listing() for tab in self.tabs}
         return errors if self.leaks is None else errors | {Place(self.name, list=LEAKS): self.leaks.listing()}
@@ -74,7 +78,7 @@ class Run:
     def _tab(self, strategy: Strategy) -> Tab:
         scored = self.scored
         counts = scored.counts(strategy, quiet=self._is_guarded)
-        pairing = strategy if isinstance(strategy, EntityCountStrategy) else self._stand_in
+        pairing = self.pairing(strategy)
         errors = Errors(scored.diagnosis(pairing), pairing.name)
         used = strategy.of_types(counts.types) if isinstance(strategy, PerType) else [strategy]
         return Tab(
