@@ -30,6 +30,7 @@ def test_the_leaderboard_chooses_whose_report_is_shown(show, comparison):
         [name, f"{100 * f1:.2f}"] for name, f1 in standings["f1"].items()
     ]
     assert page.text(".system") == standings.index[0] == "tagger"
+    assert "paired permutation test" in page.text(".leaderboard")
     page.set(kind="missed")
     page.click(".tab", "partial")
     page.click(".leaderboard a", "rules")

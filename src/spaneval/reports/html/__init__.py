@@ -69,13 +69,16 @@ def comparison_page(
 ) -> str:
     """The leaderboard, over the report of whichever system is chosen in it."""
     runs = [Run(name, scored, [strategy for strategy, _ in leaderboards], {}) for name, scored in systems.items()]
-    sheets = {strategy.name: _with_linked_systems(Sheet.of(table)) for strategy, table in leaderboards}
+    # In a terminal, the notes on the method follow the last table only. Here each table is seen alone.
+    method = leaderboards[-1][1].notes[1:]
+    sheets = {strategy.name: _leaderboard(table, [table.notes[0], *method]) for strategy, table in leaderboards}
     return _page("comparison.html", title, runs, max_documents, leaderboards=sheets)
 
 
-def _with_linked_systems(sheet: Sheet) -> Sheet:
+def _leaderboard(table: Table, notes: Sequence[str]) -> Sheet:
+    sheet = Sheet.of(table)
     rows = [[Link(str(name), {"system": str(name)}, is_switch=True), *figures] for name, *figures in sheet.rows]
-    return Sheet(sheet.headings, rows, sheet.notes)
+    return Sheet(sheet.headings, rows, notes)
 
 
 def _page(

@@ -27,13 +27,17 @@ function drawText(characters, first, last, marks, found) {
   const placed = inLanes(lines);
 
   const edges = [...placed, ...found].flatMap(({ start, end }) => [start, end]);
-  const cuts = [...new Set([first, last, ...edges, ...placed.map((line) => line.anchor)])].sort((one, other) => one - other);
+  const cuts = [...new Set([first, last, ...edges, ...placed.map((line) => line.anchor)])].sort(
+    (one, other) => one - other,
+  );
   const paragraph = element("p", "text");
   for (let at = 1; at < cuts.length; at++) {
     const [start, end] = [cuts[at - 1], cuts[at]];
     const covers = (stretch) => stretch.start <= start && end <= stretch.end;
-    const letters = element(found.some(covers) ? "mark" : "span", "", ...withLabels(between(start, end), start, end, placed));
-    paragraph.append(placed.filter(covers).reduce((inner, line) => underLine(inner, line, start, end), letters));
+    let segment = element(found.some(covers) ? "mark" : "span", "");
+    segment.append(...withLabels(between(start, end), start, end, placed));
+    for (const line of placed.filter(covers)) segment = underLine(segment, line, start, end);
+    paragraph.append(segment);
   }
   paragraph.normalize();
   paragraph.lang = "";
@@ -55,14 +59,27 @@ function lineFor(mark, { between, first, last, isLeftward }) {
   // A label hangs from the end that the passage's reader meets first. In Firefox it would part letters that are
   // joined, so it moves out to the edge of such a word.
   let anchor = runsAgainst ? end : start;
-  while (anchor > first && anchor < last && JOINED.test(between(anchor - 1, anchor + 1))) anchor += runsAgainst ? 1 : -1;
+  while (anchor > first && anchor < last && JOINED.test(between(anchor - 1, anchor + 1))) {
+    anchor += runsAgainst ? 1 : -1;
+  }
   const from = Math.min(start, anchor);
   let reach = Math.max(end, anchor);
   while (reach < last && widthOf(between(from, reach), TEXT_FONT) < width + LABEL_MARGIN) reach++;
   // Where the span's first word ends a line, the rest of the label sticks out. Only some scripts keep words whole.
   const word = runsAgainst ? "" : text.match(/^[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\d]*/u)[0];
   const overhang = Math.ceil(width - widthOf(word, TEXT_FONT));
-  return { mark, start, end, anchor, from, reach, label, overhang, runsAgainst, isLeftward: isLeftward !== runsAgainst };
+  return {
+    mark,
+    start,
+    end,
+    anchor,
+    from,
+    reach,
+    label,
+    overhang,
+    runsAgainst,
+    isLeftward: isLeftward !== runsAgainst,
+  };
 }
 
 function shortLabel(label) {

@@ -34,14 +34,17 @@ function drawMore(passages) {
     drawing.entries += drawing.steps.next().value;
   }
   more.hidden = drawing.entries === drawing.total;
-  byId("drawn").textContent = `These are the first ${number(drawing.entries)} of ${counted(drawing.total, drawing.noun)}.`;
+  byId("drawn").textContent =
+    `These are the first ${number(drawing.entries)} of ${counted(drawing.total, drawing.noun)}.`;
   // Observing afresh reports the end again if it is still in view.
   nearEnd.unobserve(more);
   nearEnd.observe(more);
 }
 
-const nearEnd = new IntersectionObserver((sightings) => sightings.at(-1).isIntersecting && drawMore(PASSAGES_AT_A_TIME), {
-  rootMargin: "800px",
-});
+function drawIfNear(sightings) {
+  if (sightings.at(-1).isIntersecting) drawMore(PASSAGES_AT_A_TIME);
+}
+
+const nearEnd = new IntersectionObserver(drawIfNear, { rootMargin: "800px" });
 more.querySelector("button").addEventListener("click", () => drawMore(PASSAGES_AT_A_TIME));
 addEventListener("beforeprint", () => drawMore(PASSAGES_ON_PAPER - drawing.passages));

@@ -43,10 +43,13 @@ function showControls(listing, state) {
   results.classList.toggle("filtered", Object.keys(state).length > 0);
   byId("pairing").textContent = printable(listing.strategy) || listing.place.list;
   byId("limit").hidden = listing.nHeld === listing.nDocuments;
-  byId("held").textContent = `${number(listing.nHeld)} of ${number(listing.nDocuments)} documents with ${listing.noun}s`;
+  byId("held").textContent =
+    `${number(listing.nHeld)} of ${number(listing.nDocuments)} documents with ${listing.noun}s`;
   byId("toolbar").hidden = !listing.totals.length;
   const hasMarks = listing.layers.some(({ marks }) => data.marks[marks].start.length);
-  for (const legend of document.querySelectorAll(".legend")) legend.hidden = !hasMarks || legend.dataset.of !== listing.noun;
+  for (const legend of document.querySelectorAll(".legend")) {
+    legend.hidden = !hasMarks || legend.dataset.of !== listing.noun;
+  }
   byId("no-texts").hidden = Boolean(data.texts) || !listing.totals.length;
   filters.querySelector("[name=text]").parentElement.hidden = !data.texts && !listing.hasQuotes;
   for (const menu of filters.querySelectorAll("select")) {

@@ -31,7 +31,7 @@ function* passagesOf(listing, { doc, indices }, pattern) {
   }
 }
 
-/** Entries that are near each other share a stretch. Those without a place get an empty one, unless the text is short. */
+/** Entries that are near each other share a stretch. In a long text, those without a place get an empty one. */
 function stretches(characters, entries) {
   if (characters.length <= WHOLE) return inParts({ first: 0, last: characters.length, entries });
   const made = [];
@@ -70,7 +70,13 @@ function around(characters, start, end, reach) {
   let [first, last] = [Math.max(start - reach, 0), Math.min(end + reach, characters.length)];
   if (first > 0) first += Math.max(characters.slice(first - 1, Math.min(first + LONGEST_WORD, start)).indexOf(" "), 0);
   if (last < characters.length) {
-    last -= Math.max(characters.slice(Math.max(last - LONGEST_WORD, end), last + 1).reverse().indexOf(" "), 0);
+    last -= Math.max(
+      characters
+        .slice(Math.max(last - LONGEST_WORD, end), last + 1)
+        .reverse()
+        .indexOf(" "),
+      0,
+    );
   }
   return { first, last };
 }
@@ -105,7 +111,14 @@ function marksIn(listing, doc, first, last) {
       const name = marks.labels[marks.label[at]];
       const confidence = (marks.confidence?.[at] ?? "nan") === "nan" ? "" : `, confidence ${marks.confidence[at]}`;
       const label = `${side === "old" ? "was " : ""}${SIGNS[status]}${name}`;
-      visible.push({ start, end, side, status, label, tooltip: printable(`${SIDES[side]} ${name} ${start}:${end}${confidence}`) });
+      visible.push({
+        start,
+        end,
+        side,
+        status,
+        label,
+        tooltip: printable(`${SIDES[side]} ${name} ${start}:${end}${confidence}`),
+      });
     }
   }
   return visible;

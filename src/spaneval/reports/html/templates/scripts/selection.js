@@ -6,7 +6,9 @@ const ENTITY_TAGS = ["true", "pred", "outcome", "attribute"];
 /** The documents that have such entries, those with the most first; and the counts, here and in the whole corpus. */
 function select(listing, state) {
   const wanted = Object.entries(only(TAGS, state)).map(([filter, value]) => `${filter}=${value}`);
-  const matches = listing.facets.map((facet) => facet.filter((tags) => wanted.every((tag) => tags.includes(tag))).length);
+  const matches = listing.facets.map(
+    (facet) => facet.filter((tags) => wanted.every((tag) => tags.includes(tag))).length,
+  );
   const isFound = searcher(listing, state);
   const selection = { documents: [], entries: 0, entities: 0, allEntries: 0, allEntities: 0 };
   listing.totals.forEach((total, facet) => {
