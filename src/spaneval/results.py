@@ -165,12 +165,7 @@ class Results(Summary):
         from spaneval.analysis.diff import Diff
         from spaneval.analysis.errors import as_frame
 
-        if not isinstance(old, Results):
-            raise SpanEvalError(f"a {type(old).__name__} is no earlier run. Pass what `evaluate` gave for it.")
-        show_text = self.scored.options.show_text and old.scored.options.show_text if show_text is None else show_text
-        return as_frame(
-            Diff(self.scored.showing(show_text), old.scored.showing(show_text), self.scored.checked(strategy)).columns()
-        )
+        return as_frame(Diff(*self._beside(old, show_text), self.scored.checked(strategy)).columns())
 
     def leaks(
         self, types: str | Iterable[str] | None = None, *, ignore: str | None = None, show_text: bool | None = None
@@ -377,15 +372,26 @@ class Results(Summary):
         title: str = "spaneval report",
         max_documents: int | None = None,
         show_text: bool | None = None,
+        old: "Results | None" = None,
     ) -> str:
         """One self-contained page of the scores and of every error in its text, written to `path` if that is given.
 
-        Each of `strategies` has a tab. `max_documents` keeps the errors of only so many documents, the worst.
+        Each of `strategies` has a tab. `max_documents` keeps the errors of only so many documents, the worst. With
+        `old`, an earlier run on the same gold, the page opens on their `diff`.
         """
-        from spaneval.reports.html import report_page, saved
+        from spaneval.reports.html import changes_page, report_page, saved
 
         chosen = self._default_strategies() if strategies is None else as_strategies(strategies)
+        if old is not None:
+            return saved(changes_page(*self._beside(old, show_text), chosen, goals, title, max_documents), path)
         return saved(report_page(self.scored.showing(show_text), chosen, goals, title, max_documents), path)
+
+    def _beside(self, old: "Results", show_text: bool | None) -> tuple[ScoredCorpus, ScoredCorpus]:
+        """This run and an earlier one. They share their texts, so by default either hides them for both."""
+        if not isinstance(old, Results):
+            raise SpanEvalError(f"a {type(old).__name__} is no earlier run. Pass what `evaluate` gave for it.")
+        show_text = self.scored.options.show_text and old.scored.options.show_text if show_text is None else show_text
+        return self.scored.showing(show_text), old.scored.showing(show_text)
 
     def _documents_with(self, column: int, strategy: Strategy) -> list[int]:
         return np.flatnonzero(

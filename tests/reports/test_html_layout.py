@@ -50,7 +50,7 @@ def many_types():
 
 
 def printed(page):
-    """The words of each sheet of paper, each with its left and right edge."""
+    """The words of each sheet of paper, each with its top and its right edge."""
     if not shutil.which("pdftotext"):
         pytest.skip("needs pdftotext, of Poppler, on the PATH")
     boxes = subprocess.run(["pdftotext", "-bbox", "-", "-"], input=page.pdf(), capture_output=True, check=True).stdout
@@ -152,13 +152,35 @@ def test_on_paper_nothing_is_cut_off_and_no_heading_is_stranded(show, many_types
     assert all(re.findall(r"\d+", with_matrix).count(own) >= figures.count(own) for own in set(figures))
 
 
-def test_on_paper_no_table_is_wider_than_the_page(show, many_types):
+@pytest.fixture(scope="module")
+def other_pages(runs, sample):
+    """By a heading in the last column of the table that sets each apart."""
+    rules = spaneval.evaluate(runs["gold"], runs["rules"])
+    true, pred = ([{"label": "A", "start": 0, "end": 4, "link": link * 30}] for link in "12")
+    return {
+        "Leaks": sample.to_html(goals={"*": Goal("fully_covered", 0.9, confidence=0.95, per="document")}),
+        "Against": spaneval.compare(None, {"tagger": sample, TYPES[2]: rules}, baseline="tagger").to_html(),
+        "Changed": sample.to_html(strategies="strict", old=rules),
+        "Pairs": spaneval.evaluate(true, pred, texts="word", require="link").to_html(),
+    }
+
+
+@in_every_browser
+def test_every_other_kind_of_page_prints_whole(show, other_pages):
+    for heading, report in other_pages.items():
+        words = [word for sheet in printed(show(report, "#text=word")) for word in sheet]
+        assert heading in [text for text, _, _ in words]
+        assert max(right for _, _, right in words) < A4_WIDTH - MARGIN + 1
+
+
+def test_on_paper_no_table_is_wider_than_the_page(show, many_types, other_pages):
     """A browser shrinks a page that is too wide, so the PDF alone would not show it."""
     page = show(many_types[1])
     page.resize(round((A4_WIDTH - 2 * MARGIN) * 96 / 72))
     page.page.emulate_media(media="print")
     try:
-        assert_nothing_is_wider_than_the_page(page)
+        for report in (many_types[1], *other_pages.values()):
+            assert_nothing_is_wider_than_the_page(show(report))
     finally:
         page.page.emulate_media(media="null")
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from spaneval.analysis.diff import CHANGES, Diff
+from spaneval.cli.html import check_html, file_name, html_options, page_shows_text
 from spaneval.cli.options import ONE_SIDE_HELP, input_options, limit_option, listing_format_option
 from spaneval.cli.output import print_rows
 from spaneval.core.exceptions import about_system
@@ -23,6 +24,7 @@ from spaneval.results import evaluate
 @click.option("--change", "changes", type=click.Choice(CHANGES), multiple=True, help="List only these. Repeatable.")
 @limit_option
 @listing_format_option
+@html_options
 @input_options
 def command(
     gold: str,
@@ -32,16 +34,24 @@ def command(
     changes: tuple[str, ...],
     limit: int | None,
     format: str,
+    html: str | None,
+    max_documents: int | None,
     options: dict[str, Any],
     reading: Reading,
 ) -> None:
     """List what the run NEW fixed and broke since the run OLD, in context, and count it by type."""
+    check_html(html, max_documents, (gold, old, new))
     true, results = reading.gold(gold), {}
     for name, run in reading.runs({"old": old, "new": new}, true).items():
         with about_system(name):
             results[name] = evaluate(true, run, **options)
     before, after = (percent(own.metrics(strategy).f1, 2) for own in results.values())
     columns = Diff(results["new"].scored, results["old"].scored, results["new"].scored.checked(strategy)).columns()
+    if html:
+        title = f"From {file_name(old)} to {file_name(new)}, against {file_name(gold)}"
+        results["new"].to_html(
+            html, strategy, title=title, max_documents=max_documents, show_text=page_shows_text(), old=results["old"]
+        )
     is_listed = [change in (changes or CHANGES) for change in columns["change"]]
     listed = {
         name: [own for own, keep in zip(values, is_listed, strict=True) if keep] for name, values in columns.items()

@@ -67,6 +67,7 @@ def leaderboard_options(command: Callable[..., Comparison | RunComparison]) -> C
         own["groups"] = False if no_groups else groups
         html, max_documents = given.pop("html"), given.pop("max_documents")
         check_html(html, max_documents, _paths_among(given))
+        title = f"Systems on {file_name(_only_gold(given))}" if html else ""
         if card:
             check_card(card)
             check_not_input("--card", card, _paths_among(given))
@@ -77,7 +78,7 @@ def leaderboard_options(command: Callable[..., Comparison | RunComparison]) -> C
             if card:
                 update_dataset_card(comparison, card, command=click.get_current_context().meta["spaneval.command"])
             if html:
-                title = f"Systems on {file_name(given.get('gold') or given['dataset'])}"
+                assert isinstance(comparison, Comparison)
                 comparison.to_html(html, title=title, max_documents=max_documents, show_text=page_shows_text())
         except (SpanEvalError, OSError):
             with suppress(BrokenPipeError):
@@ -94,6 +95,14 @@ def leaderboard_options(command: Callable[..., Comparison | RunComparison]) -> C
     for flag in reversed(_FLAGS):
         reporting = flag(reporting)
     return strategy_option(html_options(input_options(reporting)))
+
+
+def _only_gold(given: dict[str, Any]) -> str:
+    """For the report, which is of single runs on one data set. `compare` without RUNs reads a listing of many."""
+    golds = list(named(given["datasets"]).values()) if "datasets" in given else [given["gold"]] * bool(given["runs"])
+    if len(golds) != 1:
+        raise click.UsageError("--html shows single runs on one data set. Give one gold and its runs.")
+    return golds[0]
 
 
 def _paths_among(given: dict[str, Any]) -> list[str]:

@@ -12,7 +12,7 @@ from spaneval.analysis.scored import ScoredCorpus
 from spaneval.core.counts import Counts, Metrics, metrics_of
 from spaneval.core.matching import mask_of
 from spaneval.reports.diff import changes_table
-from spaneval.reports.html.listing import Entry, Listing, Phrase, phrases, quotes_itself, type_tags
+from spaneval.reports.html.listing import Entry, Listing, Phrase, phrases, quotes_itself
 from spaneval.reports.html.marks import UNDRAWN, Layer, layers
 from spaneval.reports.html.scores import commonest
 from spaneval.reports.html.sheets import Link, Sheet, figure
@@ -82,11 +82,11 @@ def _gain(old: Metrics, new: Metrics) -> str:
 def _entry(row: Mapping[str, Any]) -> Entry:
     span = QuotedSpan(row["type"], row["start"] or 0, row["end"] or 0, row["text"])
     line, kind = list(phrases([span])), in_words(row["change"])
-    is_true = row["old_outcome"] and row["new_outcome"]
-    if is_true:
+    tags = [f"kind={kind}", f"type={span.type}", *(f"pred={row[own]}" for own in ("old_type", "new_type") if row[own])]
+    if row["old_outcome"] and row["new_outcome"]:  # only a true entity is in both runs
         line += [_fate(row, "old", ": was"), _fate(row, "new", ", now")]
-    types = type_tags(span.type, None) if is_true else type_tags(None, span.type)
-    return Entry(row["document"], span.start, span.end, kind, tuple(line), ((f"kind={kind}", *types),))
+        tags.append(f"true={span.type}")
+    return Entry(row["document"], span.start, span.end, kind, tuple(line), (tuple(tags),))
 
 
 def _fate(row: Mapping[str, Any], run: str, lead: str) -> Phrase:

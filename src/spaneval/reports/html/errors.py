@@ -14,7 +14,7 @@ from spaneval.core.attributes import comparable, shown
 from spaneval.core.relations import RelationPairs
 from spaneval.reports.errors import kinds_table, side_in_general
 from spaneval.reports.html.explanations import KIND_MEANINGS
-from spaneval.reports.html.listing import Entry, Listing, Phrase, Tags, phrases, quotes_itself, type_tags
+from spaneval.reports.html.listing import Entry, Listing, Phrase, Tags, phrases, quotes_itself
 from spaneval.reports.html.marks import layers
 from spaneval.reports.html.matrix import Matrix, RareTypes, matrix
 from spaneval.reports.html.sheets import Link, Sheet, figure
@@ -105,7 +105,7 @@ class Errors:
         @cache
         def tags(kind: int, true: int, pred: int) -> Tags:
             outcome = "spurious" if true == NONE else "missed" if pred == NONE else "incorrect"
-            types = (*type_tags(names[true], names[pred]), *self._rare.tags(true, pred))
+            types = (*_type_tags(names[true], names[pred]), *self._rare.tags(true, pred))
             return f"kind={in_words(KINDS[kind])}", f"outcome={outcome}", *types
 
         columns = (column[rows].tolist() for column in (diagnosis.kind, diagnosis.true_type, diagnosis.pred_type))
@@ -121,6 +121,12 @@ def _line(mistake: Mistake) -> tuple[Phrase, ...]:
     true, pred = mistake.true[0], mistake.pred[0]
     quotes_differ = mistake.kind != "wrong_type" or true.quoted != pred.quoted
     return *phrases(mistake.true), *phrases(mistake.pred, " → ", types_differ, quotes_differ)
+
+
+def _type_tags(true: str | None, pred: str | None) -> Tags:
+    """The tags for the types of a pair, of which one side may be absent."""
+    sides = [(side, name) for side, name in (("true", true), ("pred", pred)) if name is not None]
+    return tuple(dict.fromkeys(f"{key}={name}" for side, name in sides for key in (side, "type")))
 
 
 def _attribute_differences(diagnosis: Diagnosis, rows: Ints) -> list[tuple[tuple[str, str, str], ...]]:

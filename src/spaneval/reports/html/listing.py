@@ -54,9 +54,3 @@ def phrases(spans: Sequence[QuotedSpan], lead: str = "", types: bool = True, quo
 def quotes_itself(pairs: Pairs) -> bool:
     """Whether any span brings its own words."""
     return any(any(spans.columns.get(QUOTE, ())) for spans in (pairs.true, pairs.pred))
-
-
-def type_tags(true: str | None, pred: str | None) -> Tags:
-    """The tags for the types of a pair, of which one side may be absent."""
-    sides = [(side, name) for side, name in (("true", true), ("pred", pred)) if name is not None]
-    return tuple(dict.fromkeys(f"{key}={name}" for side, name in sides for key in (side, "type")))

@@ -128,7 +128,7 @@ function drawEntry({ label, phrases }) {
   const item = element("li", "entry", element("b", "", printable(label)), " ");
   for (const [lead, type, quote] of phrases) {
     item.append(printable(lead));
-    if (type) item.append(element("bdi", "type", printable(type)), " ");
+    if (type) item.append(element("bdi", "type", printable(type)), quote ? " " : "");
     if (quote) item.append(element("bdi", "quote", printable(quote)));
   }
   return item;
