@@ -30,7 +30,6 @@ def run() -> Iterator[Row]:
     jobs = {
         "thresholds(), a point for each prediction": results.thresholds,
         "errors()": results.errors,
-        "to_html()": results.to_html,
     }
     for name, job in jobs.items():
         yield Row(f"{name}, 100,000 documents", seconds(job, repeats=3), "scoring once, from dicts", scoring)

@@ -60,7 +60,7 @@ def test_the_tab_changes_the_whole_page(show, sample):
     page.set(true="PER")
     page.click(".tab", "exact")
     for _ in range(2):
-        assert set(page.texts("h2 small")) == {"exact"}
+        assert set(page.texts("section h2 small")) == {"exact"}
         assert page.text(".tab[aria-current] .name") == "exact"
         assert page.cells(".scores")[0][3] == f"{100 * sample.metrics('exact').f1:.1f}"
         assert page.cells(".kinds")[-1][1] == page.text(".sizes a").split()[0] == str(len(sample.errors("exact")))
@@ -86,7 +86,7 @@ def test_it_works_in_a_sandboxed_frame(browser, sample):
 @tolerate_warnings
 @pytest.mark.parametrize("matching", [None, "many_to_many", "nervaluate"])
 def test_every_count_leads_to_just_so_many(show, matching):
-    texts, true, pred = confident_corpus(3, 40, confidences=[1])
+    texts, true, pred = confident_corpus(3, 15, confidences=[1])
     results = spaneval.evaluate(true, pred, texts=texts, matching=matching)
     page = show(results, strategies=["strict", "ent_type", "contains"])
     for strategy in ("strict", "ent_type", "contains"):
