@@ -20,7 +20,6 @@ from spaneval.scoring.goals import GoalsLike, as_goals
 from spaneval.scoring.names import StrategyLike, as_strategies, as_strategy
 from spaneval.scoring.scorer import TOUCHING
 from spaneval.strategies import Strategy
-from spaneval.support.files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -166,12 +165,7 @@ class Results(Summary):
         from spaneval.analysis.diff import Diff
         from spaneval.analysis.errors import as_frame
 
-        if not isinstance(old, Results):
-            raise SpanEvalError(f"a {type(old).__name__} is no earlier run. Pass what `evaluate` gave for it.")
-        show_text = self.scored.options.show_text and old.scored.options.show_text if show_text is None else show_text
-        return as_frame(
-            Diff(self.scored.showing(show_text), old.scored.showing(show_text), self.scored.checked(strategy)).columns()
-        )
+        return as_frame(Diff(*self._beside(old, show_text), self.scored.checked(strategy)).columns())
 
     def leaks(
         self, types: str | Iterable[str] | None = None, *, ignore: str | None = None, show_text: bool | None = None
@@ -376,22 +370,28 @@ class Results(Summary):
         goals: GoalsLike | None = None,
         *,
         title: str = "spaneval report",
-        max_documents: int = 200,
+        max_documents: int | None = None,
         show_text: bool | None = None,
+        old: "Results | None" = None,
     ) -> str:
-        """One self-contained page of scores, errors and the worst documents, written to `path` if that is given.
+        """One self-contained page of the scores and of every error in its text, written to `path` if that is given.
 
-        Errors are shown under the first of `strategies` that pairs entities, or else strict.
+        Each of `strategies` has a tab. `max_documents` keeps the errors of only so many documents, the worst. With
+        `old`, an earlier run on the same gold, the page opens on their `diff`.
         """
-        from spaneval.reports.html import check_is_report, report_page
+        from spaneval.reports.html import changes_page, report_page, saved
 
         chosen = self._default_strategies() if strategies is None else as_strategies(strategies)
-        page = report_page(self.scored.showing(show_text), chosen, goals, title, max_documents)
-        if path is not None:
-            check_is_report(path)
-            with replacing(path) as file:
-                file.write(page)
-        return page
+        if old is not None:
+            return saved(changes_page(*self._beside(old, show_text), chosen, goals, title, max_documents), path)
+        return saved(report_page(self.scored.showing(show_text), chosen, goals, title, max_documents), path)
+
+    def _beside(self, old: "Results", show_text: bool | None) -> tuple[ScoredCorpus, ScoredCorpus]:
+        """This run and an earlier one. They share their texts, so by default either hides them for both."""
+        if not isinstance(old, Results):
+            raise SpanEvalError(f"a {type(old).__name__} is no earlier run. Pass what `evaluate` gave for it.")
+        show_text = self.scored.options.show_text and old.scored.options.show_text if show_text is None else show_text
+        return self.scored.showing(show_text), old.scored.showing(show_text)
 
     def _documents_with(self, column: int, strategy: Strategy) -> list[int]:
         return np.flatnonzero(
