@@ -111,7 +111,7 @@ def _one_small_document(python: Path) -> Row:
     )
     ours = seconds(lambda: [spaneval.evaluate(true, pred).metrics("strict") for _ in range(SMALL_CALLS)]) / SMALL_CALLS
     theirs = _pypi_seconds(python, "score_document", [true, pred], SMALL_CALLS, 5)
-    return Row("One document of 3 spans, strict", ours * 1e6, "PyPI's spaneval", theirs * 1e6, within=5, unit="µs")
+    return Row("One document of 3 spans, strict", ours * 1e6, "PyPI's spaneval", theirs * 1e6, within=2, unit="µs")
 
 
 def _environment_with_pypi_spaneval(folder: Path) -> Path:
