@@ -18,7 +18,12 @@ plugins:
       handlers:
         python:
           paths: [src]
-          options: {show_source: false, show_root_heading: true, heading_level: 2, filters: ["!^_"], inherited_members: true}
+          options:
+            extensions: [docs/site/doctests.py]
+            filters: ["!^_"]
+            inherited_members: true
+            show_root_heading: true
+            show_source: false
 markdown_extensions:
   - attr_list
   - mkdocs-click

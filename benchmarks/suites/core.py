@@ -64,7 +64,7 @@ def _from_tags() -> Iterator[Row]:
         lambda: score(true, pred), _through_the_metric(true, pred), count_entity_tags, visit_tags
     )
     yield Row(name, ours, "seqeval's report", seconds(lambda: classification_report(true, pred), 1), faster=80)
-    yield Row(name, ours, "nervaluate", seconds(lambda: Evaluator(true, pred, list(TYPES), "list").evaluate(), 1), 30)
+    yield Row(name, ours, "nervaluate", seconds(lambda: Evaluator(true, pred, list(TYPES), "list").evaluate(), 1), 55)
     yield Row(name, ours, "a loop that counts the tags other than O", counting, within=3)
     yield Row(name, ours, "a loop that does nothing", visiting, within=3)
     yield Row(f"{name}, through the metric", metric, "the direct call", ours, within=2)
