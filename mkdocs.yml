@@ -20,7 +20,7 @@ plugins:
           paths: [src]
           options:
             extensions: [docs/site/doctests.py]
-            filters: ["!^_"]
+            filters: public
             inherited_members: true
             show_root_heading: true
             show_source: false

@@ -147,3 +147,9 @@ def test_relations_come_in_a_struct_beside_their_entities(spark):
     rows = [((spans, [(0, 1, "TREATS")]), (spans, [(doc % 2, 1 - doc % 2, "TREATS")])) for doc in range(10)]
     frame = spark.createDataFrame(rows, f"gold {document}, run {document}")
     assert evaluate(frame, "gold", "run", target="relations").metrics().f1 == 0.5
+
+
+def test_a_goal_with_confidence_has_the_bound_of_one_call(frame):
+    goals = {"*": spaneval.Goal("fully_covered", recall=0.9, confidence=0.95, per="document")}
+    tally = score(frame, goals=goals)
+    assert tally.score(goals) == pytest.approx(spaneval.evaluate(TRUE, PRED, texts=TEXTS).score(goals))

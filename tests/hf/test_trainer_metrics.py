@@ -330,3 +330,11 @@ def test_unnamed_tag_ids_that_are_not_the_models_are_refused():
     with pytest.raises(SpanEvalError, match=r"ids without names.*'B-PER' where the word's label is 'B-LOC'"):
         SpanMetrics(LABELS, [row | {"ner_tags": [1]}])
     assert SpanMetrics(LABELS, [row | {"ner_tags": [3]}])((np.array([[0, 3, 0]]), np.array([row["labels"]])))["f1"] == 1
+
+
+def test_a_goal_with_confidence_counts_documents_and_not_windows():
+    data, goals = windows(), {"*": spaneval.Goal("fully_covered", recall=0.99, confidence=0.95, per="document")}
+    n_documents = sum(bool(row["spans"]) for row in ROWS)
+    assert SpanMetrics(LABELS, data, goals=goals)(perfect(data))["score"] == pytest.approx(
+        0.05 ** (1 / n_documents) / 0.99
+    )
