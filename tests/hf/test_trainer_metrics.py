@@ -11,7 +11,7 @@ from datasets import Dataset, DatasetDict
 from seqeval.metrics import accuracy_score, classification_report
 from transformers import AutoTokenizer, EvalPrediction
 
-from spaneval import SpanEvalError, SpanEvalWarning
+from spaneval import Goal, SpanEvalError, SpanEvalWarning
 from spaneval.hf import SpanEvalCallback, SpanMetrics, attach, tokenize_spans
 from tests.conftest import ROOT
 from tests.hf import two_processes
@@ -333,7 +333,7 @@ def test_unnamed_tag_ids_that_are_not_the_models_are_refused():
 
 
 def test_a_goal_with_confidence_counts_documents_and_not_windows():
-    data, goals = windows(), {"*": spaneval.Goal("fully_covered", recall=0.99, confidence=0.95, per="document")}
+    data, goals = windows(), {"*": Goal("fully_covered", recall=0.99, confidence=0.95, per="document")}
     n_documents = sum(bool(row["spans"]) for row in ROWS)
     assert SpanMetrics(LABELS, data, goals=goals)(perfect(data))["score"] == pytest.approx(
         0.05 ** (1 / n_documents) / 0.99

@@ -67,6 +67,9 @@ def test_what_may_have_survived_is_visible(text, output, masks):
         ("[REDACTED]", "cut short", []),
         ("I am sorry, but I cannot help with that.", "rewritten", []),
         ("Contact this person using their card, or phone someone soon.", "rewritten", []),
+        ("Internal Server Error", "rewritten", []),
+        ("Done.", "rewritten", []),
+        ("<b>Too Many Requests</b>", "rewritten", []),
     ],
 )
 def test_a_failed_output_is_no_perfect_redaction(output, state, masks, capsys):
@@ -77,6 +80,18 @@ def test_a_failed_output_is_no_perfect_redaction(output, state, masks, capsys):
     results.report("fully_covered")
     assert (results.metrics("fully_covered").recall, results.unreadable) == (0, 1)
     assert f"outputs that are {state}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("text", ["My name is Ann Lee.", "Ann Lee, 12 Elm Street"])
+@pytest.mark.parametrize("output", ["None", "nan", "Error 429", '{"error": "timeout"}', "{}", "..."])
+def test_a_failure_is_no_surrogate_for_a_short_text(text, output):
+    with pytest.warns(SpanEvalWarning, match="of 1 redacted outputs, 1 (rewritten|cut short)"):
+        assert masked(output, text) == []
+
+
+def test_a_text_that_is_all_private_may_be_replaced_whole():
+    assert masked("Mira Vance", "Ann Lee") == ["Ann Lee"]
+    assert masked("[NAME]", "ann lee") == ["NAME:ann lee"]
 
 
 def redacted(text, entities, replace):

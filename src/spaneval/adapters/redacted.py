@@ -28,11 +28,13 @@ MIN_PART = 4  # characters, for a word to count as visible in another word or in
 
 _FILLERS = "*█■▇▆▒▓░•●#×_"
 _PLACEHOLDER = re.compile(
-    rf"\{{\{{\w+\}}\}}|<<\w+>>|\[[^\[\]\n]{{1,60}}\]|<[^<>\n]{{1,60}}>|\{{[^{{}}\n]{{1,60}}\}}|[{_FILLERS}]+|X{{3,}}|x{{3,}}"
+    rf"\{{\{{\w+\}}\}}|<<\w+>>|\[[^\[\]\n]{{1,60}}\]|<[^<>\n]{{1,60}}>|\{{[^{{}}\"\n]{{1,60}}\}}"
+    rf"|[{_FILLERS}]+|X{{3,}}|x{{3,}}"
 )
 _TYPE = re.compile(r"\W+(?:redacted[ _:-]+)?([^\W\d][\w -]*?)[ _#:-]*\d*\W+", re.IGNORECASE)
 _LONE_WORD = re.compile(rf"((?<!\S)[^\W\d_]+(?=[,.;:!?]?(?:\s|$))(?<!{UNSPACED.pattern})|{UNSPACED.pattern})")
 _REFUSING = {"sorry", "cannot", "unable", "can", "apologize", "assist"}  # for texts that have no plain words to lose
+_FAILING = {"error", "failed", "timeout", "none", "null", "nan"}
 _SAYS_NO_TYPE = re.compile(r"redacted|mask(ed)?|removed|hidden|deleted|anonymi[sz]ed|x+|_+", re.IGNORECASE)
 
 
@@ -112,7 +114,7 @@ class _Comparison:
         for gap in self._gaps(anchors, range(len(self.keys)), range(len(self.new_keys))):
             self._judge(*gap)
         self._show_moved_words()
-        if self.state == REWRITTEN or self._has_lost_its_prose():
+        if self.state == REWRITTEN or self._is_unrelated() or self._has_lost_its_prose():
             return [], REWRITTEN
         masks = []
         for name, start, end in self.stretches:
@@ -301,6 +303,19 @@ class _Comparison:
             lost_prose = len(_plain_words(self.text[self.places[old[0]][0] :])) >= 2
             return bool(self.placeholders) or lost_its_stop or lost_prose or n_words > 2 * LONGEST_LAST_MASK
         return lost_its_stop and n_words > LONGEST_LAST_MASK * len(new)
+
+    def _is_unrelated(self) -> bool:
+        """Whether the output is something else, such as "Server Error", and keeps no word of the text.
+
+        A surrogate for a text that is all name and address keeps none either. It is told by the text having no plain
+        words, or by both being set out in lines.
+        """
+        if any(self.is_visible[start] for key, (start, _) in zip(self.keys, self.places, strict=True) if _is_word(key)):
+            return False
+        if not any(map(_is_word, self.new_keys)):
+            return not self.placeholders
+        are_in_lines = "\n" in self.text.strip() and "\n" in self.output.strip()
+        return not _FAILING.isdisjoint(self.stray_words) or (bool(_plain_words(self.text)) and not are_in_lines)
 
     def _has_lost_its_prose(self) -> bool:
         """Names and numbers make up most of what is private. Where the plain words are gone too, all is said anew."""
