@@ -173,3 +173,13 @@ def test_redacted_text_is_read_from_files(tmp_path, name, content):
 def test_bad_input_is_refused(outputs, texts, message):
     with pytest.raises(SpanEvalError, match=message):
         from_redacted(outputs, texts)
+
+
+@pytest.mark.parametrize(
+    ("header", "cures"), [("ID;Redacted Text", "`redacted=True`"), ("id;output", "`raw_output=True`.*`redacted=True`")]
+)
+def test_a_table_of_outputs_names_the_option_that_reads_it(tmp_path, header, cures):
+    saved(tmp_path, "run.csv", f"{header}\na;{OUTPUTS[0]}\n")
+    with pytest.raises(SpanEvalError, match=f"looks like a table of .*{cures}"):
+        spaneval.read(tmp_path / "run.csv")
+    assert len(spaneval.read(tmp_path / "run.csv", redacted=True, texts=["Hi Ann, how are you?"])[0]) == 1

@@ -31,6 +31,16 @@ LOOKALIKES = [
     (rb"\s*[\[{(][\s\[{(]*'[^'\n]*'\s*[:,]", "Python's own notation, not JSON: its quotes are single", _TO_JSON),
     (rb"(#.*\n\s*+)*+(---\s|(- )?[\w-]+:( .*)?\r?\n\s*(- |[\w-]+:\s))", "YAML, but not that of Rasa", _TO_JSON),
 ]
+# A table of outputs has no spans or tags to be told by, so it is read as one only on request.
+_HAS_COLUMN = rb"(?i)(?!.*(start|begin|tag|label|span))(.*[,;\t] ?)?\"?(%s)([ _]text)?\"?([,;\t]|\r?\n)"
+OUTPUT_TABLES = [
+    (_HAS_COLUMN % rb"redacted|anonymi[sz]ed|masked|deidentified", "a table of redacted texts", "Set `redacted=True`."),
+    (
+        _HAS_COLUMN % rb"(raw_|model_)?output|completion|response|generated|generation|answer",
+        "a table of a system's outputs",
+        "Set `raw_output=True` for a language model's, or `redacted=True` for a redactor's.",
+    ),
+]
 
 
 @contextmanager
@@ -42,7 +52,7 @@ def saying_what_it_is(given: Input) -> Iterator[None]:
         if error.line is None or error.file != given.paths[0]:
             raise
         start = given.first_bytes.removeprefix(b"\xef\xbb\xbf")
-        for pattern, kind, cure in LOOKALIKES:
+        for pattern, kind, cure in LOOKALIKES if given.options.holds_outputs else LOOKALIKES + OUTPUT_TABLES:
             if re.match(pattern, start):
                 raise file_error(error.file, None, f"this looks like {kind}. {cure}") from None
         raise
