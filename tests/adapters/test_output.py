@@ -52,6 +52,11 @@ def outcome(output, text=TEXT, **options):
         {"choices": [{"message": {"role": "assistant", "content": None, "tool_calls": [CALL]}}]},
         SimpleNamespace(role="assistant", content=[SimpleNamespace(type="tool_use", input=own) for own in ITEMS]),
         [{"generated_text": JSON}],
+        'People: ```{"PER": ["Ann O\'Lee"]}``` Places: ```{"LOC": ["Oslo"]}```',
+        f'{{"ORG": ["Oslo"]}} No, that is wrong: {JSON}',
+        f'{JSON}\n\nText: Bob went to Rome.\nEntities: {{"PER": ["Bob"], "LOC": ["Rome"]}}',
+        json.dumps({"PER": ["Ann O'Lee"], "LOC": ["Oslo"], "confidence": 0.9}),
+        json.dumps([{"entity_name": own["text"], "entity_type": own["label"]} for own in ITEMS]),
         ITEMS,
     ],
 )
@@ -292,3 +297,64 @@ def test_the_index_places_as_a_search_of_the_whole_text_does(monkeypatch):
         return from_mentions([{"X": strings}], [text], fuzzy=True, occurrences="all")
 
     assert placed(0, 0) == placed(10**9, 10**9)
+
+
+CHAT = {"choices": [{"message": {"role": "assistant", "content": JSON}}]}
+SAID = {
+    "type": "message",
+    "status": "completed",
+    "role": "assistant",
+    "content": [{"type": "output_text", "text": JSON}],
+}
+RESPONSES = {"object": "response", "text": {"format": {"type": "text"}}, "output": [{"type": "reasoning"}, SAID]}
+THOUGHT = {"text": '[{"text": "flew", "label": "X"}]', "thought": True}
+SERVICES = {
+    "OpenAI's batch": {"id": "req_1", "custom_id": "a", "response": {"status_code": 200, "body": CHAT}, "error": None},
+    "a batch of Responses": {"custom_id": "a", "response": {"status_code": 200, "body": RESPONSES}},
+    "Anthropic's batch": {"custom_id": "a", "result": {"type": "succeeded", "message": SAID}},
+    "Responses": RESPONSES,
+    "a call in Responses": RESPONSES | {"output": [{"type": "function_call", "name": "f", "arguments": JSON}]},
+    "Gemini": {"candidates": [{"content": {"role": "model", "parts": [THOUGHT, {"text": JSON}]}}]},
+    "a call in Gemini": {"candidates": [{"content": {"parts": [{"functionCall": {"args": {"entities": ITEMS}}}]}}]},
+    "Ollama": {"model": "m", "response": JSON, "done": True},
+    "Bedrock": {"output": {"message": {"role": "assistant", "content": [{"text": JSON}]}}, "stopReason": "end_turn"},
+}
+
+
+@pytest.mark.parametrize("response", SERVICES.values(), ids=SERVICES)
+def test_the_responses_of_services(response, tmp_path):
+    assert outcome(response) == (GOLD, "read")
+    assert evaluate([GOLD], [response], texts=[TEXT]).metrics().f1 == 1
+    gold = spaneval.to_documents([GOLD], texts=[TEXT], ids=["a"])
+    run = spaneval.read(saved(tmp_path, "run.jsonl", json_lines([response])), texts=gold)
+    assert evaluate(gold, run).metrics().f1 == 1
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        {"custom_id": "a", "response": None, "error": {"code": "batch_expired"}},
+        {"custom_id": "a", "response": {"status_code": 429, "body": {"error": {"message": "Slow down"}}}},
+        {"custom_id": "a", "result": {"type": "expired"}},
+        RESPONSES | {"output": [{"type": "reasoning"}]},
+        {"promptFeedback": {"blockReason": "SAFETY"}},
+        {"candidates": [{"finishReason": "SAFETY"}]},
+    ],
+)
+def test_a_request_that_failed_is_unreadable(response):
+    assert outcome(response) == ([], "unreadable")
+
+
+def test_an_expression_picks_the_output(tmp_path):
+    path = saved(tmp_path, "run.jsonl", json_lines([{"log": {"turns": [{"said": JSON}]}}]))
+    run = spaneval.read(path, fields={"spans": "log.turns[0].said"}, raw_output=True, texts=[TEXT])
+    assert evaluate([GOLD], run).metrics().f1 == 1
+
+
+def test_a_single_capital_is_a_type_unless_the_text_has_such_tags():
+    assert outcome("<P>Adults</P> took <I>aspirin</I>.", "Adults took aspirin.")[0] == [("P", 0, 6), ("I", 12, 19)]
+    assert outcome("<P><PER>Ann</PER> left.</P>", "<P>Ann left.</P>")[0] == [("PER", 3, 6)]
+
+
+def test_an_invented_name_after_its_type_does_not_become_a_type():
+    assert [own.entity_type for own in from_output(['[["PER", "Zelda Quux"]]'], [TEXT])[0]] == ["PER"]

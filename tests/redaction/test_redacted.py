@@ -34,6 +34,7 @@ def masked(output, text=TEXT):
         ("J*** ****** *****", "************1234", ["ohn Quincy Smith", "411111111111"]),
         ("SMITH, Mira", "[CARD]", ["John Quincy", "CARD:4111111111111234"]),
         ("[John Quincy Smith]", "[CARD]", ["CARD:4111111111111234"]),
+        ("[JOHN_QUINCY_SMITH]", "[CARD]", ["CARD:4111111111111234"]),
         ("Mira Smithson", "[CARD]", ["John Quincy", "CARD:4111111111111234"]),
     ],
 )
@@ -183,3 +184,23 @@ def test_a_table_of_outputs_names_the_option_that_reads_it(tmp_path, header, cur
     with pytest.raises(SpanEvalError, match=f"looks like a table of .*{cures}"):
         spaneval.read(tmp_path / "run.csv")
     assert len(spaneval.read(tmp_path / "run.csv", redacted=True, texts=["Hi Ann, how are you?"])[0]) == 1
+
+
+def test_numbered_files_are_in_the_order_of_their_numbers(tmp_path):
+    texts = [f"Room {number} is booked for Ann." for number in range(12)]
+    for number, text in enumerate(texts):
+        saved(tmp_path, f"run/{number}.txt", text.replace("Ann", "[NAME]"))
+    run = spaneval.read(tmp_path / "run", redacted=True, texts=texts)
+    assert [[own.original_text for own in masks] for masks in run] == [["Ann"]] * 12
+
+
+def test_outputs_that_hide_nothing_may_be_the_wrong_field():
+    with pytest.warns(SpanEvalWarning, match="hide nothing.*`fields`"):
+        from_redacted([TEXT] * 10, [TEXT] * 10)
+
+
+@pytest.mark.filterwarnings("ignore::spaneval.SpanEvalWarning")
+@pytest.mark.parametrize("failure", ["other texts", "Internal Server Error", "None"])
+def test_a_run_of_failures_protects_next_to_nothing(gold, failure):
+    outputs = random.Random(0).sample(gold.texts, len(gold)) if failure == "other texts" else [failure] * len(gold)
+    assert spaneval.evaluate(gold, from_redacted(outputs, gold.texts)).metrics("fully_covered").recall < 0.02

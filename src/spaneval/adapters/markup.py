@@ -11,6 +11,7 @@ from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr
 
 BRACKETS, LINKS, TAGS = "brackets", "links", "tags"
 RASA = "rasa"  # links, of which none is to an address
+LETTER_TAGS = "letter tags"  # tags, among which a single capital is a type
 MAX_DEPTH = 100
 
 _NAME = r"[^\W\d][\w.-]{0,99}+"
@@ -142,11 +143,12 @@ def _link_types(match: re.Match[str]) -> list[tuple[str, dict[str, Any]]]:
         raise SpanEvalError(f'{short_repr(match["json"])} must be JSON such as {{"entity": "city"}}.') from None
 
 
-def _tags(marked: str, fail: Fail) -> Iterator[_Mark]:
+def _tags(marked: str, fail: Fail, capitals_are_types: bool = False) -> Iterator[_Mark]:
     opened: list[re.Match[str]] = []
     for match in _TAG.finditer(marked):
         name = match["name"] or "END"  # OpenNLP writes <START:person> Ann <END>
-        if _HTML.fullmatch(name) or name.lower() in _SPECIAL_TOKENS:
+        is_html = _HTML.fullmatch(name) and not (capitals_are_types and len(name) == 1 and name.isupper())
+        if is_html or name.lower() in _SPECIAL_TOKENS:
             continue
         if not (match["closes"] or match["name"] == "END"):
             opened.append(match)
@@ -171,6 +173,7 @@ _STYLES: dict[str, Callable[[str, Fail], Iterator[_Mark]]] = {
     BRACKETS: _brackets,
     LINKS: _links,
     TAGS: _tags,
+    LETTER_TAGS: partial(_tags, capitals_are_types=True),
     RASA: partial(_links, may_be_addresses=False),
 }
 

@@ -24,6 +24,7 @@ MAX_CHARACTERS = 2_000_000  # in one text
 ANCHOR = 4  # tokens in a row that are taken to be in their right place
 LONGEST_MASK = 40  # words. Where more are gone in one stretch, the output has left them out.
 LONGEST_LAST_MASK = 8  # the same for the end of the text, where a cut is likelier than a mask
+MANY = 10  # outputs or words, for chance to be ruled out
 MIN_PART = 4  # characters, for a word to count as visible in another word or in another place
 
 _FILLERS = "*█■▇▆▒▓░•●#×_"
@@ -44,6 +45,12 @@ class Mask(NamedTuple):
     end: int
 
 
+class Output(NamedTuple):
+    masks: list[Mask]
+    state: str
+    changes_words: bool = False  # beyond putting placeholders for names and numbers
+
+
 def masks_of(outputs: Sequence[Any], texts: Sequence[str]) -> tuple[Spans, list[str]]:
     """The masks of all documents, and the state of each one's output."""
     found = []
@@ -54,23 +61,29 @@ def masks_of(outputs: Sequence[Any], texts: Sequence[str]) -> tuple[Spans, list[
         if max(len(text), len(output or "")) > MAX_CHARACTERS:
             raise SpanEvalError(f"the text is past the limit of {MAX_CHARACTERS:,} characters. Split it.", document=doc)
         found.append(_masks(output or "", text))
-    states = [state for _, state in found]
+    n_rewritten = sum(own.state == REWRITTEN for own in found)
+    if n_rewritten >= max(MANY, len(found) / 3):
+        # These may well be the outputs of other texts, of which a short one can pass for a redaction by chance.
+        found = [Output([], REWRITTEN) if own.changes_words else own for own in found]
+    if len(found) >= MANY and not any(own.masks or own.state != READ for own in found):
+        warn("the outputs hide nothing of their texts. If a file has them in another field, name that with `fields`.")
+    states = [own.state for own in found]
     if failures := Counter(state for state in states if state != READ):
         warn(
             f"of {len(states):,} redacted outputs, {', '.join(f'{n:,} {state}' for state, n in failures.items())}; the "
             f"first is document {min(map(states.index, failures))}. What they leave out counts as visible. Check that "
-            "each is its own text, whole, with only the private parts changed."
+            "each is its own text, whole, with only the private parts changed, and that they are in the gold's order."
         )
-    rows = [mask for masks, _ in found for mask in masks]
+    rows = [mask for own in found for mask in own.masks]
     columns = ([row[at] for row in rows] for at in range(3))
-    return RawSpans([len(masks) for masks, _ in found], *columns).checked({}), states  # type: ignore[arg-type]
+    return RawSpans([len(own.masks) for own in found], *columns).checked({}), states  # type: ignore[arg-type]
 
 
-def _masks(output: str, text: str) -> tuple[list[Mask], str]:
+def _masks(output: str, text: str) -> Output:
     if not output.strip():
-        return [], EMPTY if text.strip() else READ
+        return Output([], EMPTY if text.strip() else READ)
     if len(output) == len(text) and (masks := _overwritten(output, text)) is not None:
-        return masks, READ
+        return Output(masks, READ)
     return _Comparison(output, text).masks()
 
 
@@ -109,20 +122,21 @@ class _Comparison:
         self.stray_words: list[str] = []  # in the output, and not where they stand in the text
         self.state = READ
 
-    def masks(self) -> tuple[list[Mask], str]:
+    def masks(self) -> Output:
         anchors = [run for run in shared_runs(self.keys, self.new_keys) if run.length >= ANCHOR]
         for gap in self._gaps(anchors, range(len(self.keys)), range(len(self.new_keys))):
             self._judge(*gap)
         self._show_moved_words()
         if self.state == REWRITTEN or self._is_unrelated() or self._has_lost_its_prose():
-            return [], REWRITTEN
+            return Output([], REWRITTEN)
         masks = []
         for name, start, end in self.stretches:
             for hidden in re.finditer(b"\0+", self.is_visible[start:end]):
                 part = self.text[start + hidden.start() : start + hidden.end()]
                 first = start + hidden.start() + len(part) - len(part.lstrip())
                 masks += [Mask(name, first, first + len(part.strip()))] if part.strip() else []
-        return _joined(masks, self.text), self.state
+        hides_prose = any(_plain_words(self.text[start:end]) for _, start, end in masks)
+        return Output(_joined(masks, self.text), self.state, hides_prose or bool(self.stray_words))
 
     def _read_output(self) -> None:
         """What the text itself has, such as [1] or a bullet, is no placeholder."""
@@ -268,7 +282,12 @@ class _Comparison:
                 inside, outside = inside + step, outside + step
 
     def _show_words_in_placeholders(self, old: range, new: range) -> None:
-        """[Ann Lee] hides nothing. Letter case counts here, since [HOSPITAL] may well replace a Hospital."""
+        """[Ann Lee] hides nothing. Nor does [ANN_LEE], though [HOSPITAL] may well replace a Hospital Real."""
+        for name in {_type_of(self.placeholders[at]) for at in new if at in self.placeholders}:
+            spelled = name.lower().replace("_", " ").split()
+            for at in old if len(spelled) > 1 or len(old) == 1 else ():
+                if self.keys[at : at + len(spelled)] == spelled:
+                    self._show(at, at + len(spelled) - 1)
         words = {
             word
             for at in new
@@ -322,12 +341,19 @@ class _Comparison:
         strays = set(self.stray_words)
         if strays & _REFUSING and 2 * len(self.stray_words) > sum(map(_is_word, self.new_keys)):
             return True
+        if len(strays) >= MANY and self._has_other_vocabulary():
+            return True
         n_new = sum(key_of(word[1]) in strays for word in _plain_words(self.output)) if strays else 0
         if n_new < 2 and (strays or self.placeholders):
             return False
         plain = _plain_words(self.text)
         n_lost = sum(not self.is_visible[word.start(1)] for word in plain)
         return n_lost >= max(0.7 * len(plain), 3 if n_new else 4)
+
+    def _has_other_vocabulary(self) -> bool:
+        """Any two long texts share their commonest words, so here each word counts once."""
+        ours, theirs = ({word[1] for word in _plain_words(own)} for own in (self.text, self.output))
+        return min(len(ours - theirs), len(theirs - ours)) >= max(2 * MANY, len(ours) / 2)
 
     def _name(self, old: range, placeholders: list[str]) -> None:
         """Give a stretch its placeholders' type. Several divide it only where there is a word for each."""

@@ -56,7 +56,9 @@ def with_advice(problem: SpanEvalError | SpanEvalWarning, command: click.Command
     if "<hidden" in message:
         parts.append("--show-text shows what is hidden.")
     if message.startswith("system ") and "--pred-" in " ".join(parts):
-        parts.append("That applies to every run. To mend this one only, give it to spaneval convert, without pred-.")
+        parts.append(
+            "That applies to every run. To mend one, give it to spaneval convert, with these flags less pred-."
+        )
     if isinstance(problem, SpanEvalError) and problem.read_as and problem.file and problem.line:
         parts.append(f"To see the lines, run: spaneval inspect {shlex.quote(problem.file)}")
     return " ".join(parts)

@@ -130,7 +130,7 @@ SCORING_FLAGS = {
     ),
     "show_text": _flag(
         "--show-text/--no-text",
-        "Whether listings, reports and messages quote the text. [default: not in a gate]",
+        "Whether listings, reports and messages quote the text. [default: all but a gate's log]",
         default=None,
     ),
 }

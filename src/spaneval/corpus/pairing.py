@@ -159,6 +159,8 @@ def _shared_fields(true: Documents, pred: Documents) -> Iterator[_Field]:
 def _like(ids: Sequence[Any], other: Documents, files: list[str] | None) -> list[tuple[str, Sequence[Any]]]:
     """What stands for one side's ids on the other. Under another name, only shared values can show that."""
     candidates = [(name, values) for name, values in other.columns.items() if looks_like_id(name)]
+    # A field that many documents share, such as a template's id, cannot stand for ids that are each one's own.
+    candidates = [(name, values) for name, values in candidates if 2 * len(set(map(str, values))) > len(set(ids))]
     candidates += [(FILE_NAME, files)] if files else []
     return [(name, values) for name, values in candidates if set(map(str, ids)) & set(map(str, values))]
 

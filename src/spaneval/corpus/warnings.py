@@ -124,7 +124,8 @@ def _of_types(stats: CorpusStats, options: Options) -> Iterator[str]:
     if not stats.true_types and not is_filtered and is_enough:
         cure = "Check that the annotated file and field were given."
         yield f"the gold has no {options.noun} at all, so every score is 0. {cure}"
-    pred_only = _frequent_in_one(stats.pred_types, stats.true_types)
+    left_out = {name: 0 for name, new in (options.true_label_map or {}).items() if new is None}  # on purpose
+    pred_only = _frequent_in_one(stats.pred_types, {**left_out, **stats.true_types})
     if pred_only and (true_only := _frequent_in_one(stats.true_types, stats.pred_types)):
         guess = {name: closest(name, true_only) for name in pred_only}
         if len(pred_only) == len(true_only) == 1:

@@ -23,7 +23,7 @@ _SAID = (
     "pred",
     "answer",
 )
-OUTPUT_FIELDS = (*_SAID, "generation", "messages", "message", "choices", "entities")
+OUTPUT_FIELDS = (*_SAID, "generation", "messages", "message", "choices", "candidates", "entities", "result")
 _CHANGED = ("redacted", "anonymized", "anonymised", "masked", "deidentified")
 REDACTED_FIELDS = (*_CHANGED, *(f"{word}_text" for word in _CHANGED), *_SAID, *FIELD_NAMES["text"])
 UNITS = (*OFFSET_UNITS, TOKENS)

@@ -1,6 +1,7 @@
 """Outputs with nothing around them: a line or a JSON string for each document, or a .txt file in a folder."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -29,11 +30,11 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     if not options.holds_outputs:
         raise file_error(given.path, None, "say what kind of output this is, with `redacted` or `raw_output`.")
     if given.contents[0]:
-        raw = of_outputs(
-            [exact_text(path, options.encoding).removeprefix(BOM) for path in given.contents[1]], options.redacted
-        )
-        ids = [str(id_of_file(given, path)) for path in given.paths]
-        yield replace(raw, documents=replace(raw.documents, ids=ids, source=Source(given.paths)))
+        files = sorted(zip(given.paths, given.contents[1], strict=True), key=lambda own: _in_numeric_order(own[0]))
+        raw = of_outputs([exact_text(file, options.encoding).removeprefix(BOM) for _, file in files], options.redacted)
+        paths = [path for path, _ in files]
+        ids = [str(id_of_file(given, path)) for path in paths]
+        yield replace(raw, documents=replace(raw.documents, ids=ids, source=Source(paths)))
         return
     lines = [line.rstrip("\r\n") for _, line in given.first_file]
     raw = of_outputs(lines if given.suffix == ".txt" else _strings(given.path, lines), options.redacted)
@@ -41,6 +42,11 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
 
 
 FORMAT = Format(("outputs",), detect, read, turn=0)
+
+
+def _in_numeric_order(path: str) -> str:
+    """2.txt comes before 10.txt, as a loop wrote them. That decides the pairs where the gold has no ids."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), path)
 
 
 def _strings(path: str, lines: list[str]) -> list[Any]:

@@ -1,11 +1,12 @@
 """From what a language model returns to mentions and relations. Nothing that it wrote is ever run."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from spaneval.adapters.documents import READ, REPAIRED_OUTPUT, UNREADABLE
-from spaneval.adapters.markup import parse_markup, style_of
+from spaneval.adapters.markup import LETTER_TAGS, parse_markup, style_of
 from spaneval.adapters.mentions.records import Mention
 from spaneval.adapters.output.data import data_in, whole_json
 from spaneval.adapters.output.items import Answer, answer_of, unusable
@@ -76,16 +77,40 @@ def _readings(content: str, text: str | None) -> Iterator[tuple[Answer, str]]:
     state = REPAIRED_OUTPUT if any(own.is_repaired for _, own in found) else READ
     if len(answers) > 1 and all(answer.is_one_item for answer, _ in answers):  # a line for each
         yield _or_fail(answer_of([own.value for _, own in answers], text), content), state
+    if len(answers) > 1 and text is not None:  # a model may run on, with a text of its own and that one's entities
+        answers = [pair for pair in answers if _is_about(pair[0], text)] or answers
+        if _are_parts([answer for answer, _ in answers]):
+            yield Answer([own for answer, _ in answers for own in answer.mentions], [], is_by_label=True), state
     answers.sort(key=lambda pair: pair[1].is_fenced)
     for answer, own in reversed(answers):
         if answer.mentions or answer.relations:
             yield answer, REPAIRED_OUTPUT if own.is_repaired else READ
-    if style := style_of([content], is_markup=True):
+    if style := _style_of(content, text):
         problems: list[str] = []
         if mentions := _marked_mentions(content, style, text, problems):
             yield Answer(mentions, []), REPAIRED_OUTPUT if problems else READ
     if answers or (text and _is_copy(content, text)):
         yield Answer([], []), state
+
+
+def _style_of(content: str, text: str | None) -> str | None:
+    """<P> and <I> are types of clinical trials. They are taken for HTML only where the text has them too."""
+    if any(tag not in (text or "") for tag in re.findall("</[A-Z]>", content)):
+        return LETTER_TAGS
+    return style_of([content], is_markup=True)
+
+
+def _is_about(answer: Answer, text: str) -> bool:
+    return not answer.mentions or any(not own.text or own.text.casefold() in text.casefold() for own in answer.mentions)
+
+
+def _are_parts(answers: list[Answer]) -> bool:
+    """Whether each lists other types and other strings, as in "People: {...} Places: {...}". A correction would not."""
+    if len(answers) < 2 or any(answer.relations or not answer.mentions for answer in answers):
+        return False
+    labels = [{own.label for own in answer.mentions} for answer in answers]
+    strings = [{own.text for own in answer.mentions} for answer in answers]
+    return all(sum(map(len, sets)) == len(set().union(*sets)) for sets in (labels, strings))
 
 
 def _marked_mentions(content: str, style: str, text: str | None, problems: list[str]) -> list[Mention]:

@@ -17,8 +17,10 @@ NO_LABEL = "(unlabelled)"
 _REFUSES = re.compile("errors?|refusal|message|detail|warning|sorry|status")
 _REMARKS = re.compile(
     "reason(ing)?|explanation|rationale|thoughts?|notes?|comments?|text|input|sentence|id|count|status|errors?"
+    "|confidence"
 )
 _NOTHING = re.compile(r"\s*(none|null|n/?a|-)?\s*", re.IGNORECASE)
+_NAME_KEYS = ("name", "entity_name", "entityName", "phrase", "surface_form")
 _RELATION_KEYS = (KEY, "triples", "triplets", "relationships")
 
 
@@ -121,7 +123,8 @@ def _mentions(item: Any, label: Any, text: str | None) -> Iterator[Mention]:
     if isinstance(item, str | int | float) and not isinstance(item, bool):
         yield _mention({"text": item}, label, text)
     elif isinstance(item, list | tuple) and list(map(type, item[:2])) == [str, str]:
-        is_turned = text is not None and item[0] not in text and item[0].isupper() and item[1] in text
+        is_turned = text is not None and item[0] not in text and item[0].isupper()
+        is_turned = is_turned and (" " in item[1] or item[1] in str(text))
         numbers = dict(zip(("start", "end"), (own for own in item[2:] if type(own) is int), strict=False))
         yield _mention({"text": item[is_turned], "label": item[not is_turned], **numbers}, None, text)
     elif (record := item if type(item) is dict else as_record(item, IN_MEMORY)) is None:
@@ -149,8 +152,8 @@ def _mention(record: dict[Any, Any], label: Any, text: str | None) -> Mention:
         return Mention(record["text"], _label(record["label"]))
     record = {key: own for key, own in record.items() if own is not None}
     keys = IN_MEMORY.keys(record)
-    if "name" in record and not keys["mention"]:
-        record["text"] = record.pop("name")
+    if not keys["mention"] and (name_key := next((key for key in _NAME_KEYS if key in record), None)):
+        record["text"] = record.pop(name_key)
     elif keys["label"] == ["entity"] and not keys["mention"] and not keys["start"]:
         record["text"] = record.pop("entity")
     keys = IN_MEMORY.keys(record)
@@ -220,7 +223,8 @@ def _plain(value: Any) -> Any:
 
 def _has_string(record: Mapping[Any, Any]) -> bool:
     return any(
-        isinstance(record.get(key), str | int | float) for key in (*IN_MEMORY.keys(record)["mention"], "name", "entity")
+        isinstance(record.get(key), str | int | float)
+        for key in (*IN_MEMORY.keys(record)["mention"], *_NAME_KEYS, "entity")
     )
 
 

@@ -1,9 +1,9 @@
 """What a model said, out of the message, the response or the reasoning around it."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
+from spaneval.adapters.output.services import as_message, field, has
 from spaneval.core.exceptions import SpanEvalError, short_repr
 
 _THOUGHT = "think|thinking|reasoning|thought"
@@ -14,40 +14,41 @@ _WRAPPING = re.compile(r"</?(?:answer|output|result|response|json|entities|text|
 def is_output(row: Any) -> bool:
     """Whether something that stands for a document is a string, a message, a conversation or a response."""
     first = row[0] if isinstance(row, list | tuple) and row else row
-    return isinstance(row, str) or _is_message(first)
+    return isinstance(row, str) or _is_message(first) or as_message(row) is not None
 
 
 def content_of(output: Any) -> list[Any]:
     """The arguments of each call of a tool, or else the one text or value that was returned."""
     if isinstance(output, str):
         return [output]
+    output = as_message(output) or output
     if isinstance(output, list | tuple) and output and _is_message(output[0]):
-        said = [own for own in output if _field(own, "role") in (None, "assistant", "model")]
-        calls = [own for own in said if _field(own, "tool_calls")]
+        said = [own for own in output if field(own, "role") in (None, "assistant", "model")]
+        calls = [own for own in said if field(own, "tool_calls")]
         return content_of((calls or said or [None])[-1])
     if output is None:
         raise SpanEvalError("there is no output. Give [] where nothing is found.")
     if not _is_message(output):
         return [output]
-    if inner := _field(output, "choices") or _field(output, "generated_text"):
-        return content_of(inner[0] if _field(output, "choices") else inner)
-    if not isinstance(_field(output, "message"), str | None):
-        return content_of(_field(output, "message"))
-    content = _field(output, "content") or _field(output, "text")
+    if inner := field(output, "choices") or field(output, "generated_text"):
+        return content_of(inner[0] if field(output, "choices") else inner)
+    if not isinstance(field(output, "message"), str | None):
+        return content_of(field(output, "message"))
+    content = field(output, "content") or field(output, "text")
     parts = content if isinstance(content, list) else []
     calls = [
-        _field(_field(call, "function") or call, "arguments") or _field(call, "args")
-        for call in _field(output, "tool_calls") or ()
+        field(field(call, "function") or call, "arguments") or field(call, "args")
+        for call in field(output, "tool_calls") or ()
     ]
-    calls += [_field(part, "input") for part in parts if _field(part, "type") == "tool_use"]
+    calls += [field(part, "input") for part in parts if field(part, "type") == "tool_use"]
     if calls := [call for call in calls if call is not None]:
         return calls
     if not content:
         raise SpanEvalError(
-            f"the message has no content{f': {short_repr(own)}' if (own := _field(output, 'refusal')) else ''}."
+            f"the message has no content{f': {short_repr(own)}' if (own := field(output, 'refusal')) else ''}."
         )
     return [
-        "".join(part if isinstance(part, str) else str(_field(part, "text") or "") for part in parts)
+        "".join(part if isinstance(part, str) else str(field(part, "text") or "") for part in parts)
         if parts
         else content
     ]
@@ -65,22 +66,14 @@ def _is_message(value: Any) -> bool:
     if value is None or isinstance(value, str | list | tuple):
         return False
     # An entity may have a role too, as a person may be a doctor.
-    has_role = _field(value, "role") in ("assistant", "model", "user", "system", "tool") and _has(value, "content")
+    has_role = field(value, "role") in ("assistant", "model", "user", "system", "tool") and has(value, "content")
     has_choices = (
-        isinstance(choices := _field(value, "choices"), list) and bool(choices) and not isinstance(choices[0], str)
+        isinstance(choices := field(value, "choices"), list) and bool(choices) and not isinstance(choices[0], str)
     )
     return (
         has_role
         or has_choices
-        or _has(value, "generated_text")
-        or _has(value, "tool_calls")
-        or _has(_field(value, "message"), "content")
+        or has(value, "generated_text")
+        or has(value, "tool_calls")
+        or has(field(value, "message"), "content")
     )
-
-
-def _has(value: Any, name: str) -> bool:
-    return name in value if isinstance(value, Mapping) else hasattr(value, name)
-
-
-def _field(value: Any, name: str) -> Any:
-    return value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)

@@ -7,10 +7,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from spaneval.adapters.options import OFFSETS
 from spaneval.adapters.tags.decoder import UNTYPED
 from spaneval.core.entity import NO_TYPE
 from spaneval.core.exceptions import GOLD, PREDICTIONS, name_repr
-from spaneval.corpus.options import Options
+from spaneval.core.pairs import join
+from spaneval.corpus.options import RELATIONS, Options
 from spaneval.corpus.slips.batch import Batch, Evidence, correct_pairs, f1, f1_change
 from spaneval.corpus.statistics import CorpusStats
 
@@ -21,6 +23,7 @@ NEVER_A_TYPE = {"none", "null", "nil", "nan", "pad", "padding", "outside", *_NO_
 SELDOM_A_TYPE = {"o", "other", "others", "out", "na", "neg", "background"}
 # Where the gold's tags have no O, a type with this share of at least this many tokens is taken to stand for it.
 OUTSIDE_SHARE, MIN_TOKENS = 2 / 3, 20
+MANY_COVERED = 5
 
 
 def measure_outside(batch: Batch) -> Evidence:
@@ -139,12 +142,16 @@ def measure_dropped(batch: Batch) -> Evidence:
     if not only:
         return {}
     sides = ((GOLD, batch.true, options.true_label_map or {}), (PREDICTIONS, batch.pred, options.label_map or {}))
-    return {
+    evidence: dict[str, tuple[int, ...]] = {
         f"dropped {side} {name}": (count,)
         for side, documents, renamed in sides
         for name, count in documents.spans.type_counts().items()
         if renamed.get(name, name) not in (*only, NO_TYPE, None)
     }
+    if options.match_on == OFFSETS and options.target != RELATIONS:
+        under_any = join(batch.pairs.true, batch.pred.spans)
+        evidence["under any type"] = (len(np.unique(under_any.true_index[under_any.shared == under_any.true_length])),)
+    return evidence
 
 
 def explain_filter(stats: CorpusStats, options: Options) -> str | None:
@@ -157,12 +164,18 @@ def explain_filter(stats: CorpusStats, options: Options) -> str | None:
     if twins := {name: kept[name.casefold()] for name in foreign if name.casefold() in kept}:
         renamed = {**(options.label_map or {}), **twins}
         return f"the filter drops the predicted types {list(twins)} for their letter case. Set `label_map={renamed!r}`."
-    if stats.n_pred >= stats.n_true / 10 or sum(foreign.values()) <= sum(pred.values()) / 2:
+    if stats.n_pred >= stats.n_true / 10:
+        return None
+    (covered,) = stats.evidence.get("under any type", (0,))
+    if sum(foreign.values()) > sum(pred.values()) / 2:
+        what = f"{sum(foreign.values()):,} predictions of types that the gold lacks, {name_repr(sorted(foreign), 200)}"
+    elif covered >= max(MANY_COVERED, stats.n_true / 2):
+        what = f"predictions of other types that cover {covered:,} of the {stats.n_true:,} true entities"
+    else:
         return None
     dropped = {**(options.true_label_map or {}), **dict.fromkeys(sorted(true))}
     return (
-        f"the filter drops {sum(foreign.values()):,} predictions of types that the gold lacks, "
-        f"{name_repr(sorted(foreign), 200)}. If they are masks for any type, filter only the gold: leave "
+        f"the filter drops {what}. If they are masks for any type, filter only the gold: leave "
         f"`ignore_all_types_but` out{f', and set `true_label_map={dropped!r}`' if true else ''}."
     )
 

@@ -33,7 +33,7 @@ def read_records(
 ) -> Iterator[RawDocuments]:
     """A document for each record, or for each group of rows."""
     sample, records = sampled(records)
-    if sample and (key := output_field(sample, options)):
+    if key := output_field(sample, options):
         yield from read_outputs(records, key, options, batch_size)
     else:
         yield from _as_objects(*_settled(path, sample, records, options), batch_size)
@@ -48,7 +48,7 @@ def read_chunks(
         head.append(chunk)
         n_head += len(chunk.lines)
     sample, given = sampled(_records_in(chain(head, rest)))
-    if sample and (key := output_field(sample, options)):
+    if key := output_field(sample, options):
         yield from read_outputs(given, key, options, batch_size)
         return
     reader, records = _settled(path, sample, given, options)

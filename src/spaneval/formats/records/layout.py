@@ -129,7 +129,8 @@ def _annotations(
     raise SpanEvalError(
         f"none of the fields {private(list(examples)[:12])} holds spans (a start, an end and a label for each) or "
         "tags. Name the right ones with `fields`, or set `format`. Lists of strings by type go inside an 'entities' "
-        f"field, and a field with inline markup is named as the spans. {TRY_INSPECT}"
+        "field, and a field with inline markup is named as the spans. For a redactor's texts, set `redacted=True`. "
+        + TRY_INSPECT
     )
 
 

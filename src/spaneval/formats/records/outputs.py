@@ -13,18 +13,26 @@ from spaneval.core.field_names import found
 from spaneval.formats.options import OUTPUT_FIELDS, ReadOptions
 from spaneval.formats.records.annotators import Record
 from spaneval.formats.records.batches import Batch
+from spaneval.formats.records.expressions import with_expressions
 from spaneval.formats.records.shapes import examples_of
 
 
 def output_field(sample: Sequence[Record], options: ReadOptions) -> str | None:
     """The field to read as output. Unasked, that is only where the records have nothing else that could be read."""
+    if not sample:
+        return None
+    sample = list(with_expressions(sample, options.named))
     examples, names = examples_of([fields for _, _, fields in sample]), options.names
     if options.holds_outputs:
         if keys := found(names["output"], examples):
             return keys[0]
         problem = f"none of the fields {private(list(examples)[:12])} is named like an output."
         raise file_error(sample[0][0], sample[0][1], f"{problem} Name it with `fields` (spans=NAME).")
-    keys = [key for key in found(options.named.get("spans", OUTPUT_FIELDS), examples) if _is_output(key, examples[key])]
+    keys = [
+        key
+        for key in found(options.named.get("spans", OUTPUT_FIELDS), examples)
+        if is_output(_whole(key, examples[key]))
+    ]
     if not keys or options.format or options.named.keys() - {"spans", "id", "text"}:
         return None
     if "spans" in options.named:  # gold with inline markup is its own text, and must be free of faults
@@ -36,11 +44,15 @@ def output_field(sample: Sequence[Record], options: ReadOptions) -> str | None:
 
 
 def read_outputs(records: Iterator[Record], key: str, options: ReadOptions, size: int | None) -> Iterator[RawDocuments]:
+    records = iter(with_expressions(records, options.named))
     while rows := list(islice(records, size)):
         batch, present = Batch(rows, omits_empty=False), set(rows[0][2]) - {key}
-        ids, texts = found(options.names["id"], present), found(options.names["text"], present)
-        raw = of_outputs([{key: own} if key == "choices" else own for own in batch.column(key)], options.redacted)
+        # In a batch's results, `id` is the service's own and `custom_id` the user's.
+        id_names = options.named.get("id") or ["custom_id", *options.names["id"]]
+        ids, texts = found(id_names, present), found(options.names["text"], present)
+        raw = of_outputs([_whole(key, own) for own in batch.column(key)], options.redacted)
         raw.documents = replace(raw.documents, source=batch.source, notes={"fields": f"output={key}"})
+        texts = [own for own in texts if not isinstance(rows[0][2][own], dict)]  # a response's `text` holds settings
         with located(raw):
             raw.documents.ids = batch.ids(ids[0]) if ids else None
             raw.documents.texts = batch.texts(texts[0]) if texts else None
@@ -49,5 +61,6 @@ def read_outputs(records: Iterator[Record], key: str, options: ReadOptions, size
         yield raw
 
 
-def _is_output(key: str, value: Any) -> bool:
-    return is_output({key: value} if key == "choices" else value)
+def _whole(key: str, value: Any) -> Any:
+    """Where the record is itself a response, its list of answers is told by the key."""
+    return {key: value} if key in ("choices", "candidates") else value
