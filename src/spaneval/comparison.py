@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from os import PathLike
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spaneval.adapters.documents import Documents
 from spaneval.analysis.groups import Groups, as_groups, document_values
 from spaneval.analysis.ranking import Question, Standing, rank, with_enough_permutations
-from spaneval.analysis.same_gold import check_comparable, fingerprint, same_documents
+from spaneval.analysis.same_gold import check_comparable, describe_gold, same_documents
 from spaneval.analysis.significance import METRICS, Resampling
 from spaneval.core.arrays import Ints
 from spaneval.core.exceptions import (
@@ -29,8 +29,8 @@ from spaneval.corpus import prepare
 from spaneval.corpus.options import Options
 from spaneval.corpus.pairing import paired
 from spaneval.corpus.sides import read_gold, read_predictions
-from spaneval.reports.escaping import for_stream
 from spaneval.reports.leaderboard import gate_sentence, is_worse, leaderboard_table, method_notes
+from spaneval.reports.printable import Printable
 from spaneval.reports.scores import input_notes
 from spaneval.reports.table import FORMATS as TABLE_FORMATS
 from spaneval.reports.table import Table
@@ -116,7 +116,7 @@ def compare(
     return Comparison(results, strategies, resampling, groups, question)
 
 
-class Comparison:
+class Comparison(Printable):
     """What `compare` gives. `results` holds each system's `Results`, by name."""
 
     def __init__(
@@ -212,12 +212,8 @@ class Comparison:
             return json.dumps(self.to_dict(), indent=2)
         if format == "csv":
             records = [record | self._data for record in self.to_dict()["results"]]
-            return Table(list(records[0]), [list(record.values()) for record in records]).render("csv")
+            return Table.of_records(records).render("csv")
         return "\n\n".join(table.render(format) for table in self._tables())
-
-    def report(self, *, format: str = "text", file: IO[str] | None = None) -> None:
-        """Print what `render` gives."""
-        print(for_stream(self.render(format), file), file=file)
 
     def to_html(
         self,
@@ -236,12 +232,6 @@ class Comparison:
         systems = {name: self.results[name].scored.showing(show_text) for name in ranked}
         leaderboards = list(zip(self._strategies, self._tables(), strict=True))
         return saved(comparison_page(systems, leaderboards, title, max_documents), path)
-
-    def __repr__(self) -> str:
-        return self.render()
-
-    def _repr_html_(self) -> str:
-        return self.render("html")
 
     def _tables(self) -> Iterator[Table]:
         for strategy in self._strategies:
@@ -267,12 +257,7 @@ class Comparison:
 
     @cached_property
     def _data(self) -> dict[str, Any]:
-        corpus = next(iter(self.results.values())).scored.corpus
-        return {
-            "documents": len(corpus.true),
-            "entities": len(corpus.pairs.true),
-            "fingerprint": fingerprint(corpus),
-        }
+        return describe_gold(next(iter(self.results.values())).scored.corpus)
 
 
 def shared_settings(signatures: Mapping[str, str]) -> tuple[str, dict[str, str]]:

@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 from spaneval.analysis.ranking import Question, with_enough_permutations
-from spaneval.analysis.same_gold import check_comparable, fingerprint
+from spaneval.analysis.same_gold import check_comparable, describe_gold
 from spaneval.analysis.seeds import Cell, cells_of
 from spaneval.analysis.significance import BOUNDS, METRICS, Resampling
 from spaneval.comparison import FORMATS, groups_of, shared_settings
 from spaneval.core.exceptions import SpanEvalError, about_system, check_choice, located, name_repr
-from spaneval.reports.escaping import for_stream
+from spaneval.reports.printable import Printable
 from spaneval.reports.runs import means_of, runs_table
 from spaneval.reports.table import Table
 from spaneval.results import Results
@@ -54,7 +54,7 @@ def compare_runs(
     return RunComparison(checked, one_strategy(strategy), Question(metric, baseline), resampling, groups)
 
 
-class RunComparison:
+class RunComparison(Printable):
     """What `compare_runs` gives. `results` holds the list of each system's `Results` on each data set."""
 
     def __init__(
@@ -75,12 +75,7 @@ class RunComparison:
                 units = groups_of(groups.get(dataset) if isinstance(groups, Mapping) else groups, runs.values())
                 scorers = {name: [run.scored.scorer for run in own] for name, own in systems.items()}
                 self._cells[dataset] = cells_of(scorers, strategy, units, resampling, question)
-            first = next(iter(runs.values())).scored.corpus
-            self._data[dataset] = {
-                "documents": len(first.true),
-                "entities": len(first.pairs.true),
-                "fingerprint": fingerprint(first),
-            }
+            self._data[dataset] = describe_gold(next(iter(runs.values())).scored.corpus)
             method = resampling.signature(units, with_tests=True, seeds="welch", **question.settings)
             self._signatures |= {
                 f"{name} on {dataset}": f"{run.signature(strategy)}|{method}" for name, run in runs.items()
@@ -122,21 +117,10 @@ class RunComparison:
         if format == "json":
             return json.dumps(self.to_dict(), indent=2)
         if format == "csv":
-            records = self._records()
-            return Table(list(records[0]), [list(record.values()) for record in records]).render(format)
+            return Table.of_records(self._records()).render("csv")
         return runs_table(
             self._cells, list(self.results), self._question, self._resampling.alpha, self._notes()
         ).render(format)
-
-    def report(self, *, format: str = "text", file: IO[str] | None = None) -> None:
-        """Print what `render` gives."""
-        print(for_stream(self.render(format), file), file=file)
-
-    def __repr__(self) -> str:
-        return self.render()
-
-    def _repr_html_(self) -> str:
-        return self.render("html")
 
     def _records(self) -> list[dict[str, Any]]:
         names = [self._question.metric + suffix for suffix in (BOUNDS[0], "_sd", *BOUNDS[1:])] + ["p_value"]

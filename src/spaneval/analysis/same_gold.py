@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,12 @@ from spaneval.corpus import Corpus
 SAME_FOR_ALL = ("matching", "target", "symmetric", "require", "match_on", "normalize", "repeats")
 
 
-def fingerprint(corpus: Corpus) -> str:
+def describe_gold(corpus: Corpus) -> dict[str, Any]:
+    """The size and fingerprint of the gold, as the JSON of a comparison has them."""
+    return {"documents": len(corpus.true), "entities": len(corpus.pairs.true), "fingerprint": _fingerprint(corpus)}
+
+
+def _fingerprint(corpus: Corpus) -> str:
     digest = hashlib.sha256(json.dumps(list(corpus.true.texts or ())).encode() + _canonical(corpus.true.spans))
     digest.update(_structure(corpus))
     return digest.hexdigest()[:16]

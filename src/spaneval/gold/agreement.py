@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, permutations
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from spaneval.corpus.options import Options
 from spaneval.corpus.sides import read_gold
 from spaneval.corpus.statistics import CorpusStats
 from spaneval.corpus.warnings import check_attributes
-from spaneval.reports.escaping import for_stream
+from spaneval.reports.printable import Printable
 from spaneval.reports.table import Cell, Table
 from spaneval.scoring.names import as_single_strategy
 from spaneval.strategies import Strategy
@@ -63,7 +63,7 @@ def agreement(
     )
 
 
-class Agreement:
+class Agreement(Printable):
     """What `agreement` gives."""
 
     def __init__(
@@ -167,16 +167,6 @@ class Agreement:
             Table(["Entity Type", "Pairs", "Mean F1 (%)", "SD"], types, notes=[f"Signature: {signature}"]),
         ]
         return "\n\n".join(table.render(format) for table in tables)
-
-    def report(self, *, format: str = "text", file: IO[str] | None = None) -> None:
-        """Print what `render` gives."""
-        print(for_stream(self.render(format), file), file=file)
-
-    def __repr__(self) -> str:
-        return self.render()
-
-    def _repr_html_(self) -> str:
-        return self.render("html")
 
     @property
     def _types(self) -> list[str]:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from os import PathLike
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import to_documents
@@ -14,7 +14,7 @@ from spaneval.core.entity import Entity, fragments_of
 from spaneval.core.exceptions import SpanEvalError, located, showing_text
 from spaneval.formats.data_sets import is_data_set
 from spaneval.reading import read
-from spaneval.reports.escaping import for_stream
+from spaneval.reports.printable import Printable
 from spaneval.reports.table import Cell, Table
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def audit(test: Any, train: Any = None, *, show_text: bool = True) -> "Audit":
         return Audit(_documents(test, "test"), None if train is None else _documents(train, "train"), show_text)
 
 
-class Audit:
+class Audit(Printable):
     """What `audit` gives.
 
     `counts` has the number of each kind of finding. `seen_share` is the share of test entities whose string is an
@@ -91,16 +91,6 @@ class Audit:
         ]
         tables += [Table(["Finding", "Document", "Text", "Detail"], rows, text_columns=4)] if rows else []
         return "\n\n".join(table.render(format) for table in tables)
-
-    def report(self, *, format: str = "text", file: IO[str] | None = None) -> None:
-        """Print what `render` gives."""
-        print(for_stream(self.render(format), file), file=file)
-
-    def __repr__(self) -> str:
-        return self.render()
-
-    def _repr_html_(self) -> str:
-        return self.render("html")
 
     def _inconsistent(self) -> Iterator[Finding]:
         marked: dict[tuple[str, ...], list[tuple[int, Entity]]] = defaultdict(list)

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -38,10 +38,22 @@ class Table:
     text_columns: int = 1
     booktabs: bool = False  # whether LaTeX gets the rules of that package
 
+    @classmethod
+    def of_records(cls, records: Sequence[Mapping[str, Cell]]) -> "Table":
+        """A row for each record. They all have the same keys, which become the headings."""
+        return cls(list(records[0]), [list(record.values()) for record in records])
+
     def render(self, format: str = "text") -> str:
         """The table in one of `FORMATS`, with no line end after it. CSV has neither title nor notes."""
         check_choice("format", format, FORMATS)
-        return getattr(self, f"_{format}")()
+        writers = {
+            "text": self._text,
+            "markdown": self._markdown,
+            "csv": self._csv,
+            "html": self._html,
+            "latex": self._latex,
+        }
+        return writers[format]()
 
     def _text(self) -> str:
         lines = ["  ".join(cells).rstrip() for cells in self._padded(for_terminal)]
