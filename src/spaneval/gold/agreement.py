@@ -22,14 +22,13 @@ from spaneval.corpus.sides import read_gold
 from spaneval.corpus.statistics import CorpusStats
 from spaneval.corpus.warnings import check_attributes
 from spaneval.reports.printable import Printable
+from spaneval.reports.scores import OVERALL
 from spaneval.reports.table import Cell, Table
 from spaneval.scoring.names import as_single_strategy
 from spaneval.strategies import Strategy
 
 if TYPE_CHECKING:
     import pandas as pd
-
-OVERALL = "Overall"
 
 
 def agreement(
@@ -88,18 +87,18 @@ class Agreement(Printable):
     @property
     def mean_f1(self) -> float:
         """Over the pairs that have something to agree on."""
-        return _mean_and_sd(self._values(OVERALL))[0]
+        return _mean_and_sd(self._values(None))[0]
 
     @property
     def sd_f1(self) -> float:
         """The standard deviation over the same pairs. It is NaN for a single one."""
-        return _mean_and_sd(self._values(OVERALL))[1]
+        return _mean_and_sd(self._values(None))[1]
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each pair: the number of `documents` that both have, and their `f1`."""
         import pandas as pd
 
-        rows = [(*pair, len(self._common[pair]), f1.get(OVERALL, np.nan)) for pair, f1 in self._f1.items()]
+        rows = [(*pair, len(self._common[pair]), f1.get(None, np.nan)) for pair, f1 in self._f1.items()]
         return pd.DataFrame(rows, columns=["first", "second", "documents", "f1"])
 
     def by_type(self) -> "pd.DataFrame":
@@ -155,11 +154,15 @@ class Agreement(Printable):
     def render(self, format: str = "text") -> str:
         """The table of pairs and that of types, as "text", "markdown", "latex" or "html"."""
         pairs: list[list[Cell]] = [
-            [*pair, len(self._common[pair]), _percent(f1.get(OVERALL))] for pair, f1 in self._f1.items()
+            [*pair, len(self._common[pair]), _percent(f1.get(None))] for pair, f1 in self._f1.items()
         ]
         types: list[list[Cell]] = [
-            [name, len(self._values(name)), *map(_percent, _mean_and_sd(self._values(name)))]
-            for name in (OVERALL, *self._types)
+            [
+                OVERALL if name is None else name,
+                len(self._values(name)),
+                *map(_percent, _mean_and_sd(self._values(name))),
+            ]
+            for name in (None, *self._types)
         ]
         signature = next(iter(self._scored.values())).signature(self._strategy).replace("|pair_by:position", "")
         tables = [
@@ -170,21 +173,21 @@ class Agreement(Printable):
 
     @property
     def _types(self) -> list[str]:
-        return sorted({name for f1 in self._f1.values() for name in f1} - {OVERALL})
+        return sorted({name for f1 in self._f1.values() for name in f1 if name is not None})
 
-    def _values(self, name: str) -> list[float]:
+    def _values(self, name: str | None) -> list[float]:
         return [f1[name] for f1 in self._f1.values() if name in f1]
 
     def _part(self, name: str, numbers: list[int]) -> Documents:
         index_of = {number: index for index, number in enumerate(self._numbers[name])}
         return self._sides[name].take(np.array([index_of[number] for number in numbers], dtype=np.int64))
 
-    def _f1_of(self, pair: tuple[str, str]) -> dict[str, float]:
-        """Overall and by type. Two who marked nothing have no F1, where 0 would say that they disagree."""
-        f1: dict[str, float] = defaultdict(float)
+    def _f1_of(self, pair: tuple[str, str]) -> dict[str | None, float]:
+        """By type, and under None overall. Two who marked nothing have no F1, where 0 would say that they disagree."""
+        f1: dict[str | None, float] = defaultdict(float)
         for scored in (self._scored[own] for own in (pair, pair[::-1]) if own in self._scored):
             counts = scored.raw_counts(self._strategy)
-            for name, metrics in [(OVERALL, metrics_of(counts.overall.tolist())), *counts.metrics_by_type().items()]:
+            for name, metrics in [(None, metrics_of(counts.overall.tolist())), *counts.metrics_by_type().items()]:
                 if metrics.possible or metrics.actual:
                     f1[name] += metrics.f1 / 2
         return dict(f1)
