@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from math import isnan
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spaneval.analysis.diagnosis import NONE, Diagnosis
-from spaneval.analysis.errors import as_frame, error_columns
+from spaneval.analysis.errors import as_frame, as_records, confidences_of, error_columns, span_keys
 from spaneval.analysis.quoting import CONTEXT
 from spaneval.analysis.same_gold import check_comparable
 from spaneval.analysis.scored import ScoredCorpus
@@ -17,14 +18,16 @@ from spaneval.strategies import Strategy
 if TYPE_CHECKING:
     import pandas as pd
 
-FIXED, BROKEN, NEW_SPURIOUS, GONE_SPURIOUS, CHANGED = CHANGES = (
-    "fixed",
-    "broken",
-    "new_spurious",
-    "gone_spurious",
-    "changed",
+FIXED, BROKEN, CHANGED = "fixed", "broken", "changed"  # of a true entity
+NEW_SPURIOUS, GONE_SPURIOUS = "new_spurious", "gone_spurious"
+CHANGES = FIXED, BROKEN, NEW_SPURIOUS, GONE_SPURIOUS, CHANGED
+COLUMNS = (
+    *("document", "id", "change", "type", "start", "end", "text"),
+    *("old_outcome", "old_credit", "old_kind", "old_type", "old_text"),
+    *("new_outcome", "new_credit", "new_kind", "new_type", "new_text"),
+    "context",
 )
-NOISE = 1e-12
+NOISE = 1e-12  # credit that differs by less differs only by rounding
 
 
 class Diff:
@@ -35,17 +38,21 @@ class Diff:
 
     def __init__(self, new: ScoredCorpus, old: ScoredCorpus, strategy: Strategy) -> None:
         check_comparable({"old": old.corpus, "new": new.corpus})
-        self.new, self.old, self.ids = new.diagnosis(strategy), old.diagnosis(strategy), new.ids or old.ids
+        self.new, self.old = new.diagnosis(strategy), old.diagnosis(strategy)
+        self.ids = new.ids or old.ids
+
         n_true = len(self.new.pairs.true)
         gain = self.new.credit[:n_true] - self.old.credit[:n_true]
+        is_missed, was_missed = self.new.pred[:n_true] == NONE, self.old.pred[:n_true] == NONE
         # A missed entity that is now paired, but still earns nothing, moves the counts too.
-        moved = np.flatnonzero(
-            (abs(gain) > NOISE) | ((self.new.pred[:n_true] == NONE) != (self.old.pred[:n_true] == NONE))
-        )
-        ours, theirs = (
-            _keys(own, strategy, np.flatnonzero(view.true == NONE)) for own, view in ((new, self.new), (old, self.old))
-        )
-        came, gone = n_true + _beyond(ours, theirs), n_true + _beyond(theirs, ours)
+        moved = np.flatnonzero((abs(gain) > NOISE) | (is_missed != was_missed))
+
+        # The rows of spurious predictions follow those of the true entities.
+        new_spurious = _error_keys(new, strategy, np.flatnonzero(self.new.true == NONE))
+        old_spurious = _error_keys(old, strategy, np.flatnonzero(self.old.true == NONE))
+        came = n_true + _left_over(new_spurious, old_spurious)
+        gone = n_true + _left_over(old_spurious, new_spurious)
+
         self.new_rows = np.concatenate([moved, came, np.full(len(gone), NONE)])
         self.old_rows = np.concatenate([moved, np.full(len(came), NONE), gone])
         of_true = np.select([gain[moved] > NOISE, gain[moved] < -NOISE], [FIXED, BROKEN], CHANGED).tolist()
@@ -53,76 +60,75 @@ class Diff:
 
     def columns(self, reach: int = CONTEXT) -> dict[str, list[Any]]:
         """The table of changes in reading order, as plain values."""
-        old, new = (self._records(*own, reach) for own in ((self.old, self.old_rows), (self.new, self.new_rows)))
-        rows = []
-        for change, before, after in zip(self.changes, old, new, strict=True):
-            either = after or before
-            side = "pred" if either["outcome"] == "spurious" else "true"
-            row = {"document": either["document"], "id": either["id"], "change": change}
-            row |= {name: either[f"{side}_{name}"] for name in ("type", "start", "end", "text")}
-            for run, own in (("old", before), ("new", after)):
-                row |= {f"{run}_{name}": own.get(name) for name in ("outcome", "credit", "kind")}
-                row |= {f"{run}_{name}": own.get(f"pred_{name}") for name in ("type", "text")}
-            rows.append(row | {"context": either["context"]})
+        old = self._records(self.old, self.old_rows, reach)
+        new = self._records(self.new, self.new_rows, reach)
+        rows = list(map(_change_record, self.changes, old, new))
         rows.sort(key=lambda row: (row["document"], row["start"] or 0))
         return {name: [row[name] for row in rows] for name in COLUMNS}
 
     def _records(self, diagnosis: Diagnosis, rows: Ints, reach: int) -> list[dict[str, Any]]:
-        columns = error_columns(diagnosis, rows[rows != NONE], self.ids, reach)
-        records = (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
+        """One run's record of each change, which is empty where the run has no such row."""
+        records = iter(as_records(error_columns(diagnosis, rows[rows != NONE], self.ids, reach)))
         return [{} if row == NONE else next(records) for row in rows.tolist()]
 
 
-COLUMNS = (
-    *("document", "id", "change", "type", "start", "end", "text"),
-    *(f"{run}_{name}" for run in ("old", "new") for name in ("outcome", "credit", "kind", "type", "text")),
-    "context",
-)
+def _change_record(change: str, old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    either = new or old
+    side = "pred" if either["outcome"] == "spurious" else "true"
+    record = {"document": either["document"], "id": either["id"], "change": change, "context": either["context"]}
+    record |= {name: either[f"{side}_{name}"] for name in ("type", "start", "end", "text")}
+    for run, error in (("old", old), ("new", new)):
+        record |= {f"{run}_{name}": error.get(name) for name in ("outcome", "credit", "kind")}
+        record |= {f"{run}_{name}": error.get(f"pred_{name}") for name in ("type", "text")}
+    return record
 
 
 def shared_errors(systems: Sequence[ScoredCorpus], strategy: Strategy) -> "pd.DataFrame":
-    diagnoses = [own.diagnosis(strategy) for own in systems]
-    confidences: dict[Hashable, list[float]] = defaultdict(list)
+    """The first system's rows for the errors that all make, with their mean confidence, and the highest first."""
+    diagnoses = [scored.diagnosis(strategy) for scored in systems]
+    confidences: dict[Hashable, list[float]] = defaultdict(list)  # one from each system that makes the error
     row_of: dict[Hashable, int] = {}
-    for scored, diagnosis in reversed(list(zip(systems, diagnoses, strict=True))):
-        rows, score = diagnosis.error_rows, diagnosis.pairs.pred.score
-        sure = np.full(len(rows), np.nan) if score is None else np.append(score, np.nan)[diagnosis.pred[rows]]
-        keys = _keys(scored, strategy, rows)
-        row_of = dict(zip(keys, rows.tolist(), strict=True))
-        for key, own in dict(zip(keys, sure.tolist(), strict=True)).items():
-            confidences[key].append(own)
-    shared = {
-        row: [own for own in confidences[key] if own == own]
-        for key, row in row_of.items()
-        if len(confidences[key]) == len(systems)
-    }
-    mean = {row: float(np.mean(own)) if own else None for row, own in shared.items()}
-    # Of those without a confidence, what all predict says more than what all miss.
-    chosen = sorted(shared, key=lambda row: (mean[row] is None, -(mean[row] or 0), diagnoses[0].pred[row] == NONE))
-    columns = error_columns(
-        diagnoses[0], np.array(chosen, dtype=np.int64), next((own.ids for own in systems if own.ids), None)
-    )
-    return as_frame(columns | {"confidence": list(map(mean.get, chosen))})
+    # The first system comes last, so that `row_of` is left with its rows.
+    for scored, diagnosis in zip(systems[::-1], diagnoses[::-1], strict=True):
+        errors = diagnosis.error_rows
+        keys = _error_keys(scored, strategy, errors)
+        row_of = dict(zip(keys, errors.tolist(), strict=True))
+        confidence_of = dict(zip(keys, confidences_of(diagnosis, errors).tolist(), strict=True))
+        for key, confidence in confidence_of.items():
+            confidences[key].append(confidence)
+
+    first = diagnoses[0]
+    mean = {row: _known_mean(confidences[key]) for key, row in row_of.items() if len(confidences[key]) == len(systems)}
+    # Among errors without a confidence, a prediction that all make is better evidence than an entity that all miss.
+    rows = sorted(mean, key=lambda row: (mean[row] is None, -(mean[row] or 0), first.pred[row] == NONE))
+    ids = next((scored.ids for scored in systems if scored.ids), None)
+    columns = error_columns(first, np.array(rows, dtype=np.int64), ids)
+    return as_frame(columns | {"confidence": [mean[row] for row in rows]})
 
 
-def _keys(scored: ScoredCorpus, strategy: Strategy, rows: Ints) -> list[Hashable]:
+def _known_mean(values: Sequence[float]) -> float | None:
+    known = [value for value in values if not isnan(value)]
+    return float(np.mean(known)) if known else None
+
+
+def _error_keys(scored: ScoredCorpus, strategy: Strategy, rows: Ints) -> list[Hashable]:
     """What makes each row the same error in another run: its true entity's index, and all of its prediction."""
     diagnosis = scored.showing(True).diagnosis(strategy)
     columns = error_columns(diagnosis, rows, None, reach=0)
-    is_placed = columns["pred_start"]
-    columns["pred_text"] = [
-        None if start is not None and "pred_head" not in columns else text
-        for start, text in zip(is_placed, columns["pred_text"], strict=True)
-    ]
-    gaps = [own if own and own[1:] else None for own in columns.pop("pred_fragments", [None] * len(rows))]
-    parts = [map(repr, values) for name, values in columns.items() if name.startswith("pred_")]
-    return list(zip(columns["document"], diagnosis.true[rows].tolist(), map(repr, gaps), *parts, strict=True))
+    if "pred_head" not in columns:
+        # An entity that has a place is known by it, since the other run may have been scored without the texts.
+        quoted = zip(columns["pred_start"], columns["pred_text"], strict=True)
+        columns["pred_text"] = [text if start is None else None for start, text in quoted]
+    return list(zip(columns["document"], diagnosis.true[rows].tolist(), span_keys(columns, "pred"), strict=True))
 
 
-def _beyond(ours: list[Hashable], theirs: list[Hashable]) -> Ints:
+def _left_over(ours: list[Hashable], theirs: list[Hashable]) -> Ints:
     """The indices of our items that are left once equal ones have paired off."""
-    left, chosen = Counter(theirs), []
+    unpaired = Counter(theirs)
+    indices = []
     for index, key in enumerate(ours):
-        left[key] -= 1
-        chosen += [index] if left[key] < 0 else []
-    return np.array(chosen, dtype=np.int64)
+        if unpaired[key]:
+            unpaired[key] -= 1
+        else:
+            indices.append(index)
+    return np.array(indices, dtype=np.int64)

@@ -1,6 +1,6 @@
 """The table of errors and the confusion matrix."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from spaneval.analysis.diagnosis import KINDS, MERGED, NONE, SPLIT, WRONG_ARGUMENT, Diagnosis, column_at
 from spaneval.analysis.quoting import CONTEXT, excerpt, window
 from spaneval.analysis.relation_errors import ARGUMENTS, named
-from spaneval.core.arrays import Ints, first_of_each
+from spaneval.core.arrays import Floats, Ints, first_of_each
 from spaneval.core.attributes import coded, comparable, value_labels
 from spaneval.core.exceptions import SpanEvalError, name_repr, suggestion
 from spaneval.core.spans import HEAD, TAIL, Spans
@@ -21,19 +21,37 @@ if TYPE_CHECKING:
 OFFSETS = ("true_start", "true_end", "pred_start", "pred_end")
 
 MAX_CONFUSED_TYPES = 2000
+# By the last word of a column's name. Int64, unlike int64, allows gaps.
+_DTYPES = {
+    "document": "int64",
+    "length": "int64",
+    "credit": "float64",
+    "confidence": "float64",
+    "group": "Int64",
+    "start": "Int64",
+    "end": "Int64",
+}
 
 
 def as_frame(columns: Mapping[str, list[Any]]) -> "pd.DataFrame":
     """Plain columns with the types that all our tables of spans have."""
     import pandas as pd
 
-    def dtype(name: str) -> Any:
-        word = name.rpartition("_")[2]
-        return {"document": "int64", "credit": "float64", "confidence": "float64", "length": "int64"}.get(
-            word, "Int64" if word in ("group", "start", "end") else object
-        )
+    return pd.DataFrame({name: pd.Series(values, dtype=_dtype(name)) for name, values in columns.items()})
 
-    return pd.DataFrame({name: pd.Series(values, dtype=dtype(name)) for name, values in columns.items()})
+
+def _dtype(column: str) -> Any:
+    return _DTYPES.get(column.rpartition("_")[2], object)
+
+
+def as_records(columns: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    """Plain columns as a dict for each row."""
+    return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+
+
+def document_columns(docs: list[int], ids: Sequence[str | int] | None) -> dict[str, list[Any]]:
+    """The columns that open a table of spans. Where documents have no ids, the index stands in."""
+    return {"document": docs, "id": docs if ids is None else [ids[doc] for doc in docs]}
 
 
 def error_columns(
@@ -41,28 +59,20 @@ def error_columns(
 ) -> dict[str, list[Any]]:
     """Some rows of the table of errors, as plain values with None for gaps."""
     pairs = diagnosis.pairs
-    docs, true, pred, kind = (
-        diagnosis.doc[rows].tolist(),
-        diagnosis.true[rows],
-        diagnosis.pred[rows],
-        diagnosis.kind[rows],
-    )
+    true, pred = diagnosis.true[rows], diagnosis.pred[rows]
     is_correct = diagnosis.credit[rows] == 1
-    kind = np.where(is_correct, NONE, kind)
+    kind = np.where(is_correct, NONE, diagnosis.kind[rows])
+    detail = np.where(is_correct, NONE, diagnosis.detail[rows])
     grouped = (kind == SPLIT) | (kind == MERGED) | ((kind == WRONG_ARGUMENT) & ((true == NONE) | (pred == NONE)))
     group = np.where(grouped, (first_of_each(diagnosis.lead[rows]) & grouped).cumsum() - 1, NONE)
-    confidence = np.full(len(rows), np.nan) if pairs.pred.score is None else np.append(pairs.pred.score, np.nan)[pred]
+    outcome = np.select([true == NONE, pred == NONE, is_correct], ["spurious", "missed", "correct"], "incorrect")
+    confidence = confidences_of(diagnosis, rows)
     columns = {
-        "document": docs,
-        "id": docs if ids is None else [ids[doc] for doc in docs],
+        **document_columns(diagnosis.doc[rows].tolist(), ids),
         "kind": _named(kind, KINDS),
-        "detail": _named(
-            np.where(is_correct, NONE, diagnosis.detail[rows]), [detail or None for detail in diagnosis.details]
-        ),
+        "detail": _named(detail, [name or None for name in diagnosis.details]),
         "group": _where_known(group),
-        "outcome": np.select(
-            [true == NONE, pred == NONE, is_correct], ["spurious", "missed", "correct"], "incorrect"
-        ).tolist(),
+        "outcome": outcome.tolist(),
         "credit": diagnosis.credit[rows].tolist(),
         **_side("true", pairs.true, true, diagnosis),
         **_side("pred", pairs.pred, pred, diagnosis),
@@ -71,21 +81,34 @@ def error_columns(
     return columns | {"context": _contexts(columns, pairs.texts, reach)}
 
 
+def confidences_of(diagnosis: Diagnosis, rows: Ints) -> Floats:
+    """The confidence of each row's prediction. It is NaN where there is no prediction, or that has none."""
+    score = diagnosis.pairs.pred.score
+    if score is None:
+        return np.full(len(rows), np.nan)
+    return np.append(score, np.nan)[diagnosis.pred[rows]]
+
+
+def span_keys(columns: Mapping[str, list[Any]], side: str) -> list[Hashable]:
+    """For each row of `error_columns`, a key that the same span on one side has in any other table of errors."""
+    described = {name: values for name, values in columns.items() if name.startswith(f"{side}_")}
+    # A table has this column only if some span has gaps, so a single fragment must count as no column does.
+    fragments = described.pop(f"{side}_fragments", [None] * len(columns["document"]))
+    with_gaps = [parts if parts and len(parts) > 1 else None for parts in fragments]
+    return [tuple(map(repr, row)) for row in zip(with_gaps, *described.values(), strict=True)]
+
+
 def nearly_placed_frame(scored: "ScoredCorpus") -> "pd.DataFrame":
     import pandas as pd
 
-    near, ids = scored.corpus.nearly_placed, scored.ids
-    docs, hidden = near.doc.tolist(), [None] * len(near)
-    listed, said = (
-        (near.attribute("listed_as"), near.quotes(scored.corpus.true.texts))
-        if scored.options.show_text
-        else (hidden, hidden)
-    )
-    places = {"document": docs, "id": docs if ids is None else [ids[doc] for doc in docs]}
-    return pd.DataFrame(
-        places
-        | {"type": _named(near.type, near.types), "start": near.start, "end": near.end, "listed": listed, "text": said}
-    )
+    near = scored.corpus.nearly_placed
+    columns: dict[str, Any] = document_columns(near.doc.tolist(), scored.ids)
+    columns |= {"type": _named(near.type, near.types), "start": near.start, "end": near.end}
+    if scored.options.show_text:
+        columns |= {"listed": near.attribute("listed_as"), "text": near.quotes(scored.corpus.true.texts)}
+    else:
+        columns |= {"listed": [None] * len(near), "text": [None] * len(near)}
+    return pd.DataFrame(columns)
 
 
 def confusion_counts(true_type: Ints, pred_type: Ints, n_types: int) -> Ints:
@@ -138,15 +161,18 @@ def _margin(name: str, types: Sequence[str]) -> str:
 
 def _side(side: str, spans: Spans, index: Ints, diagnosis: Diagnosis) -> dict[str, list[Any]]:
     """One side's columns. Those for fragments, attributes and arguments exist only where such things are scored."""
-    pairs, present = diagnosis.pairs, spans.take(index[index != NONE])
-    columns = dict(zip(("start", "end", "text"), (*present.offsets(), present.quotes(pairs.texts)), strict=True))
+    pairs = diagnosis.pairs
+    present = spans.take(index[index != NONE])
+    starts, ends = present.offsets()
+    columns: dict[str, list[Any]] = {"start": starts, "end": ends, "text": present.quotes(pairs.texts)}
     if pairs.true.fragment_table or pairs.pred.fragment_table:
         columns["fragments"] = present.fragments.of_rows()
     if diagnosis.required:
         rows = zip(*map(present.attribute, diagnosis.required), strict=True)
         columns["attributes"] = [dict(zip(diagnosis.required, map(comparable, row), strict=True)) for row in rows]
-    for at, role in enumerate((HEAD, TAIL) if ARGUMENTS in spans.columns else ()):
-        columns[role] = [named(own[at]) for own in present.columns[ARGUMENTS]]
+    if ARGUMENTS in spans.columns:
+        columns[HEAD] = [named(head) for head, _ in present.columns[ARGUMENTS]]
+        columns[TAIL] = [named(tail) for _, tail in present.columns[ARGUMENTS]]
 
     def with_gaps(values: list[Any]) -> list[Any]:
         remaining = iter(values)
