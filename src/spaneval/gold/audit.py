@@ -1,9 +1,9 @@
 """The faults that a test set shows by itself, and beside its training set."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import to_documents
@@ -28,11 +28,13 @@ FINDINGS = {
     "sometimes_marked": "Strings that are marked only some of the time",
     "white_space": "Entities with white space at an edge",
 }
+NEED_TRAIN = ("in_train", "duplicate_in_train")
 LONGEST_STRING = 12  # tokens, for a string to be looked for where it is not marked
+Tokens: TypeAlias = tuple[str, ...]
 
 
 class Finding(NamedTuple):
-    """A string's place is that of its rarest type, or the first where it is not marked."""
+    """A string that occurs often is shown once: where it first has its rarest type, or is first left unmarked."""
 
     finding: str
     document: int
@@ -62,110 +64,124 @@ class Audit(Printable):
     """
 
     def __init__(self, test: Documents, train: Documents | None, show_text: bool) -> None:
-        self._test, self._entities, self._texts = test, list(test), list(test.texts or ())
+        self._test = test
         self.seen_share: float | None = None
-        found = [*_repeats("duplicate", test), *self._inconsistent(), *self._ragged()]
+        found = [*_repeats("duplicate", test), *_entity_findings(test)]
         if train is not None:
-            seen = {_words(quote or "") for quote in train.spans.quotes(train.texts)}
-            is_seen = [_words(quote or "") in seen for quote in test.spans.quotes(test.texts)]
-            self.seen_share = sum(is_seen) / len(is_seen) if is_seen else 0.0
+            self.seen_share = _seen_share(test, train)
             found += [*_repeats("in_train", test, train), *_repeats("duplicate_in_train", train)]
-        found.sort(key=lambda own: list(FINDINGS).index(own.finding))
-        self._found = found if show_text else [own._replace(text=None, context=None) for own in found]
-        counts = Counter(own.finding for own in found)
-        self.counts = {name: counts[name] for name in FINDINGS if train is not None or not name.endswith("train")}
+        if not show_text:
+            found = [row._replace(text=None, context=None) for row in found]
+        self._found = sorted(found, key=lambda row: list(FINDINGS).index(row.finding))
+        counts = Counter(row.finding for row in found)
+        self.counts = {name: counts[name] for name in FINDINGS if train is not None or name not in NEED_TRAIN}
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each `finding`, with its place, a `detail` and its context."""
-        return as_frame({name: [own[at] for own in self._found] for at, name in enumerate(Finding._fields)})
+        return as_frame({name: [getattr(row, name) for row in self._found] for name in Finding._fields})
 
     def render(self, format: str = "text", examples: int = 3) -> str:
         """The counts, and the first few `examples` of each finding, as "text", "markdown", "latex" or "html"."""
         notes = [f"There are {len(self._test):,} test documents, with {len(self._test.spans):,} entities."]
-        notes += [] if self.seen_share is None else [f"{self.seen_share:.1%} of those entities are seen in train."]
+        if self.seen_share is not None:
+            notes.append(f"{self.seen_share:.1%} of those entities are seen in train.")
         tables = [Table(["Finding", "Number"], [[FINDINGS[name], n] for name, n in self.counts.items()], notes=notes)]
-        rows: list[list[Cell]] = [
-            [own.finding, str(own.id), shortened(own.text or "", 40), own.detail]
-            for name in self.counts
-            for own in [own for own in self._found if own.finding == name][:examples]
-        ]
-        tables += [Table(["Finding", "Document", "Text", "Detail"], rows, text_columns=4)] if rows else []
+        rows: list[list[Cell]] = []
+        for name in self.counts:
+            found = [row for row in self._found if row.finding == name]
+            rows += [[name, str(row.id), shortened(row.text or "", 40), row.detail] for row in found[:examples]]
+        if rows:
+            tables.append(Table(["Finding", "Document", "Text", "Detail"], rows, text_columns=4))
         return "\n\n".join(table.render(format) for table in tables)
 
-    def _inconsistent(self) -> Iterator[Finding]:
-        marked: dict[tuple[str, ...], list[tuple[int, Entity]]] = defaultdict(list)
-        for doc, entities in enumerate(self._entities):
-            for entity in (own for own in entities if own.start is not None and not own.fragments):
-                marked[tuple(TOKEN.findall(entity.original_text or ""))].append((doc, entity))
-        for places in sorted(marked.values(), key=len, reverse=True):
-            types = Counter(entity.entity_type for _, entity in places).most_common()
-            if len(types) > 1:
-                doc, entity = next(own for own in places if own[1].entity_type == types[-1][0])
-                yield self._at(
-                    "several_types", doc, entity.start, entity.end, ", ".join(f"{name} {n}" for name, n in types)
-                )
-        unmarked = self._unmarked(marked.keys())
-        # A string that is mostly marked is the likeliest to have been overlooked.
-        for words in sorted(unmarked, key=lambda own: len(unmarked[own]) / len(marked[own])):
-            n_marked = len(marked[words])
-            yield self._at(
-                "sometimes_marked", *unmarked[words][0], f"marked {n_marked} of {n_marked + len(unmarked[words])} times"
-            )
 
-    def _unmarked(self, strings: Any) -> dict[tuple[str, ...], list[tuple[int, int, int]]]:
-        """Where each string stands as whole words, outside every entity."""
-        lengths, found = defaultdict(set), defaultdict(list)
-        for words in (own for own in strings if 0 < len(own) <= LONGEST_STRING):
-            lengths[words[0]].add(len(words))
-        for doc, (text, entities) in enumerate(zip(self._texts, self._entities, strict=True)):
-            is_marked, tokens = bytearray(len(text)), list(TOKEN.finditer(text))
-            for start, end in (part for entity in entities for part in fragments_of(entity)):
+def _seen_share(test: Documents, train: Documents) -> float:
+    seen = {_words(quote or "") for quote in train.spans.quotes(train.texts)}
+    is_seen = [_words(quote or "") in seen for quote in test.spans.quotes(test.texts)]
+    return sum(is_seen) / len(is_seen) if is_seen else 0.0
+
+
+def _entity_findings(test: Documents) -> Iterator[Finding]:
+    """Entities with white space at an edge, and strings that are not always marked alike."""
+    texts, entities_of = list(test.texts or ()), list(test)
+
+    def found_at(finding: str, doc: int, start: int, end: int, detail: str) -> Finding:
+        text = texts[doc]
+        context = excerpt(text, *window(text, start, end))
+        return Finding(finding, doc, _id(test, doc), start, end, text[start:end], detail, context)
+
+    marked: dict[Tokens, list[tuple[int, Entity]]] = defaultdict(list)
+    for doc, entities in enumerate(entities_of):
+        for entity in entities:
+            if entity.start is None:
+                continue
+            quote = entity.original_text or ""
+            if quote != quote.strip():
+                yield found_at("white_space", doc, entity.start, entity.end, entity.entity_type)
+            if not entity.fragments:
+                marked[tuple(TOKEN.findall(quote))].append((doc, entity))
+
+    for places in sorted(marked.values(), key=len, reverse=True):
+        types = Counter(entity.entity_type for _, entity in places).most_common()
+        if len(types) > 1:
+            rarest, _ = types[-1]
+            doc, entity = next((doc, entity) for doc, entity in places if entity.entity_type == rarest)
+            detail = ", ".join(f"{name} {count}" for name, count in types)
+            yield found_at("several_types", doc, entity.start, entity.end, detail)
+
+    unmarked = _unmarked_places(marked.keys(), texts, entities_of)
+    # A string that is mostly marked is the likeliest to have been overlooked.
+    for string in sorted(unmarked, key=lambda string: len(unmarked[string]) / len(marked[string])):
+        n_marked, n_unmarked = len(marked[string]), len(unmarked[string])
+        yield found_at("sometimes_marked", *unmarked[string][0], f"marked {n_marked} of {n_marked + n_unmarked} times")
+
+
+def _unmarked_places(
+    strings: Collection[Tokens], texts: Sequence[str], entities_of: Sequence[Sequence[Entity]]
+) -> dict[Tokens, list[tuple[int, int, int]]]:
+    """The document, start and end of each place where a string stands as whole tokens, outside every entity."""
+    lengths: dict[str, set[int]] = defaultdict(set)  # of the strings that begin with a token
+    for string in strings:
+        if 0 < len(string) <= LONGEST_STRING:
+            lengths[string[0]].add(len(string))
+    places = defaultdict(list)
+    for doc, (text, entities) in enumerate(zip(texts, entities_of, strict=True)):
+        is_marked = bytearray(len(text))
+        for entity in entities:
+            for start, end in fragments_of(entity):
                 is_marked[start:end] = b"\1" * (end - start)
-            for at, token in enumerate(tokens):
-                for run in (tokens[at : at + n] for n in lengths.get(token[0], ()) if at + n <= len(tokens)):
-                    words, start, end = tuple(own[0] for own in run), token.start(), run[-1].end()
-                    if words in strings and is_marked.find(1, start, end) < 0:
-                        found[words].append((doc, start, end))
-        return found
-
-    def _ragged(self) -> Iterator[Finding]:
-        for doc, entities in enumerate(self._entities):
-            for entity in entities:
-                if entity.start is not None and (text := entity.original_text or "") != text.strip():
-                    yield self._at("white_space", doc, entity.start, entity.end, entity.entity_type)
-
-    def _at(self, finding: str, doc: int, start: int, end: int, detail: str) -> Finding:
-        text = self._texts[doc]
-        return Finding(
-            finding,
-            doc,
-            _id(self._test, doc),
-            start,
-            end,
-            text[start:end],
-            detail,
-            excerpt(text, *window(text, start, end)),
-        )
+        tokens = list(TOKEN.finditer(text))
+        words = [token[0] for token in tokens]
+        for first, word in enumerate(words):
+            for length in lengths.get(word, ()):
+                string = tuple(words[first : first + length])
+                if len(string) == length and string in strings:
+                    start, end = tokens[first].start(), tokens[first + length - 1].end()
+                    if is_marked.find(1, start, end) < 0:
+                        places[string].append((doc, start, end))
+    return places
 
 
-def _repeats(finding: str, side: Documents, earlier: Documents | None = None) -> Iterator[Finding]:
-    """The documents whose text stands in `earlier` or, without that, earlier on their own side."""
-    source = side if earlier is None else earlier
-    first_with = {_words(text): doc for doc, text in reversed(list(enumerate(source.texts or ()))) if text.strip()}
+def _repeats(finding: str, side: Documents, other: Documents | None = None) -> Iterator[Finding]:
+    """The documents whose text is also in `other` or, without that, earlier on their own side."""
+    source = side if other is None else other
+    first_with: dict[Tokens, int] = {}
+    for doc, text in enumerate(source.texts or ()):
+        if text.strip():
+            first_with.setdefault(_words(text), doc)
     for doc, text in enumerate(side.texts or ()):
         first = first_with.get(_words(text))
-        if first is not None and (earlier is not None or first < doc):
-            labels = "the same" if _labels(side[doc]) == _labels(source[first]) else "other"
-            yield Finding(
-                finding, doc, _id(side, doc), None, None, text, f"as {_id(source, first)}, with {labels} entities", None
-            )
+        if first is not None and (other is not None or first < doc):
+            which = "the same" if _labelled_strings(side[doc]) == _labelled_strings(source[first]) else "other"
+            detail = f"as {_id(source, first)}, with {which} entities"
+            yield Finding(finding, doc, _id(side, doc), None, None, text, detail, None)
 
 
-def _labels(entities: Sequence[Entity]) -> Counter[tuple[str, tuple[str, ...]]]:
-    return Counter((own.entity_type, _words(own.original_text or "")) for own in entities)
+def _labelled_strings(entities: Sequence[Entity]) -> Counter[tuple[str, Tokens]]:
+    return Counter((entity.entity_type, _words(entity.original_text or "")) for entity in entities)
 
 
-def _words(text: str) -> tuple[str, ...]:
+def _words(text: str) -> Tokens:
     return tuple(text.split())
 
 
