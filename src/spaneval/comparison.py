@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
@@ -15,7 +15,8 @@ from spaneval.adapters.documents import Documents
 from spaneval.analysis.groups import Groups, as_groups, document_values
 from spaneval.analysis.ranking import Question, Standing, rank, with_enough_permutations
 from spaneval.analysis.same_gold import check_comparable, describe_gold, same_documents
-from spaneval.analysis.significance import METRICS, Resampling
+from spaneval.analysis.scored import ScoredCorpus
+from spaneval.analysis.significance import Resampling
 from spaneval.core.arrays import Ints
 from spaneval.core.exceptions import (
     SpanEvalError,
@@ -83,17 +84,17 @@ def compare(
         baseline: The system to test the others against, in place of the best.
         **options: Those of `evaluate`. `common_only` keeps the documents that the gold and every system have.
     """
-    strategies, resampling = as_strategies(strategy), Resampling(resamples, permutations, confidence, seed)
+    strategies = as_strategies(strategy)
+    resampling = Resampling(resamples, permutations, confidence, seed)
     if not isinstance(systems, Mapping) or not systems:
         raise SpanEvalError(f"`systems` is {name_repr(systems)}. Pass a dict of predictions by name: {{'bert': ...}}.")
-    check_choice("metric", metric, METRICS)
-    if baseline is not None:
-        check_choice("baseline", baseline, systems)
-    shared, question = Options.of(options, compare), Question(metric, baseline)
+    question = Question.of(metric, baseline, systems)
+    shared = Options.of(options, compare)
     own_options = options_by_system(systems, label_maps, shared)
     unscored = {name: pred for name, pred in systems.items() if not isinstance(pred, Results)}
-    ready = systems.keys() - unscored.keys()
-    if ready and (options.keys() - {"show_text"} or texts is not None or ready.intersection(label_maps or ())):
+    already_scored = systems.keys() - unscored.keys()
+    has_scoring_options = bool(options.keys() - {"show_text"}) or texts is not None
+    if already_scored and (has_scoring_options or already_scored.intersection(label_maps or ())):
         raise SpanEvalError("options cannot change a `Results`. Give them to `evaluate`, or pass the predictions.")
     if true_entities is None:
         if unscored:
@@ -124,20 +125,18 @@ class Comparison(Printable):
         results: dict[str, Results],
         strategies: list[Strategy],
         resampling: Resampling,
-        groups: Any = None,
-        question: Question | None = None,
+        groups: Any,
+        question: Question,
     ) -> None:
-        check_comparable({name: own.scored.corpus for name, own in results.items()})
-        for name, scored in results.items():
-            with about_system(name):
-                for strategy in strategies:
-                    scored.metrics(strategy)  # for its warnings and errors, under the system's name
-        scorers = {name: own.scored.scorer for name, own in results.items()}
-        self.results, self._strategies, self._question = results, strategies, question or Question()
+        check_runs(results, strategies)
+        self.results = results
+        self._strategies = strategies
+        self._question = question
         self._groups = groups_of(groups, results.values())
         self._resampling = with_enough_permutations(resampling, len(results))
+        scorers = {name: run.scored.scorer for name, run in results.items()}
         self._standings = {
-            own.name: rank(scorers, own, self._groups, self._resampling, self._question) for own in strategies
+            strategy.name: rank(scorers, strategy, self._groups, self._resampling, question) for strategy in strategies
         }
 
     @property
@@ -164,12 +163,11 @@ class Comparison(Printable):
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values: the data's size and fingerprint, and a record for each strategy and system."""
-        records = [
-            {"strategy": strategy.name, "system": row.name, **row.figures}
-            | {"signature": f"{self.results[row.name].signature(strategy)}|{self._resampling_signature}"}
-            for strategy in self._strategies
-            for row in self._standings[strategy.name]
-        ]
+        records = []
+        for strategy in self._strategies:
+            for row in self._standings[strategy.name]:
+                signature = f"{self.results[row.name].signature(strategy)}|{self._resampling_signature}"
+                records.append({"strategy": strategy.name, "system": row.name, **row.figures, "signature": signature})
         return {"format_version": FORMAT_VERSION, "data": dict(self._data), "results": records}
 
     def regressions(self, margin: float = 0.0) -> list[str]:
@@ -177,20 +175,21 @@ class Comparison(Printable):
 
         The margin is a share: 0.01 is one point.
         """
-        return list(dict.fromkeys(row.name for _, row in self._runs(margin) if is_worse(row, margin)))
+        return list(dict.fromkeys(row.name for _, row in self._against_baseline(margin) if is_worse(row, margin)))
 
     def verdict(self, margin: float = 0.0) -> str:
-        """The same in a line for each run, with the drop that this test set could have detected."""
-        return "\n".join(
-            (f"Under {name}, " if len(self._strategies) > 1 else "") + gate_sentence(row, self._question, margin)
-            for name, row in self._runs(margin)
-        )
+        """A line for each system: whether it is among the `regressions`, and the drop that could have been detected."""
+        lines = []
+        for strategy_name, row in self._against_baseline(margin):
+            prefix = f"Under {strategy_name}, " if len(self._strategies) > 1 else ""
+            lines.append(prefix + gate_sentence(row, self._question, margin))
+        return "\n".join(lines)
 
-    def _runs(self, margin: float) -> list[tuple[str, Standing]]:
-        check_gate(self._question.baseline, margin, len(self.results))
-        return [
-            (name, row) for name, rows in self._standings.items() for row in rows if row.name != self._question.baseline
-        ]
+    def _against_baseline(self, margin: float) -> list[tuple[str, Standing]]:
+        """The standing of every system but the baseline, under each strategy, with that strategy's name."""
+        baseline = self._question.baseline
+        check_gate(baseline, margin, len(self.results))
+        return [(name, row) for name, rows in self._standings.items() for row in rows if row.name != baseline]
 
     def suspect_gold(self, *, show_text: bool | None = None) -> "pd.DataFrame":
         """The errors that every system makes alike, most confident first. The gold may be at fault there.
@@ -234,22 +233,34 @@ class Comparison(Printable):
         return saved(comparison_page(systems, leaderboards, title, max_documents), path)
 
     def _tables(self) -> Iterator[Table]:
+        """One for each strategy. The notes that hold for all of them follow the last."""
         for strategy in self._strategies:
-            shared, own = self._signatures(strategy)
+            shared, added = self._signatures(strategy)
             notes = [f"Signature: {shared}"]
             if strategy is self._strategies[-1]:
-                notes += [f"Settings of {name}: {settings}" for name, settings in own.items() if settings]
-                notes += [f"{name}: {note}" for name, own in self.results.items() for note in input_notes(own.scored)]
-                size = "Data: {documents:,} documents, {entities:,} true {}, fingerprint {fingerprint}."
-                notes.append(size.format(next(iter(self.results.values())).scored.options.target, **self._data))
-                notes += method_notes(len(self.results), self._groups, self._resampling, self._question)
+                notes += [f"Settings of {name}: {settings}" for name, settings in added.items() if settings]
+                notes += self._general_notes()
             table = leaderboard_table(strategy.name, self._standings[strategy.name], self._resampling, self._question)
             yield replace(table, notes=notes)
 
+    def _general_notes(self) -> list[str]:
+        notes = [f"{name}: {note}" for name, run in self.results.items() for note in input_notes(run.scored)]
+        data, target = self._data, self._first.options.target
+        notes.append(
+            f"Data: {data['documents']:,} documents, {data['entities']:,} true {target}, "
+            f"fingerprint {data['fingerprint']}."
+        )
+        return notes + method_notes(len(self.results), self._groups, self._resampling, self._question)
+
     def _signatures(self, strategy: Strategy) -> tuple[str, dict[str, str]]:
         """The signature that the systems share, and what each adds to it."""
-        shared, rest = shared_settings({name: own.signature(strategy) for name, own in self.results.items()})
-        return f"{shared}|{self._resampling_signature}", rest
+        shared, added = shared_settings({name: run.signature(strategy) for name, run in self.results.items()})
+        return f"{shared}|{self._resampling_signature}", added
+
+    @property
+    def _first(self) -> ScoredCorpus:
+        """Any system will do for what they all share."""
+        return next(iter(self.results.values())).scored
 
     @property
     def _resampling_signature(self) -> str:
@@ -257,19 +268,30 @@ class Comparison(Printable):
 
     @cached_property
     def _data(self) -> dict[str, Any]:
-        return describe_gold(next(iter(self.results.values())).scored.corpus)
+        return describe_gold(self._first.corpus)
+
+
+def check_runs(runs: Mapping[str, Results], strategies: Sequence[Strategy]) -> None:
+    """Refuse runs on different golds, and give each run's own warnings and errors under its name."""
+    check_comparable({name: run.scored.corpus for name, run in runs.items()})
+    for name, run in runs.items():
+        with about_system(name):
+            for strategy in strategies:
+                run.metrics(strategy)
 
 
 def shared_settings(signatures: Mapping[str, str]) -> tuple[str, dict[str, str]]:
     """What some signatures have in common, and what each adds to it."""
-    parts = {name: re.split(r"\|(?=\w+:)", signature) for name, signature in signatures.items()}
-    shared = [part for part in next(iter(parts.values())) if all(part in own for own in parts.values())]
-    return "|".join(shared), {name: "|".join(part for part in own if part not in shared) for name, own in parts.items()}
+    parts_of = {name: re.split(r"\|(?=\w+:)", signature) for name, signature in signatures.items()}
+    first, *others = parts_of.values()
+    shared = [part for part in first if all(part in parts for parts in others)]
+    added = {name: "|".join(part for part in parts if part not in shared) for name, parts in parts_of.items()}
+    return "|".join(shared), added
 
 
-def groups_of(groups: Any, results: Iterable[Results]) -> Groups:
+def groups_of(groups: Any, runs: Iterable[Results]) -> Groups:
     """The gold is the same for all, but some may have been given it with its ids and fields, and others without."""
-    fullest = max((own.scored for own in results), key=lambda own: (len(own.corpus.true.columns), own.ids is not None))
+    fullest = max(runs, key=lambda run: (len(run.scored.corpus.true.columns), run.scored.ids is not None)).scored
     return as_groups(groups, fullest.corpus.true, fullest.ids)
 
 
@@ -299,7 +321,8 @@ def options_by_system(names: Iterable[str], label_maps: LabelMaps | None, shared
 
 def _common_to_all(gold: Documents, systems: Mapping[str, Any], options: Options) -> tuple[Ints, dict[str, Any]]:
     """The true documents that all systems have, and the systems cut to those."""
-    sides, indices, common = {}, {}, np.ones(len(gold), dtype=bool)
+    sides, indices = {}, {}
+    common = np.ones(len(gold), dtype=bool)
     for name, pred in systems.items():
         with about_system(name), showing_text(options.show_text):
             sides[name] = read_predictions(pred, gold, options)

@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from math import isnan
 from typing import TYPE_CHECKING, Any
 
 from spaneval.analysis.ranking import Question, with_enough_permutations
-from spaneval.analysis.same_gold import check_comparable, describe_gold
-from spaneval.analysis.seeds import Cell, cells_of
-from spaneval.analysis.significance import BOUNDS, METRICS, Resampling
-from spaneval.comparison import FORMATS, groups_of, shared_settings
-from spaneval.core.exceptions import SpanEvalError, about_system, check_choice, located, name_repr
+from spaneval.analysis.same_gold import describe_gold
+from spaneval.analysis.seeds import SeedScores, seed_scores
+from spaneval.analysis.significance import Resampling
+from spaneval.comparison import FORMATS, check_runs, groups_of, shared_settings
+from spaneval.core.exceptions import SpanEvalError, check_choice, located, name_repr
 from spaneval.reports.printable import Printable
 from spaneval.reports.runs import means_of, runs_table
 from spaneval.reports.table import Table
@@ -47,11 +48,9 @@ def compare_runs(
         groups: The name of a field, False, or a dict of what `compare` takes for each data set.
     """
     checked = _checked(runs)
-    check_choice("metric", metric, METRICS)
-    if baseline is not None:
-        check_choice("baseline", baseline, checked)
+    question = Question.of(metric, baseline, checked)
     resampling = with_enough_permutations(Resampling(resamples, permutations, confidence, seed), len(checked))
-    return RunComparison(checked, one_strategy(strategy), Question(metric, baseline), resampling, groups)
+    return RunComparison(checked, one_strategy(strategy), question, resampling, groups)
 
 
 class RunComparison(Printable):
@@ -61,25 +60,26 @@ class RunComparison(Printable):
         self, results: Runs, strategy: Strategy, question: Question, resampling: Resampling, groups: Any
     ) -> None:
         self.results, self._question, self._resampling = results, question, resampling
-        self._cells: dict[str, dict[str, Cell]] = {}
-        self._data: dict[str, dict[str, Any]] = {}
-        self._signatures: dict[str, str] = {}  # of each run
-        for dataset in dict.fromkeys(name for own in results.values() for name in own):
-            systems = {name: own[dataset] for name, own in results.items() if dataset in own}
-            runs = {f"{name}, run {at}": run for name, own in systems.items() for at, run in enumerate(own, 1)}
+        self._strategy = strategy
+        self._cells: dict[str, dict[str, SeedScores]] = {}  # by data set, and then by system
+        self._data: dict[str, dict[str, Any]] = {}  # by data set
+        self._signatures: dict[str, str] = {}  # by run
+        for dataset in dict.fromkeys(name for by_dataset in results.values() for name in by_dataset):
             with located(within=f"data set {dataset!r}"):
-                check_comparable({name: run.scored.corpus for name, run in runs.items()})
-                for name, run in runs.items():
-                    with about_system(name):
-                        run.metrics(strategy)  # for its warnings and errors
-                units = groups_of(groups.get(dataset) if isinstance(groups, Mapping) else groups, runs.values())
-                scorers = {name: [run.scored.scorer for run in own] for name, own in systems.items()}
-                self._cells[dataset] = cells_of(scorers, strategy, units, resampling, question)
-            self._data[dataset] = describe_gold(next(iter(runs.values())).scored.corpus)
-            method = resampling.signature(units, with_tests=True, seeds="welch", **question.settings)
-            self._signatures |= {
-                f"{name} on {dataset}": f"{run.signature(strategy)}|{method}" for name, run in runs.items()
-            }
+                self._add(dataset, groups.get(dataset) if isinstance(groups, Mapping) else groups)
+
+    def _add(self, dataset: str, given_groups: Any) -> None:
+        """Score and test the systems that were run on one data set."""
+        systems = {name: by_dataset[dataset] for name, by_dataset in self.results.items() if dataset in by_dataset}
+        runs = {f"{name}, run {n}": run for name, seeds in systems.items() for n, run in enumerate(seeds, 1)}
+        check_runs(runs, [self._strategy])
+        groups = groups_of(given_groups, runs.values())
+        scorers = {name: [run.scored.scorer for run in seeds] for name, seeds in systems.items()}
+        self._cells[dataset] = seed_scores(scorers, self._strategy, groups, self._resampling, self._question)
+        self._data[dataset] = describe_gold(next(iter(runs.values())).scored.corpus)
+        method = self._resampling.signature(groups, with_tests=True, seeds="welch", **self._question.settings)
+        for name, run in runs.items():
+            self._signatures[f"{name} on {dataset}"] = f"{run.signature(self._strategy)}|{method}"
 
     @property
     def metric(self) -> str:
@@ -94,7 +94,7 @@ class RunComparison(Printable):
         import pandas as pd
 
         frame = pd.DataFrame(self._records()).set_index(["system", "dataset"])
-        frame = frame.astype(dict.fromkeys(frame.columns[1:-1], float))
+        frame = frame.astype(dict.fromkeys(self._figure_names, float))
         frame.attrs = {"signature": self.signature(), "mean": means_of(self._cells, list(self.results))}
         return frame
 
@@ -104,8 +104,13 @@ class RunComparison(Printable):
         for record in records:
             cell = self._cells[record["dataset"]].get(record["system"])
             record["scores"] = list(cell.scores) if cell else []
-        found = {"data": self._data, "results": records, "mean": means_of(self._cells, list(self.results))}
-        return {"format_version": FORMAT_VERSION, **found, "signatures": self._signatures}
+        return {
+            "format_version": FORMAT_VERSION,
+            "data": self._data,
+            "results": records,
+            "mean": means_of(self._cells, list(self.results)),
+            "signatures": self._signatures,
+        }
 
     def signature(self) -> str:
         """The settings that all runs share."""
@@ -118,36 +123,42 @@ class RunComparison(Printable):
             return json.dumps(self.to_dict(), indent=2)
         if format == "csv":
             return Table.of_records(self._records()).render("csv")
-        return runs_table(
-            self._cells, list(self.results), self._question, self._resampling.alpha, self._notes()
-        ).render(format)
+        table = runs_table(self._cells, list(self.results), self._question, self._resampling.alpha, self._notes())
+        return table.render(format)
+
+    @property
+    def _figure_names(self) -> list[str]:
+        metric = self.metric
+        return [metric, f"{metric}_sd", f"{metric}_low", f"{metric}_high", "p_value"]
 
     def _records(self) -> list[dict[str, Any]]:
-        names = [self._question.metric + suffix for suffix in (BOUNDS[0], "_sd", *BOUNDS[1:])] + ["p_value"]
-        records = []
-        for system in self.results:
-            for dataset, cells in self._cells.items():
-                cell = cells.get(system)
-                figures = [cell.mean, cell.sd, cell.low, cell.high, cell.p_value] if cell else [None] * len(names)
-                records.append(
-                    {"system": system, "dataset": dataset, "seeds": len(cell.scores) if cell else 0}
-                    | {name: own if own == own else None for name, own in zip(names, figures, strict=True)}
-                    | {"significantly_behind": bool(cell and cell.lead < 0 and cell.p_value <= self._resampling.alpha)}
-                )
-        return records
+        return [self._record(system, dataset) for system in self.results for dataset in self._cells]
+
+    def _record(self, system: str, dataset: str) -> dict[str, Any]:
+        """A figure that is unknown is None, since JSON has no NaN."""
+        record: dict[str, Any] = {"system": system, "dataset": dataset, "seeds": 0}
+        record |= dict.fromkeys(self._figure_names)
+        record["significantly_behind"] = False
+        if cell := self._cells[dataset].get(system):
+            record["seeds"] = len(cell.scores)
+            figures = cell.mean, cell.sd, cell.low, cell.high, cell.p_value
+            record |= {name: value for name, value in zip(self._figure_names, figures, strict=True) if not isnan(value)}
+            record["significantly_behind"] = bool(cell.lead < 0 and cell.p_value <= self._resampling.alpha)
+        return record
 
     def _notes(self) -> list[str]:
-        seeds = {name: sorted({len(runs) for runs in own.values()}) for name, own in self.results.items()}
-        notes = ["Seeds: " + "; ".join(f"{name} {' or '.join(map(str, own))}" for name, own in seeds.items()) + "."]
-        if single := [name for name, own in seeds.items() if 1 in own]:
+        n_seeds = {name: sorted(set(map(len, by_dataset.values()))) for name, by_dataset in self.results.items()}
+        listed = [f"{name} {' or '.join(map(str, numbers))}" for name, numbers in n_seeds.items()]
+        notes = [f"Seeds: {'; '.join(listed)}."]
+        if single := [name for name, numbers in n_seeds.items() if 1 in numbers]:
             notes.append(f"With one seed, intervals and tests do not cover the luck of seeds: {', '.join(single)}.")
-        notes += [
-            "Data: {}, {documents:,} documents, fingerprint {fingerprint}.".format(name, **own)
-            for name, own in self._data.items()
-        ]
-        shared, own = shared_settings(self._signatures)
+        for dataset, data in self._data.items():
+            notes.append(f"Data: {dataset}, {data['documents']:,} documents, fingerprint {data['fingerprint']}.")
+        shared, added = shared_settings(self._signatures)
         notes.append(f"Signature: {shared}")
-        return notes + (["Some runs add settings of their own, which the JSON lists."] if any(own.values()) else [])
+        if any(added.values()):
+            notes.append("Some runs add settings of their own, which the JSON lists.")
+        return notes
 
 
 def one_strategy(given: StrategyLike | Iterable[StrategyLike]) -> Strategy:
@@ -163,16 +174,22 @@ def _checked(runs: Any) -> Runs:
         raise SpanEvalError(f"`runs` is {name_repr(runs)}. Pass results by system and data set: {example}.")
     checked: Runs = {}
     for system, by_dataset in runs.items():
-        own = checked[str(system)] = {}
+        checked[str(system)] = {}
         for dataset, given in by_dataset.items():
-            seeds = (
-                list(given.values() if isinstance(given, Mapping) else given)
-                if isinstance(given, Iterable)
-                else [given]
-            )
-            if given is not None and not all(isinstance(run, Results) for run in seeds):
+            seeds = _as_seeds(given)
+            if not all(isinstance(run, Results) for run in seeds):
                 raise SpanEvalError(f"{system!r} on {dataset!r} is no list of `Results`. Pass what `evaluate` gave.")
-            own |= {str(dataset): seeds} if given is not None and seeds else {}
+            if seeds:
+                checked[str(system)][str(dataset)] = seeds
     if not any(checked.values()):
         raise SpanEvalError("`runs` holds no results. Give some system the `Results` of at least one seed.")
     return checked
+
+
+def _as_seeds(given: Any) -> list[Any]:
+    """One system's runs on one data set: a list, a dict by seed, a single one, or None."""
+    if given is None:
+        return []
+    if isinstance(given, Mapping):
+        return list(given.values())
+    return list(given) if isinstance(given, Iterable) else [given]

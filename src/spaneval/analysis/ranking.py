@@ -1,6 +1,6 @@
 """Systems in order of a metric, each with its interval and its test against the best or against a baseline."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from math import ceil, comb
 
@@ -10,6 +10,7 @@ from spaneval.analysis.groups import Groups
 from spaneval.analysis.significance import (
     MACRO_F1,
     MAX_DRAWS,
+    METRICS,
     Resampling,
     estimate,
     group_rows,
@@ -20,23 +21,36 @@ from spaneval.analysis.significance import (
     swapped_gaps,
 )
 from spaneval.core.arrays import Floats
+from spaneval.core.exceptions import check_choice
 from spaneval.scoring.scorer import Scorer
 from spaneval.strategies import Strategy
 
-POWER = 0.8  # a gap counts as one that can be detected when it would be this often
+POWER = 0.8  # a drop counts as detectable when the test would find it this share of the time
 
 
 @dataclass(frozen=True)
 class Question:
     """What a comparison ranks by, and the system that the others are tested against, where that is not the best."""
 
-    metric: str = "f1"
-    baseline: str | None = None
+    metric: str
+    baseline: str | None
+
+    @classmethod
+    def of(cls, metric: str, baseline: str | None, systems: Collection[str]) -> "Question":
+        """From what a user gave, checked."""
+        check_choice("metric", metric, METRICS)
+        if baseline is not None:
+            check_choice("baseline", baseline, systems)
+        return cls(metric, baseline)
 
     @property
     def settings(self) -> dict[str, str]:
-        against = {} if self.baseline is None else {"correction": "holm", "baseline": self.baseline}
-        return against | ({} if self.metric == "f1" else {"metric": self.metric})
+        settings: dict[str, str] = {}
+        if self.baseline is not None:
+            settings |= {"correction": "holm", "baseline": self.baseline}
+        if self.metric != "f1":
+            settings["metric"] = self.metric
+        return settings
 
 
 @dataclass(frozen=True)
@@ -59,7 +73,8 @@ def rank(
     scorers: Mapping[str, Scorer], strategy: Strategy, groups: Groups, resampling: Resampling, question: Question
 ) -> list[Standing]:
     """The standings of systems that were scored on the same documents, best first; equals go by name."""
-    metric, types = question.metric, sorted({name for scorer in scorers.values() for name in scorer.types})
+    metric = question.metric
+    types = sorted({name for scorer in scorers.values() for name in scorer.types})
     rows, estimates = {}, {}
     for name, scorer in scorers.items():
         rows[name] = group_rows(scorer.item_counts(strategy).overall, groups)
@@ -76,13 +91,12 @@ def rank(
     p_values = dict(zip(tests, corrected(raw, chose_best=question.baseline is None), strict=True))
     standings = []
     for name in ranked:
-        p, (lead, by_chance) = p_values.get(name, 1.0), tests.get(name, (0.0, np.zeros(1)))
-        against = (
-            {}
-            if question.baseline is None
-            else _against(rows[reference], rows[name], lead, by_chance, resampling, metric, len(tests))
-        )
-        standings.append(Standing(name, estimates[name], p, p <= resampling.alpha and lead > 0, against))
+        p = p_values.get(name, 1.0)
+        lead, by_chance = tests.get(name, (0.0, np.zeros(1)))  # the reference's lead over this system
+        change = {}
+        if question.baseline is not None:
+            change = _against(rows[reference], rows[name], lead, by_chance, resampling, metric, len(tests))
+        standings.append(Standing(name, estimates[name], p, p <= resampling.alpha and lead > 0, change))
     return standings
 
 
@@ -101,9 +115,9 @@ def _against(
     step = 1 / max({"recall": possible, "precision": actual}.get(metric, (possible + actual) / 2), 1)
     z_squared = (ndtri(1 - tail) + ndtri(POWER)) ** 2
     detectable = (z_squared * step + np.sqrt((z_squared * step) ** 2 + 4 * z_squared * by_chance.var())) / 2
-    can_show = 0.5 ** len(baseline) <= tail
+    can_show = 0.5 ** len(baseline) <= tail  # whether a loss in every group would be significant
     return {
-        "change": 0 - lead,
+        "change": 0 - lead,  # -lead would give -0.0 for no change
         "change_low": low,
         "change_high": high,
         "detectable": min(float(detectable), 1) if can_show else 1.0,

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,16 @@ from spaneval.core.relations import RelationPairs
 from spaneval.core.spans import HEAD, SYMMETRIC, TAIL, VALUE, Spans, with_shared_types
 from spaneval.corpus import Corpus
 
-SAME_FOR_ALL = ("matching", "target", "symmetric", "require", "match_on", "normalize", "repeats")
+# The settings in which comparable runs must agree, each with the option that sets it.
+SAME_FOR_ALL = {
+    "matching": "matching",
+    "target": "target",
+    "symmetric": "symmetric",
+    "require": "require",
+    "match_on": "match_on",
+    "normalize": "normalize",
+    "repeats": "count_repeats",
+}
 
 
 def describe_gold(corpus: Corpus) -> dict[str, Any]:
@@ -32,9 +41,8 @@ def check_comparable(corpora: Mapping[str, Corpus]) -> None:
     (first, ours), *others = corpora.items()
     scored = (_canonical(ours.pairs.true), _structure(ours)) if others else None
     for name, theirs in others:
-        for option in SAME_FOR_ALL:
-            if ours.options.settings.get(option) != theirs.options.settings.get(option):
-                option = "count_repeats" if option == "repeats" else option
+        for setting, option in SAME_FOR_ALL.items():
+            if ours.options.settings.get(setting) != theirs.options.settings.get(setting):
                 raise SpanEvalError(
                     f"the systems {first!r} and {name!r} were scored with different `{option}`. Use one."
                 )
@@ -48,14 +56,19 @@ def check_comparable(corpora: Mapping[str, Corpus]) -> None:
 
 def same_documents(ours: Documents, theirs: Documents) -> bool:
     """Whether two golds agree in their spans, and in whatever else both of them know."""
-    return ours is theirs or (
+    if ours is theirs:
+        return True
+    return (
         _canonical(ours.spans) == _canonical(theirs.spans)
-        and len({ours.unit, theirs.unit} - {None}) < 2
-        and all(
-            a is None or b is None or list(map(str, a)) == list(map(str, b))
-            for a, b in ((ours.texts, theirs.texts), (ours.ids, theirs.ids))
-        )
+        and (ours.unit is None or theirs.unit is None or ours.unit == theirs.unit)
+        and _same_or_unknown(ours.texts, theirs.texts)
+        and _same_or_unknown(ours.ids, theirs.ids)
     )
+
+
+def _same_or_unknown(ours: Iterable[object] | None, theirs: Iterable[object] | None) -> bool:
+    """Compared as strings, since the id 7 in JSON is the "7" of a CSV file."""
+    return ours is None or theirs is None or list(map(str, ours)) == list(map(str, theirs))
 
 
 def _canonical(spans: Spans) -> bytes:
@@ -67,7 +80,7 @@ def _canonical(spans: Spans) -> bytes:
 
 
 def _structure(corpus: Corpus) -> bytes:
-    """The same for the values, attributes and relations of the gold that are scored. For plain spans it is empty."""
+    """As `_canonical`, for the gold's values, attributes and relations, where those are scored. Otherwise empty."""
     options, pairs = corpus.options, corpus.pairs
     if options.scores_spans and not options.require:
         return b""
@@ -79,8 +92,10 @@ def _structure(corpus: Corpus) -> bytes:
     if isinstance(pairs, RelationPairs):
         labels = [pairs.true.types[code] for code in pairs.true.type.tolist()]
         relations = zip(labels, *(pairs.true.columns[name].tolist() for name in (HEAD, TAIL, SYMMETRIC)), strict=True)
-        rows = [
-            repr((label, *(sorted if turns else list)([rows[head], rows[tail]])))
-            for label, head, tail, turns in relations
-        ]
+        entity_rows, rows = rows, []
+        for label, head, tail, is_symmetric in relations:
+            arguments = [entity_rows[head], entity_rows[tail]]
+            if is_symmetric:
+                arguments.sort()
+            rows.append(repr((label, *arguments)))
     return "\n".join(sorted(rows)).encode(errors="backslashreplace")

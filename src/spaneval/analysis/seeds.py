@@ -9,6 +9,7 @@ from spaneval.analysis.groups import Groups
 from spaneval.analysis.ranking import Question, corrected
 from spaneval.analysis.significance import (
     MACRO_F1,
+    SCORED_COLUMNS,
     Resampling,
     estimate,
     macro_estimate,
@@ -18,15 +19,15 @@ from spaneval.analysis.significance import (
     resampled_scores,
 )
 from spaneval.core.arrays import Floats
-from spaneval.core.counts import ACTUAL, CORRECT, N_COLUMNS, POSSIBLE
+from spaneval.core.counts import N_COLUMNS
 from spaneval.scoring.scorer import Scorer
 from spaneval.strategies import Strategy
 
-FEW_DIFFERENCES = 100  # documents on which two systems differ. With fewer, a t distribution is too hopeful.
+FEW_DIFFERENCES = 100  # where two systems differ on fewer documents, the t-test's p-values are too small
 
 
 @dataclass(frozen=True)
-class Cell:
+class SeedScores:
     """One system on one data set. `sd` is NaN for a single seed, and `p_value` is 1 for the reference."""
 
     scores: Sequence[float]
@@ -40,59 +41,84 @@ class Cell:
 
 @dataclass
 class _Runs:
+    """One system's runs on one data set."""
+
     rows: Floats  # each group's counts, averaged over the seeds
     scores: Floats  # of each seed
     resampled: Floats  # the same on each resample of the test set
 
     @property
+    def n_seeds(self) -> int:
+        return len(self.scores)
+
+    @property
+    def mean(self) -> float:
+        return float(self.scores.mean())
+
+    @property
     def between_seeds(self) -> float:
-        """The variance of the mean that the spread of the seeds shows."""
-        return float(self.scores.var(ddof=1)) / len(self.scores) if len(self.scores) > 1 else 0.0
+        """The variance of the mean, as estimated from the spread of the seeds."""
+        if self.n_seeds == 1:
+            return 0.0
+        return float(self.scores.var(ddof=1)) / self.n_seeds
 
     @property
     def counted_twice(self) -> float:
-        """Seeds also differ by chance on single documents, and resampling sees that part of their spread too."""
-        n_seeds = len(self.scores)
-        return (
-            float((self.resampled - self.resampled.mean(axis=0)).var(axis=1).sum()) / (n_seeds - 1) / n_seeds
-            if n_seeds > 1
-            else 0.0
-        )
+        """The part of `between_seeds` that resampling sees too: seeds differ by chance on single documents."""
+        if self.n_seeds == 1:
+            return 0.0
+        deviations = self.resampled - self.resampled.mean(axis=0)
+        return float(deviations.var(axis=1).sum()) / (self.n_seeds - 1) / self.n_seeds
 
 
-def cells_of(
+def seed_scores(
     systems: Mapping[str, Sequence[Scorer]],
     strategy: Strategy,
     groups: Groups,
     resampling: Resampling,
     question: Question,
-) -> dict[str, Cell]:
-    """The cells of one data set. Where the baseline was not run on it, nothing is tested."""
-    metric, types = question.metric, sorted({name for own in systems.values() for run in own for name in run.types})
-    rows = {name: [metric_rows(run, strategy, groups, metric, types) for run in own] for name, own in systems.items()}
-    resampled = iter(resampled_scores([run for own in rows.values() for run in own], resampling, metric))
-    runs = {
-        name: _Runs(
-            np.mean(own, axis=0), measured(np.sum(own, axis=1), metric), np.array([next(resampled) for _ in own])
+) -> dict[str, SeedScores]:
+    """Each system's figures on one data set. Where the baseline was not run on it, nothing is tested."""
+    metric = question.metric
+    runs_of = _resampled_runs(systems, strategy, groups, resampling, metric)
+    reference = question.baseline or min(runs_of, key=lambda name: (-runs_of[name].mean, name))
+    p_values, reference_mean = {}, np.nan
+    if reference in runs_of:
+        others = [name for name in runs_of if name != reference]
+        raw = [_p_value(runs_of[reference], runs_of[name], groups, resampling, metric) for name in others]
+        p_values = dict(zip(others, corrected(raw, chose_best=question.baseline is None), strict=True))
+        p_values[reference] = 1.0
+        reference_mean = runs_of[reference].mean
+    found = {}
+    for name, runs in runs_of.items():
+        low, high = _interval(runs, groups, resampling, metric)
+        found[name] = SeedScores(
+            scores=runs.scores.tolist(),
+            mean=runs.mean,
+            sd=float(runs.scores.std(ddof=1)) if runs.n_seeds > 1 else np.nan,
+            low=low,
+            high=high,
+            p_value=p_values.get(name, np.nan),
+            lead=runs.mean - reference_mean,
         )
-        for name, own in rows.items()
-    }
-    reference = question.baseline or min(runs, key=lambda name: (-runs[name].scores.mean(), name))
-    others = [name for name in runs if name != reference and reference in runs]
-    raw = [_p_value(runs[reference], runs[name], groups, resampling, metric) for name in others]
-    p_values = dict(zip(others, corrected(raw, chose_best=question.baseline is None), strict=True)) | {reference: 1.0}
-    level = runs[reference].scores.mean() if reference in runs else np.nan
-    return {
-        name: Cell(
-            own.scores.tolist(),
-            float(own.scores.mean()),
-            float(own.scores.std(ddof=1)) if len(own.scores) > 1 else np.nan,
-            *_interval(own, groups, resampling, metric),
-            p_values.get(name, np.nan),
-            float(own.scores.mean() - level),
-        )
-        for name, own in runs.items()
-    }
+    return found
+
+
+def _resampled_runs(
+    systems: Mapping[str, Sequence[Scorer]], strategy: Strategy, groups: Groups, resampling: Resampling, metric: str
+) -> dict[str, _Runs]:
+    """Every run of every system gets the same resamples, which pairs the tests."""
+    scorers = [scorer for seeds in systems.values() for scorer in seeds]
+    types = sorted({name for scorer in scorers for name in scorer.types})
+    rows = [metric_rows(scorer, strategy, groups, metric, types) for scorer in scorers]
+    resampled = resampled_scores(rows, resampling, metric)
+    runs_of, first = {}, 0
+    for name, seeds in systems.items():
+        own = slice(first, first + len(seeds))
+        scores = measured(np.sum(rows[own], axis=1), metric)
+        runs_of[name] = _Runs(np.mean(rows[own], axis=0), scores, resampled[own])
+        first = own.stop
+    return runs_of
 
 
 def _interval(runs: _Runs, groups: Groups, resampling: Resampling, metric: str) -> tuple[float, float]:
@@ -103,27 +129,33 @@ def _interval(runs: _Runs, groups: Groups, resampling: Resampling, metric: str) 
         figures = macro_estimate(runs.rows, resampling)
     else:
         total = np.zeros(N_COLUMNS)
-        total[[CORRECT, POSSIBLE, ACTUAL]] = runs.rows.sum(axis=0)
+        total[SCORED_COLUMNS] = runs.rows.sum(axis=0)
         figures = estimate(total, runs.rows, groups.size, resampling)
-    by_seeds = runs.between_seeds and stdtrit(len(runs.scores) - 1, 1 - resampling.alpha / 2) * runs.between_seeds**0.5
-    below, above = (np.hypot(figures[metric + bound] - figures[metric], by_seeds) for bound in ("_low", "_high"))
-    return max(float(runs.scores.mean() - below), 0), min(float(runs.scores.mean() + above), 1)
+    by_seeds = 0.0
+    if runs.between_seeds:
+        by_seeds = stdtrit(runs.n_seeds - 1, 1 - resampling.alpha / 2) * runs.between_seeds**0.5
+    below = np.hypot(figures[f"{metric}_low"] - figures[metric], by_seeds)
+    above = np.hypot(figures[f"{metric}_high"] - figures[metric], by_seeds)
+    return max(float(runs.mean - below), 0), min(float(runs.mean + above), 1)
 
 
 def _p_value(ours: _Runs, theirs: _Runs, groups: Groups, resampling: Resampling, metric: str) -> float:
     """Welch's t-test, in which the paired variance of the test set joins that of each system's seeds."""
     from scipy.special import stdtr
 
-    if len(ours.scores) == len(theirs.scores) == 1:
+    if ours.n_seeds == theirs.n_seeds == 1:
         return permutation_test(ours.rows, theirs.rows, resampling, metric)
     by_test_set = float((ours.resampled.mean(axis=0) - theirs.resampled.mean(axis=0)).var())
     by_seeds = ours.between_seeds + theirs.between_seeds
     variance = max(by_test_set - ours.counted_twice - theirs.counted_twice, 0) + by_seeds
-    parts = [own.between_seeds**2 / (len(own.scores) - 1) for own in (ours, theirs) if len(own.scores) > 1]
-    uncertainty = sum(parts) + (variance - by_seeds) ** 2 / (groups.size - 1)
-    gap, p_value = abs(ours.scores.mean() - theirs.scores.mean()), 0.0
-    if variance > 0:
-        p_value = float(2 * stdtr(variance**2 / uncertainty, -gap / max(variance, by_test_set) ** 0.5))
-    if variance <= 0 or np.count_nonzero((ours.rows != theirs.rows).any(axis=1)) < FEW_DIFFERENCES:
+    if variance <= 0:
+        return permutation_test(ours.rows, theirs.rows, resampling, metric)
+
+    # The Welch-Satterthwaite equation, with a term for each system's seeds and one for the test set.
+    terms = [runs.between_seeds**2 / (runs.n_seeds - 1) for runs in (ours, theirs) if runs.n_seeds > 1]
+    degrees_of_freedom = variance**2 / (sum(terms) + (variance - by_seeds) ** 2 / (groups.size - 1))
+    t = abs(ours.mean - theirs.mean) / max(variance, by_test_set) ** 0.5
+    p_value = float(2 * stdtr(degrees_of_freedom, -t))
+    if np.count_nonzero((ours.rows != theirs.rows).any(axis=1)) < FEW_DIFFERENCES:
         return max(p_value, permutation_test(ours.rows, theirs.rows, resampling, metric))
     return p_value

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from spaneval.analysis.groups import Groups
 from spaneval.analysis.ranking import POWER, Question, Standing, can_tell_apart
-from spaneval.analysis.significance import Resampling
-from spaneval.reports.scores import SCORE_HEADINGS
+from spaneval.analysis.significance import MACRO_F1, Resampling
+from spaneval.reports.scores import SCORE_COLUMNS
 from spaneval.reports.table import Cell, Table
 
 METRIC_NAMES = {"precision": "precision", "recall": "recall", "f1": "F1", "macro_f1": "macro F1"}
@@ -15,19 +15,24 @@ def leaderboard_table(
     strategy_name: str, standings: Sequence[Standing], resampling: Resampling, question: Question
 ) -> Table:
     """One strategy's standings, in percent."""
-    metric = question.metric
-    shown = ["precision", "recall", "f1", *([metric] if metric == "macro_f1" else [])]
+    metric, is_tested = question.metric, len(standings) > 1
+    score_columns = dict(SCORE_COLUMNS)
+    if metric == MACRO_F1:
+        score_columns["Macro F1 (%)"] = MACRO_F1
+    interval = f"{100 * resampling.confidence:g}% interval"
+    if metric != "f1":
+        interval += f" of {METRIC_NAMES[metric]}"
+    headings = ["System", *score_columns, interval]
+    if is_tested:
+        headings += ["p", "Against the best" if question.baseline is None else "Against the baseline"]
     rows: list[list[Cell]] = []
     for standing in standings:
         percent = {name: 100 * value for name, value in standing.estimates.items()}
-        row: list[Cell] = [standing.name, *(percent[name] for name in shown)]
+        row: list[Cell] = [standing.name, *(percent[name] for name in score_columns.values())]
         row.append(f"{percent[f'{metric}_low']:.2f} to {percent[f'{metric}_high']:.2f}")
-        rows.append(row + (_verdict(standing, standings[0], resampling, question) if len(standings) > 1 else []))
-    interval = f"{100 * resampling.confidence:g}% interval" + ("" if metric == "f1" else f" of {METRIC_NAMES[metric]}")
-    headings = ["System", *SCORE_HEADINGS, *(["Macro F1 (%)"] if metric == "macro_f1" else []), interval]
-    headings += (
-        ["p", "Against the best" if question.baseline is None else "Against the baseline"] if len(standings) > 1 else []
-    )
+        if is_tested:
+            row += _verdict(standing, standings[0], resampling, question)
+        rows.append(row)
     return Table(headings, rows, f"Strategy: {strategy_name}")
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from spaneval.analysis.ranking import Question
-from spaneval.analysis.seeds import Cell as Scores
+from spaneval.analysis.seeds import SeedScores
 from spaneval.reports.leaderboard import METRIC_NAMES
+from spaneval.reports.scores import percent
 from spaneval.reports.table import Bold, Cell, Table
 
 BEHIND, AHEAD, MISSING = "†", "‡", "–"
-Cells = Mapping[str, Mapping[str, Scores]]  # by data set, and then by system
+Cells = Mapping[str, Mapping[str, SeedScores]]  # by data set, and then by system
 
 
 def means_of(cells: Cells, systems: Sequence[str]) -> dict[str, float]:
@@ -18,37 +19,43 @@ def means_of(cells: Cells, systems: Sequence[str]) -> dict[str, float]:
 
 
 def runs_table(cells: Cells, systems: Sequence[str], question: Question, alpha: float, notes: Sequence[str]) -> Table:
-    def column(means: Mapping[str, float], texts: Mapping[str, str]) -> list[Cell]:
-        best = max(means.values(), default=None)
-        return [
-            MISSING if name not in means else (Bold if means[name] == best else str)(texts[name]) for name in systems
-        ]
-
-    columns = [
-        column(
-            {name: cell.mean for name, cell in own.items()}, {name: _text(cell, alpha) for name, cell in own.items()}
-        )
-        for own in cells.values()
-    ]
+    columns = []
+    for by_system in cells.values():
+        means = {name: cell.mean for name, cell in by_system.items()}
+        columns.append(_column(systems, means, {name: _text(cell, alpha) for name, cell in by_system.items()}))
+    headings = ["System", *cells]
     if len(cells) > 1:
         means = means_of(cells, systems)
-        columns.append(column(means, {name: f"{100 * mean:.2f}" for name, mean in means.items()}))
-    against = (
-        f"{BEHIND} behind the best"
-        if question.baseline is None
-        else f"{BEHIND} behind {question.baseline}, {AHEAD} ahead of it"
-    )
-    legend = f"Bold or *: the best. {against}, at p <= {alpha:g} after correction within the data set."
-    legend += f" {MISSING} not run." if any(MISSING in own for own in columns) else ""
-    return Table(
-        ["System", *cells, *(["Mean"] if len(cells) > 1 else [])],
-        [[name, *row] for name, *row in zip(systems, *columns, strict=True)],
-        f"{METRIC_NAMES[question.metric][0].upper()}{METRIC_NAMES[question.metric][1:]} (%), mean ± sd over seeds",
-        [legend, *notes],
-        booktabs=True,
-    )
+        columns.append(_column(systems, means, {name: percent(mean, 2) for name, mean in means.items()}))
+        headings.append("Mean")
+
+    if question.baseline is None:
+        marks = f"{BEHIND} behind the best"
+    else:
+        marks = f"{BEHIND} behind {question.baseline}, {AHEAD} ahead of it"
+    legend = f"Bold or *: the best. {marks}, at p <= {alpha:g} after correction within the data set."
+    if any(MISSING in column for column in columns):
+        legend += f" {MISSING} not run."
+    metric = METRIC_NAMES[question.metric]
+    title = f"{metric[0].upper()}{metric[1:]} (%), mean ± sd over seeds"
+    return Table(headings, list(zip(systems, *columns, strict=True)), title, [legend, *notes], booktabs=True)
 
 
-def _text(cell: Scores, alpha: float) -> str:
-    spread = f" ± {100 * cell.sd:.2f}" if len(cell.scores) > 1 else ""
-    return f"{100 * cell.mean:.2f}{spread}{(BEHIND if cell.lead < 0 else AHEAD) if cell.p_value <= alpha else ''}"
+def _column(systems: Sequence[str], means: Mapping[str, float], texts: Mapping[str, str]) -> list[Cell]:
+    best = max(means.values(), default=None)
+    column: list[Cell] = []
+    for name in systems:
+        if name not in means:
+            column.append(MISSING)
+        else:
+            column.append(Bold(texts[name]) if means[name] == best else texts[name])
+    return column
+
+
+def _text(cell: SeedScores, alpha: float) -> str:
+    text = percent(cell.mean, 2)
+    if len(cell.scores) > 1:
+        text += f" ± {percent(cell.sd, 2)}"
+    if cell.p_value <= alpha:
+        text += BEHIND if cell.lead < 0 else AHEAD
+    return text
