@@ -9,7 +9,6 @@ from spaneval.analysis.mistakes import Mistake, Mistakes, check_count, first_few
 from spaneval.core.arrays import Ints
 from spaneval.core.counts import Metrics
 from spaneval.scoring.goals import ALL_TYPES, OTHER_TYPES, GoalResult, bottleneck, too_few_documents
-from spaneval.scoring.shares import MENTION
 from spaneval.strategies import EntityCountStrategy, Strategy
 
 # By kind and detail, or else by kind alone. {true} and {pred} are types, or the labels of relations.
@@ -75,11 +74,11 @@ def _goal_sentence(results: Sequence[GoalResult]) -> str | None:
     subject = SUBJECTS.get(result.entity_type, result.entity_type)
     met = "Every goal" if all(own.metrics for own in results) else "Every goal whose type occurs"
     opening = "The bottleneck is" if ratio < 1 else f"{met} is met. The closest is"
-    achieved, target, goal = result.achieved(measure), getattr(result.goal, measure), result.goal
-    per = f" per {goal.per}" if goal.per != MENTION and measure == "recall" else ""
+    goal = result.goal
+    achieved, target = result.achieved(measure), getattr(goal, measure)
     bound = f"a {100 * goal.confidence:g}% lower bound of " if goal.confidence else ""
     return (
-        f"{opening} {measure}{per} for {subject} under {goal.strategy.name} scoring: "
+        f"{opening} {result.measure_name(measure)} for {subject} under {goal.strategy.name} scoring: "
         f"{bound}{_share(achieved)} against a target of {target:g}."
     ) + "".join(f" {sentence}" for sentence in too_few_documents(result))
 

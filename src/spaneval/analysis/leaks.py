@@ -15,6 +15,7 @@ from spaneval.core.coverage import can_leak, distinct_parts
 from spaneval.core.exceptions import SpanEvalError, name_repr, suggestion
 from spaneval.core.pairs import join
 from spaneval.core.spans import Spans, with_shared_types
+from spaneval.scoring.goals import OVERALL
 from spaneval.scoring.shares import Share, check_open_share, shares_of_units, summed
 from spaneval.strategies import FullyCovered, entity_credit
 
@@ -76,7 +77,7 @@ class Redaction:
         if group_by is not None and group_by not in true.attribute_names and len(true):
             problem = f"`group_by` names {name_repr(group_by)}, which no true entity has."
             raise SpanEvalError(f"{problem} {suggestion(group_by, true.attribute_names)}")
-        names, parts = true.types if by_type else ("Overall",), distinct_parts(true, by_type)
+        names, parts = true.types if by_type else (OVERALL,), distinct_parts(true, by_type)
         found, total = (self._between(parts, own) for own in (self._can_leak & self._is_masked, self._can_leak))
         tables: list[Floats] = [summed(parts.doc, parts.type * by_type, found, total, len(names))]
         for unit in (np.arange(len(true)), entity_of(true, self.texts, group_by), true.doc):

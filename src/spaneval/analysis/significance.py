@@ -19,6 +19,7 @@ from spaneval.analysis.groups import Groups
 from spaneval.core.arrays import Floats, Ints, first_of_each
 from spaneval.core.counts import ACTUAL, CORRECT, POSSIBLE, Entry, precision_recall_f1, ratio
 from spaneval.core.exceptions import SpanEvalError, name_repr
+from spaneval.scoring.goals import OVERALL
 from spaneval.scoring.scorer import Scorer
 from spaneval.strategies import Strategy
 
@@ -79,7 +80,7 @@ def intervals(scorer: Scorer, strategy: Strategy, groups: Groups, resampling: Re
         estimate(total, rows, groups.size, resampling)
         for total, rows in zip([*counts.by_type, counts.overall], samples, strict=True)
     ]
-    return pd.DataFrame(estimates, pd.Index([*scorer.types, "Overall"], name="entity_type"))
+    return pd.DataFrame(estimates, pd.Index([*scorer.types, OVERALL], name="entity_type"))
 
 
 def group_rows(entries: list[Entry], groups: Groups) -> Floats:

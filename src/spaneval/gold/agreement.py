@@ -21,8 +21,8 @@ from spaneval.corpus.statistics import CorpusStats
 from spaneval.corpus.warnings import check_attributes
 from spaneval.gold.majority import majority
 from spaneval.reports.printable import Printable
-from spaneval.reports.scores import OVERALL
 from spaneval.reports.table import Cell, Table
+from spaneval.scoring.goals import OVERALL
 from spaneval.scoring.names import as_single_strategy
 from spaneval.strategies import Strategy
 

@@ -9,6 +9,7 @@ from spaneval.analysis.mistakes import in_words
 from spaneval.analysis.quoting import shortened
 from spaneval.reports.escaping import for_terminal
 from spaneval.reports.table import Cell, Table
+from spaneval.scoring.goals import OVERALL
 
 
 def changes_table(columns: Mapping[str, list[Any]]) -> Table:
@@ -19,7 +20,7 @@ def changes_table(columns: Mapping[str, list[Any]]) -> Table:
     notes = ["Changed: missed in one run, and wrongly marked in the other."] if totals[CHANGED] else []
     return Table(
         ["Type", *(in_words(kind).capitalize() for kind in kinds)],
-        [["Overall", *map(totals.__getitem__, kinds)], *rows],
+        [[OVERALL, *map(totals.__getitem__, kinds)], *rows],
         notes=notes,
     )
 

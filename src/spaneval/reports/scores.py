@@ -10,12 +10,19 @@ from spaneval.core.counts import COUNT_NAMES, SCORE_NAMES, Counts, Metrics, metr
 from spaneval.core.exceptions import short_repr
 from spaneval.corpus.options import RELATIONS
 from spaneval.reports.table import Cell, Table
-from spaneval.scoring.goals import MEASURES, OTHER_TYPES, GoalResult, bottleneck, needs_shares, too_few_documents
+from spaneval.scoring.goals import (
+    MEASURES,
+    OTHER_TYPES,
+    OVERALL,
+    GoalResult,
+    bottleneck,
+    needs_shares,
+    too_few_documents,
+)
 from spaneval.scoring.names import NAMED, PerType
 from spaneval.scoring.scorer import TOUCHING
 from spaneval.strategies import Strategy, TextCoverage
 
-OVERALL = "Overall"
 SCORE_COLUMNS = {"Precision (%)": "precision", "Recall (%)": "recall", "F1 (%)": "f1"}
 SCORE_HEADINGS = tuple(SCORE_COLUMNS)
 COUNT_COLUMNS = {"Number": "possible", "Missed": "missed", "Spurious": "spurious"}

@@ -14,6 +14,7 @@ from spaneval.scoring.shares import MENTION, UNITS, Share, check_open_share
 from spaneval.strategies import Strategy, TextCoverage
 
 ALL_TYPES = "*"
+OVERALL = "Overall"  # the row for all types, in a table of scores
 OTHER_TYPES = "(other types)"  # the row of a `Backstop`
 MEASURES = ("recall", "precision")
 MAX_DIGITS = 15
@@ -65,7 +66,7 @@ class Goal:
 
 
 def needs_shares(goal: Goal) -> bool:
-    """Whether a goal takes more than its strategy's counts."""
+    """Whether a goal is judged by `Share`s, since the counts of its strategy are not enough."""
     return goal.confidence is not None or goal.per != MENTION
 
 
@@ -91,6 +92,15 @@ class GoalResult(NamedTuple):
     metrics: Metrics | None
     shares: Mapping[str, Share] | None = None  # by measure, where the goal has `confidence` or `per`
 
+    @property
+    def subject(self) -> str:
+        """The goal's type as a sentence names it."""
+        return "all types" if self.entity_type == ALL_TYPES else self.entity_type
+
+    def measure_name(self, measure: str) -> str:
+        """The measure as a sentence names it, such as "precision" or "recall per document"."""
+        return f"recall per {self.goal.per}" if measure == "recall" and self.goal.per != MENTION else measure
+
     def observed(self, measure: str) -> float:
         return self.shares[measure].share if self.shares else getattr(self.metrics, measure)
 
@@ -102,10 +112,13 @@ class GoalResult(NamedTuple):
     @property
     def documents_needed(self) -> dict[str, tuple[int, int]]:
         """For each measure that meets its target, but not with confidence: the documents it would take, and has."""
-        shares, confidence, needed = self.shares or {}, self.goal.confidence, {}
-        for measure, ratio in self.ratios.items() if confidence else ():
-            share, target = shares[measure], getattr(self.goal, measure)
-            if confidence and ratio < 1 and share.share >= target:
+        confidence = self.goal.confidence
+        if not (confidence and self.shares):
+            return {}
+        needed = {}
+        for measure, ratio in self.ratios.items():
+            share, target = self.shares[measure], getattr(self.goal, measure)
+            if ratio < 1 and share.share >= target:
                 needed[measure] = share.documents_for(target, confidence), int(share.documents)
         return needed
 
@@ -121,11 +134,8 @@ class GoalResult(NamedTuple):
 
     def digits(self, measure: str, at_least: int) -> int:
         """The decimals that a figure needs, for its rounding not to cross the target."""
-        achieved, target, is_met = (
-            self.achieved(measure),
-            getattr(self.goal, measure),
-            self.ratios[measure] >= 1,
-        )
+        achieved, target = self.achieved(measure), getattr(self.goal, measure)
+        is_met = self.ratios[measure] >= 1
         return next((n for n in range(at_least, MAX_DIGITS) if (round(achieved, n) >= target) == is_met), MAX_DIGITS)
 
 
@@ -137,10 +147,9 @@ def bottleneck(results: Sequence[GoalResult]) -> tuple[float, GoalResult, str] |
 
 def too_few_documents(result: GoalResult) -> list[str]:
     """A sentence for each target that is met, but not with the confidence that is asked for."""
-    subject = "all types" if result.entity_type == ALL_TYPES else result.entity_type
     return [
-        f"The {measure} for {subject} meets its target, but {given:,} documents are too few to show it. It would take "
-        f"{needed:,} such documents, with no further miss."
+        f"The {measure} for {result.subject} meets its target, but {given:,} documents are too few to show it. "
+        f"It would take {needed:,} such documents, with no further miss."
         for measure, (needed, given) in result.documents_needed.items()
     ]
 

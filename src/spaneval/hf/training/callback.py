@@ -18,8 +18,7 @@ from spaneval.hf.training.span_metrics import SpanMetrics
 from spaneval.reports.scores import percent, ratio_text
 from spaneval.reports.table import Cell, Table
 from spaneval.results import Results
-from spaneval.scoring.goals import ALL_TYPES, bottleneck, too_few_documents
-from spaneval.scoring.shares import MENTION
+from spaneval.scoring.goals import bottleneck, too_few_documents
 from spaneval.support.extras import needs_extra
 
 with needs_extra("train"):
@@ -80,9 +79,8 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
     def on_predict(self, args: Any, state: Any, control: Any, metrics: Any, **kwargs: Any) -> None:
         results = self._scorer.results if self._scorer else None
         if results and results is not self._reported and state.is_world_process_zero:
-            self._save(
-                results, args, _name(metrics), state.global_step if self._loaded_step is None else self._loaded_step
-            )
+            step = state.global_step if self._loaded_step is None else self._loaded_step
+            self._save(results, args, _name(metrics), step)
         self._reported = results
 
     def _save(self, results: Results, args: Any, name: str, step: int) -> None:
@@ -186,17 +184,15 @@ def _goal_notes(scorer: TrainerScorer, results: Results, records: Sequence[Recor
     if not worst:
         return []
     score, result, measure = worst
-    entity_type, goal = result.entity_type, result.goal
+    goal = result.goal
     change, best, step = _trend(records, "score")
     since = "" if change is None else f"{change:+.3f}; "
-    name = "all types" if entity_type == ALL_TYPES else entity_type
     shown = percent(result.achieved(measure), result.digits(measure, 3) - 2)
-    per = f" per {goal.per}" if goal.per != MENTION and measure == "recall" else ""
     bound = "at least " if goal.confidence else ""
     return [
         f"Goal score {ratio_text(score, 3)}, {'met' if score >= 1 else 'not met'} "
         f"({since}best {ratio_text(best, 3)} at step {step}).",
-        f"Bottleneck: {name}, {goal.strategy.name} {measure}{per} {bound}{shown} "
+        f"Bottleneck: {result.subject}, {goal.strategy.name} {result.measure_name(measure)} {bound}{shown} "
         f"against a target of {100 * getattr(goal, measure):.12g}.",
         *too_few_documents(result),
     ]

@@ -16,7 +16,8 @@ from spaneval.reports.html.listing import Entry, Listing, Phrase, phrases, quote
 from spaneval.reports.html.marks import UNDRAWN, Layer, layers
 from spaneval.reports.html.scores import commonest
 from spaneval.reports.html.sheets import Link, Sheet, figure
-from spaneval.reports.scores import OVERALL, percent, row_heading
+from spaneval.reports.scores import percent, row_heading
+from spaneval.scoring.goals import OVERALL
 from spaneval.strategies import Strategy
 
 MEANINGS = {

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from spaneval.reports.html.sheets import Sheet
 from spaneval.reports.scores import OTHER_TYPES_NOTE, floored, percent, ratio_text
-from spaneval.scoring.goals import ALL_TYPES, MEASURES, OTHER_TYPES, GoalResult, bottleneck, too_few_documents
-from spaneval.scoring.shares import MENTION
+from spaneval.scoring.goals import MEASURES, OTHER_TYPES, GoalResult, bottleneck, too_few_documents
 
 MET, UNMET = "✓ met", "✗ not met"
 
@@ -26,21 +25,25 @@ def verdict(results: Sequence[GoalResult]) -> Verdict:
         notes.append(OTHER_TYPES_NOTE)
     notes += [sentence for result in results for sentence in too_few_documents(result)]
     headings = ["Type", "Measure", "Strategy", "Achieved (%)", "Target (%)", "Score", "Verdict"]
-    sheet, worst = Sheet(headings, rows, notes, text_columns=3), bottleneck(results)
+    sheet = Sheet(headings, rows, notes, text_columns=3)
+    worst = bottleneck(results)
     if worst is None:
         return Verdict(None, "Neither side has any of the types that the goals name.", sheet)
     ratio, result, measure = worst
     name, _, strategy, achieved, target, *_ = _row(result, measure)
-    subject = f"{_per_unit(result, measure)} for {name} under {strategy}"
-    bound = f", with {_percentage(result.goal.confidence)}% confidence," if result.goal.confidence else ""
-    figures = f"{'at least ' if bound else ''}{achieved}%{bound} against a target of {target}%"
-    return Verdict(ratio >= 1, f"The bottleneck is {subject}: {figures}.", sheet)
+    subject = f"{result.measure_name(measure)} for {name} under {strategy}"
+    if result.goal.confidence:
+        reached = f"at least {achieved}%, with {_percentage(result.goal.confidence)}% confidence,"
+    else:
+        reached = f"{achieved}%"
+    return Verdict(ratio >= 1, f"The bottleneck is {subject}: {reached} against a target of {target}%.", sheet)
 
 
 def _row(result: GoalResult, measure: str) -> list[str]:
-    goal, name = result.goal, "all types" if result.entity_type == ALL_TYPES else result.entity_type
+    goal = result.goal
     bound = f", {_percentage(goal.confidence)}% lower bound" if goal.confidence else ""
-    names, target = [name, _per_unit(result, measure) + bound, goal.strategy.name], _percentage(getattr(goal, measure))
+    names = [result.subject, result.measure_name(measure) + bound, goal.strategy.name]
+    target = _percentage(getattr(goal, measure))
     if result.metrics is None:
         return [*names, "", target, "", "absent"]
     ratio, achieved = result.ratios[measure], result.achieved(measure)
@@ -49,10 +52,6 @@ def _row(result: GoalResult, measure: str) -> list[str]:
     if goal.confidence:  # a lower bound is rounded down, but not past a target that it meets
         written = floored(100 * achieved, max(digits, len(target.partition(".")[2])))
     return [*names, written, target, ratio_text(ratio), MET if ratio >= 1 else UNMET]
-
-
-def _per_unit(result: GoalResult, measure: str) -> str:
-    return f"recall per {result.goal.per}" if measure == "recall" and result.goal.per != MENTION else measure
 
 
 def _percentage(share: float) -> str:

@@ -15,7 +15,8 @@ from spaneval.reports.html.marks import ALONE, PLAIN, RIGHT, WRONG, Layer
 from spaneval.reports.html.scores import commonest
 from spaneval.reports.html.sheets import Link, Sheet, figure
 from spaneval.reports.leaks import protection_table
-from spaneval.reports.scores import OVERALL, floored
+from spaneval.reports.scores import floored
+from spaneval.scoring.goals import OVERALL
 from spaneval.strategies import FullyCovered, Strategy
 
 LEAKS = "leaks"  # the listing's name

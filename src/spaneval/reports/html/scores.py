@@ -9,7 +9,8 @@ from spaneval.core.arrays import Floats
 from spaneval.core.counts import ACTUAL, POSSIBLE, Counts, Metrics, metrics_of
 from spaneval.reports.html.errors import OUTCOMES
 from spaneval.reports.html.sheets import Link, Sheet, count_text, figure
-from spaneval.reports.scores import OVERALL, SCORE_HEADINGS, percent
+from spaneval.reports.scores import SCORE_HEADINGS, percent
+from spaneval.scoring.goals import OVERALL
 
 MAX_TYPE_ROWS = 200
 TOTALS = ("possible", "actual", "correct")

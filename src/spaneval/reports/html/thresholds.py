@@ -15,8 +15,8 @@ from spaneval.core.spans import with_shared_types
 from spaneval.reports.html.goals import Verdict, verdict
 from spaneval.reports.html.scores import MAX_TYPE_ROWS
 from spaneval.reports.html.sheets import Sheet
-from spaneval.reports.scores import OVERALL, SCORE_HEADINGS, percent, row_heading
-from spaneval.scoring.goals import ALL_TYPES, Goal, GoalResult, as_goals
+from spaneval.reports.scores import SCORE_HEADINGS, percent, row_heading
+from spaneval.scoring.goals import ALL_TYPES, OVERALL, Goal, GoalResult, as_goals
 from spaneval.strategies import Strategy
 
 WIDTH, HEIGHT = 440, 220  # of the plot, without its axes
