@@ -1,6 +1,6 @@
 """What a redaction leaves visible, and the share of the gold that it wholly protects."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from spaneval.analysis.errors import document_columns
 from spaneval.analysis.scored import ScoredCorpus
 from spaneval.analysis.units import entity_of
 from spaneval.core.arrays import Floats, Ints, Mask, bounds_of
@@ -16,13 +17,12 @@ from spaneval.core.exceptions import SpanEvalError, name_repr, suggestion
 from spaneval.core.pairs import join
 from spaneval.core.spans import Spans, with_shared_types
 from spaneval.scoring.goals import OVERALL
-from spaneval.scoring.shares import Share, check_open_share, shares_of_units, summed
+from spaneval.scoring.shares import Share, check_open_share, shares_of_amounts, shares_of_units
 from spaneval.strategies import FullyCovered, entity_credit
 
 if TYPE_CHECKING:
     import pandas as pd
 
-UNITS = ("characters", "mentions", "entities", "documents")
 BETWEEN_PARTS = " … "
 
 
@@ -33,40 +33,38 @@ class Redaction:
         self, scored: ScoredCorpus, types: str | Iterable[str] | None = None, ignore: str | None = None
     ) -> None:
         corpus, options = scored.corpus, scored.options
-        if corpus.true.texts is None or not options.scores_spans:
-            cure = "Pass `texts`." if options.scores_spans else "Leave `match_on` and `target` out."
-            raise SpanEvalError(f"what is visible depends on the texts and on the places of the masks. {cure}")
-        self.scored, self.texts, self.strategy = scored, corpus.true.texts, FullyCovered(ignore)
-        wanted = options.scored_names(corpus.true.spans, options.true_label_map)
+        problem = "what is visible depends on the texts and on the places of the masks."
+        if not options.scores_spans:
+            raise SpanEvalError(f"{problem} Leave `match_on` and `target` out.")
+        if corpus.true.texts is None:
+            raise SpanEvalError(f"{problem} Pass `texts`.")
+        self.scored = scored
+        self.texts = corpus.true.texts
+        self.strategy = FullyCovered(ignore)
+
+        true_names = options.scored_names(corpus.true.spans, options.true_label_map)
         if types is not None:
-            chosen = [types] if isinstance(types, str) else list(types)
-            for name in set(chosen) - set(wanted.values()):
-                raise SpanEvalError(
-                    f"the gold has no type {name_repr(name)}. {suggestion(name, sorted(set(wanted.values())))}"
-                )
-            wanted = {old: new for old, new in wanted.items() if new in chosen}
+            true_names = _only(true_names, [types] if isinstance(types, str) else list(types))
         unfiltered = replace(options, ignore_types=None, ignore_all_types_but=None)
-        kept = unfiltered.scored_names(corpus.pred.spans, options.label_map)
-        true, masks = with_shared_types([corpus.true.spans, corpus.pred.spans], [wanted, kept])
+        mask_names = unfiltered.scored_names(corpus.pred.spans, options.label_map)
+        true, masks = with_shared_types([corpus.true.spans, corpus.pred.spans], [true_names, mask_names])
         pairs = join(true, options.confident(masks), texts=self.texts)
-        (self.true,), self.masks = with_shared_types([pairs.true]), pairs.pred
+        (self.true,) = with_shared_types([pairs.true])  # without the types that only masks have
+        self.masks = pairs.pred
         self.is_protected: Mask = entity_credit(self.strategy, pairs) == 1
 
     def leaks(self) -> dict[str, list[Any]]:
         """The columns of the table of leaks, as plain values."""
-        leaked, ids = self.true.take(~self.is_protected), self.scored.ids
+        leaked = self.true.take(~self.is_protected)
         docs = leaked.doc.tolist()
         visible = list(map(self._visible_parts, docs, leaked.fragments.of_rows()))
-        quotes = (
-            BETWEEN_PARTS.join(self.texts[doc][a:b] for a, b in parts) for doc, parts in zip(docs, visible, strict=True)
-        )
+        quotes = list(map(self._quote, docs, visible)) if self.scored.options.show_text else [None] * len(docs)
         return {
-            "document": docs,
-            "id": docs if ids is None else [ids[doc] for doc in docs],
+            **document_columns(docs, self.scored.ids),
             "type": [leaked.types[code] for code in leaked.type.tolist()],
             "start": leaked.start.tolist(),
             "end": leaked.end.tolist(),
-            "visible": list(quotes) if self.scored.options.show_text else [None] * len(docs),
+            "visible": quotes,
             "visible_spans": visible,
             "visible_length": [sum(end - start for start, end in parts) for parts in visible],
         }
@@ -77,13 +75,25 @@ class Redaction:
         if group_by is not None and group_by not in true.attribute_names and len(true):
             problem = f"`group_by` names {name_repr(group_by)}, which no true entity has."
             raise SpanEvalError(f"{problem} {suggestion(group_by, true.attribute_names)}")
-        names, parts = true.types if by_type else (OVERALL,), distinct_parts(true, by_type)
-        found, total = (self._between(parts, own) for own in (self._can_leak & self._is_masked, self._can_leak))
-        tables: list[Floats] = [summed(parts.doc, parts.type * by_type, found, total, len(names))]
-        for unit in (np.arange(len(true)), entity_of(true, self.texts, group_by), true.doc):
-            tables.append(shares_of_units(true.doc, true.type * by_type, unit, self.is_protected, len(names)))
+        names = true.types if by_type else (OVERALL,)
+
+        def rows_of(spans: Spans) -> Ints:
+            return spans.type if by_type else np.zeros_like(spans.type)
+
+        def of_units(unit: Ints) -> Floats:
+            return shares_of_units(true.doc, rows_of(true), unit, self.is_protected, len(names))
+
+        parts = distinct_parts(true, by_type)
+        hidden = self._count_within(parts, self._can_leak & self._is_masked)
+        total = self._count_within(parts, self._can_leak)
+        tables = {
+            "characters": shares_of_amounts(parts.doc, rows_of(parts), hidden, total, len(names)),
+            "mentions": of_units(np.arange(len(true))),
+            "entities": of_units(entity_of(true, self.texts, group_by)),
+            "documents": of_units(true.doc),
+        }
         return {
-            name: {unit: Share(*table[row].tolist()) for unit, table in zip(UNITS, tables, strict=True)}
+            name: {unit: Share(*table[row].tolist()) for unit, table in tables.items()}
             for row, name in enumerate(names)
         }
 
@@ -106,24 +116,41 @@ class Redaction:
         return self._covered_by(self.masks)
 
     def _covered_by(self, spans: Spans) -> Mask:
-        parts, depth = spans.by_fragment(), np.zeros(self._bounds[-1] + 1, dtype=np.int32)
+        parts = spans.by_fragment()
+        depth = np.zeros(self._bounds[-1] + 1, dtype=np.int32)
         np.add.at(depth, self._bounds[parts.doc] + parts.start, 1)
         np.add.at(depth, self._bounds[parts.doc] + parts.end, -1)
         return depth.cumsum(dtype=np.int32)[:-1] > 0
 
-    def _between(self, parts: Spans, chosen: Mask) -> Ints:
-        running, base = bounds_of(chosen), self._bounds[parts.doc]
-        return running[base + parts.end] - running[base + parts.start]
+    def _count_within(self, parts: Spans, is_counted: Mask) -> Ints:
+        """For each part, the number of its characters that are counted."""
+        n_before = bounds_of(is_counted)
+        base = self._bounds[parts.doc]
+        return n_before[base + parts.end] - n_before[base + parts.start]
 
     def _visible_parts(self, doc: int, fragments: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
         """The stretches that no mask covers, from their first character that can leak to their last."""
-        base, parts = self._bounds[doc], []
+        base = self._bounds[doc]
+        parts = []
         for start, end in fragments:
-            is_masked, counts = (own[base + start : base + end] for own in (self._is_masked, self._can_leak))
-            for first, stop in pairwise([0, *(np.flatnonzero(np.diff(is_masked)) + 1).tolist(), end - start]):
-                if not is_masked[first] and len(at := np.flatnonzero(counts[first:stop])):
-                    parts.append((start + first + int(at[0]), start + first + int(at[-1]) + 1))
+            is_masked = self._is_masked[base + start : base + end]
+            would_leak = self._can_leak[base + start : base + end]
+            mask_edges = (np.flatnonzero(np.diff(is_masked)) + 1).tolist()
+            for first, stop in pairwise([0, *mask_edges, end - start]):
+                if not is_masked[first] and len(leaking := np.flatnonzero(would_leak[first:stop])):
+                    parts.append((start + first + int(leaking[0]), start + first + int(leaking[-1]) + 1))
         return parts or list(fragments)  # an entity of punctuation alone, which no mask touches
+
+    def _quote(self, doc: int, parts: Sequence[tuple[int, int]]) -> str:
+        return BETWEEN_PARTS.join(self.texts[doc][start:end] for start, end in parts)
+
+
+def _only(scored_names: Mapping[str, str], chosen: Sequence[str]) -> dict[str, str]:
+    """Of the names that true types are scored under, those that are chosen."""
+    known = sorted(set(scored_names.values()))
+    if unknown := [name for name in chosen if name not in known]:
+        raise SpanEvalError(f"the gold has no type {name_repr(unknown[0])}. {suggestion(unknown[0], known)}")
+    return {old: new for old, new in scored_names.items() if new in chosen}
 
 
 def protection_frame(redaction: Redaction, group_by: str | None, by_type: bool, confidence: float) -> "pd.DataFrame":
@@ -131,9 +158,9 @@ def protection_frame(redaction: Redaction, group_by: str | None, by_type: bool, 
 
     check_open_share("confidence", confidence)
     rows = [
-        (name, unit, int(own.total), int(own.found), own.share, own.lower_bound(confidence))
+        (name, unit, int(share.total), int(share.found), share.share, share.lower_bound(confidence))
         for name, shares in redaction.shares(group_by, by_type).items()
-        for unit, own in shares.items()
+        for unit, share in shares.items()
     ]
     frame = pd.DataFrame(rows, columns=["entity_type", "unit", "total", "protected", "share", "share_low"])
     frame = frame.set_index(["entity_type", "unit"]) if by_type else frame.drop(columns="entity_type").set_index("unit")
@@ -145,6 +172,5 @@ def protection_frame(redaction: Redaction, group_by: str | None, by_type: bool, 
 
 def protection_signature(redaction: Redaction, group_by: str | None, confidence: float) -> str:
     settings = {"types": ",".join(redaction.true.types), "group_by": group_by, "confidence": confidence}
-    return "|".join(
-        [redaction.scored.signature(redaction.strategy), *(f"{name}:{own}" for name, own in settings.items() if own)]
-    )
+    parts = [f"{name}:{value}" for name, value in settings.items() if value]
+    return "|".join([redaction.scored.signature(redaction.strategy), *parts])

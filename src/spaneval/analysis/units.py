@@ -11,21 +11,23 @@ from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.spans import HEAD, Spans
 from spaneval.corpus.values import normalized
 from spaneval.scoring.scorer import Scorer
-from spaneval.scoring.shares import DOCUMENT, MENTION, shares_of_credit, shares_of_units
+from spaneval.scoring.shares import DOCUMENT, MENTION, N_FIELDS, shares_of_credit, shares_of_units
 from spaneval.strategies import Strategy
 
-NO_SHARES = Counts((), np.zeros((0, 8)), np.zeros(8))
+NO_SHARES = Counts((), np.zeros((0, 2 * N_FIELDS)), np.zeros(2 * N_FIELDS))
 
 
 def share_counts(scorer: Scorer, strategy: Strategy, per: str) -> Counts:
     """For each type and overall, the fields of two `Share`s: recall `per` unit, and then precision."""
-    items, true, n_types = scorer.item_counts(strategy), scorer.pairs.true, len(scorer.types)
-    by_type, overall = shares_of_credit(items.rows, n_types, True), shares_of_credit(items.overall, 1, False)
+    true, n_types = scorer.pairs.true, len(scorer.types)
+    items = scorer.item_counts(strategy)
+    by_type = shares_of_credit(items.rows, n_types)
+    overall = shares_of_credit(items.overall, 1)
     if per != MENTION:
         unit = true.doc if per == DOCUMENT else entity_of(true, scorer.pairs.texts)
         is_found: Mask = scorer.match(strategy).credit >= 1
-        by_type[:, :4] = shares_of_units(true.doc, true.type, unit, is_found, n_types)
-        overall[:, :4] = shares_of_units(true.doc, true.type * 0, unit, is_found, 1)
+        by_type[:, :N_FIELDS] = shares_of_units(true.doc, true.type, unit, is_found, n_types)
+        overall[:, :N_FIELDS] = shares_of_units(true.doc, np.zeros_like(true.type), unit, is_found, 1)
     return Counts(scorer.types, by_type, overall[0])
 
 
@@ -41,5 +43,6 @@ def entity_of(mentions: Spans, texts: Sequence[str] | None, group_by: str | None
     by_text = np.array([code_of.setdefault(key, len(code_of)) for key in keys], dtype=np.int64)
     if group_by is None:
         return by_text
-    codes, distinct = coded(mentions.attribute(group_by))
-    return np.where(np.array([value is None for value in distinct], dtype=bool)[codes], by_text, -1 - codes)
+    by_attribute, values = coded(mentions.attribute(group_by))
+    lacks_it = np.array([value is None for value in values], dtype=bool)[by_attribute]
+    return np.where(lacks_it, by_text, -1 - by_attribute)  # negative, so that the two kinds of code never meet

@@ -1,5 +1,6 @@
 """The tables of a redaction."""
 
+from spaneval.analysis.errors import as_records
 from spaneval.analysis.leaks import Redaction, protection_signature
 from spaneval.analysis.quoting import shortened
 from spaneval.reports.scores import floored, input_notes
@@ -8,19 +9,14 @@ from spaneval.reports.table import Cell, Table
 
 def protection_table(redaction: Redaction, group_by: str | None, by_type: bool, confidence: float) -> Table:
     """Overall and then, if asked for, by type. Shares are rounded down."""
-    named = [*redaction.shares(group_by, False).items(), *(redaction.shares(group_by, True).items() if by_type else ())]
-    rows: list[list[Cell]] = [
-        [
-            name,
-            unit,
-            int(own.total),
-            int(own.found),
-            floored(100 * own.share, 2),
-            floored(100 * own.lower_bound(confidence), 2),
-        ]
-        for name, shares in named
-        for unit, own in shares.items()
-    ]
+    named = list(redaction.shares(group_by, by_type=False).items())
+    if by_type:
+        named += redaction.shares(group_by, by_type=True).items()
+    rows: list[list[Cell]] = []
+    for name, shares in named:
+        for unit, share in shares.items():
+            percentages = floored(100 * share.share, 2), floored(100 * share.lower_bound(confidence), 2)
+            rows.append([name, unit, int(share.total), int(share.found), *percentages])
     hidden, total = redaction.other_text()
     notes = [
         f"At least: the one-sided {100 * confidence:g}% bound, with documents as the independent unit.",
@@ -33,24 +29,18 @@ def protection_table(redaction: Redaction, group_by: str | None, by_type: bool, 
 
 
 def leaks_table(redaction: Redaction, limit: int | None) -> Table:
-    leaks = redaction.leaks()
-    rows: list[list[Cell]] = [
-        [
-            str(name),
-            kind,
-            f"{start}:{end}",
-            " ".join(f"{a}:{b}" for a, b in parts) if visible is None else shortened(visible),
-        ]
-        for name, kind, start, end, visible, parts in zip(
-            *(leaks[key] for key in ("id", "type", "start", "end", "visible", "visible_spans")), strict=True
-        )
-    ]
-    notes = (
-        [f"Those are the first {limit:,} of {len(rows):,} leaks."] if limit is not None and limit < len(rows) else []
-    )
-    return Table(
-        ["Document", "Type", "Entity", "Visible"],
-        rows[:limit],
-        notes=notes if rows else ["Nothing leaks."],
-        text_columns=4,
-    )
+    """The first leaks. Where text is hidden, what is visible is given by its offsets."""
+    leaks = as_records(redaction.leaks())
+    rows = []
+    for leak in leaks[:limit]:
+        if leak["visible"] is None:
+            visible = " ".join(f"{start}:{end}" for start, end in leak["visible_spans"])
+        else:
+            visible = shortened(leak["visible"])
+        rows.append([str(leak["id"]), leak["type"], f"{leak['start']}:{leak['end']}", visible])
+    notes = []
+    if not leaks:
+        notes.append("Nothing leaks.")
+    elif limit is not None and limit < len(leaks):
+        notes.append(f"Those are the first {limit:,} of {len(leaks):,} leaks.")
+    return Table(["Document", "Type", "Entity", "Visible"], rows, notes=notes, text_columns=4)

@@ -16,12 +16,12 @@ MAX_DOCUMENTS = 10**15
 
 
 class Share(NamedTuple):
-    """`found` of `total`. The other two are summed over documents: the square of each one's total, and 1."""
+    """`found` of `total`, and how the total is spread over the documents."""
 
     found: float
     total: float
-    squares: float
-    documents: float
+    squares: float  # the sum of the square of each document's total
+    documents: float  # the number of those whose total is not 0
 
     @property
     def share(self) -> float:
@@ -39,6 +39,9 @@ class Share(NamedTuple):
         """How many such documents it takes for the bound to reach a target, if the further ones have no failure."""
         size = _least_size(target, confidence, (1 - self.share) * self.effective_size)
         return ceil(size * self.documents / self.effective_size - 1e-9)
+
+
+N_FIELDS = len(Share._fields)
 
 
 def documents_needed(target: float, confidence: float = 0.95, failures: int = 0) -> int:
@@ -61,7 +64,7 @@ def check_open_share(option: str, value: Any) -> None:
         raise SpanEvalError(f"{option}={name_repr(value)} must be a number between 0 and 1; write 95% as 0.95.")
 
 
-def summed(doc: Ints, row: Ints, found: Any, total: Any, n_rows: int) -> Floats:
+def shares_of_amounts(doc: Ints, row: Ints, found: Any, total: Any, n_rows: int) -> Floats:
     """The fields of a `Share` for each row, from amounts that each have a document and a row."""
     cell = combined(row, doc)
     cell_row = np.zeros(cell.max(initial=-1) + 1, dtype=np.int64)
@@ -71,28 +74,36 @@ def summed(doc: Ints, row: Ints, found: Any, total: Any, n_rows: int) -> Floats:
     return np.column_stack([np.bincount(cell_row, own, n_rows) for own in columns]).astype(float)
 
 
-def shares_of_credit(entries: list[Entry], n_rows: int, by_type: bool) -> Floats:
-    """For each row, the `Share` that is its recall and then the one that is its precision."""
-    entries = [own for own in entries if own.column in (CORRECT, POSSIBLE, ACTUAL)]
-    doc, row, amount = (np.concatenate(own) for own in zip(*(entry[1:] for entry in entries), strict=True))
-    column = np.repeat([own.column for own in entries], [len(own.doc) for own in entries])
-    found = amount * (column == CORRECT)
-    return np.hstack(
-        [summed(doc, row * by_type, found, amount * (column == own), n_rows) for own in (POSSIBLE, ACTUAL)]
-    )
+def shares_of_credit(entries: list[Entry], n_rows: int) -> Floats:
+    """For each row, the `Share` that is its recall and then the one that is its precision.
+
+    If there is only one row, every entry counts toward it.
+    """
+    entries = [entry for entry in entries if entry.column in (CORRECT, POSSIBLE, ACTUAL)]
+    doc = np.concatenate([entry.doc for entry in entries])
+    row = np.concatenate([entry.row for entry in entries]) if n_rows > 1 else np.zeros_like(doc)
+    amount = np.concatenate([entry.amount for entry in entries])
+    column = np.repeat([entry.column for entry in entries], [len(entry.doc) for entry in entries])
+    found = np.where(column == CORRECT, amount, 0)
+    recall = shares_of_amounts(doc, row, found, np.where(column == POSSIBLE, amount, 0), n_rows)
+    precision = shares_of_amounts(doc, row, found, np.where(column == ACTUAL, amount, 0), n_rows)
+    return np.hstack([recall, precision])
 
 
 def shares_of_units(doc: Ints, row: Ints, unit: Ints, is_found: Any, n_rows: int) -> Floats:
     """For each row, the `Share` of the units of which every mention is found."""
     group = combined(row, doc, unit)
     first = np.unique(group, return_index=True)[1]
-    return summed(doc[first], row[first], np.bincount(group, ~is_found, len(first)) == 0, np.ones(len(first)), n_rows)
+    is_wholly_found = np.bincount(group, ~is_found, len(first)) == 0
+    return shares_of_amounts(doc[first], row[first], is_wholly_found, np.ones(len(first)), n_rows)
 
 
 def shares_in(counts: Counts, entity_type: str | None) -> dict[str, Share] | None:
     """One type's recall and precision, or those of all types for None."""
     row = counts.overall if entity_type is None else counts.row(entity_type)
-    return None if row is None else {"recall": Share(*row[:4].tolist()), "precision": Share(*row[4:].tolist())}
+    if row is None:
+        return None
+    return {"recall": Share(*row[:N_FIELDS].tolist()), "precision": Share(*row[N_FIELDS:].tolist())}
 
 
 def _lower_bound(successes: float, size: float, confidence: float) -> float:

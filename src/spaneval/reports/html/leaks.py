@@ -1,10 +1,12 @@
 """The run as a redaction: the share that is protected, and a listing of what is still visible."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
+from spaneval.analysis.errors import as_records
 from spaneval.analysis.leaks import Redaction
 from spaneval.analysis.quoting import shortened
 from spaneval.analysis.scored import ScoredCorpus
@@ -24,7 +26,7 @@ CONFIDENCE = 0.95
 
 
 class Leaks:
-    """`is_asked_for` where the run is judged as a redaction. For any other, the section stays folded."""
+    """The section opens by itself (`is_asked_for`) only where the run is judged as a redaction."""
 
     def __init__(self, scored: ScoredCorpus, judged_by: Sequence[Strategy]) -> None:
         asked = next((own for own in judged_by if isinstance(own, FullyCovered)), None)
@@ -48,23 +50,31 @@ class Leaks:
         rows = [_row(OVERALL, len(true), len(self))]
         codes = commonest(totals.astype(float))
         rows += [_row(true.types[code], totals[code], leaked[code], true=true.types[code]) for code in codes]
-        notes = [f"Only the commonest {len(codes)} of {len(totals):,} types are listed."] * (len(codes) < len(totals))
+        notes = []
+        if len(codes) < len(totals):
+            notes.append(f"Only the commonest {len(codes)} of {len(totals):,} types are listed.")
         return Sheet(["Entity Type", "Mentions", "Protected (%)", "Leaks"], rows, notes, total=0)
 
     def listing(self) -> Listing:
-        redaction, leaks = self._redaction, self._redaction.leaks()
+        redaction = self._redaction
         is_touched = mask_of(join(redaction.true, redaction.masks).true_index, len(redaction.true))
         kinds = np.where(is_touched[~redaction.is_protected], "partly visible", "wholly visible").tolist()
-        columns = (leaks[name] for name in ("document", "type", "start", "end", "visible", "visible_spans"))
-        entries = []
-        for kind, doc, name, start, end, visible, parts in zip(kinds, *columns, strict=True):
-            quote = ";".join(f"{a}:{b}" for a, b in parts) if visible is None else f'"{shortened(visible)}"'
-            entries.append(Entry(doc, start, end, kind, (("", name, quote),), ((f"kind={kind}", f"true={name}"),)))
+        entries = list(map(_entry, as_records(redaction.leaks()), kinds))
         layers = [
             Layer("true", redaction.true, np.select([redaction.is_protected, is_touched], [RIGHT, WRONG], ALONE)),
             Layer("pred", redaction.masks, np.full(len(redaction.masks), PLAIN)),
         ]
         return Listing("leak", entries, layers, self._texts)
+
+
+def _entry(leak: Mapping[str, Any], kind: str) -> Entry:
+    if leak["visible"] is None:
+        quote = ";".join(f"{start}:{end}" for start, end in leak["visible_spans"])
+    else:
+        quote = f'"{shortened(leak["visible"])}"'
+    phrase = "", leak["type"], quote
+    tags = f"kind={kind}", f"true={leak['type']}"
+    return Entry(leak["document"], leak["start"], leak["end"], kind, (phrase,), (tags,))
 
 
 def _row(name: str, total: int, leaked: int, **filters: str) -> list[str | Link]:
