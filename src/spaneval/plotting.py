@@ -31,12 +31,13 @@ def plot(source: Any, kind: str | None = None, *, ax: Any = None, **options: Any
     kinds = next((own for accepted, own in _KINDS if isinstance(source, accepted)), None)
     if kinds is None:
         raise SpanEvalError(f"{name_repr(source)} cannot be drawn. Pass results, a comparison, or a Trainer's folder.")
-    check_choice("kind", kind or next(iter(kinds)), kinds)
+    kind = kind or next(iter(kinds))
+    check_choice("kind", kind, kinds)
     if ax is None:
         with needs_extra("plot"):
             from matplotlib import pyplot
         ax = pyplot.subplots(layout="constrained")[1]
-    kinds[kind or next(iter(kinds))](source, ax, **options)
+    kinds[kind](source, ax, **options)
     return ax
 
 
@@ -45,16 +46,10 @@ def _confusion(results: Results, ax: Any, **options: Any) -> None:
     counts = frame.to_numpy()
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    for (row, column), count in np.ndenumerate(counts) if len(counts) <= MAX_LABELLED_TYPES else ():
-        if count:
-            ax.text(
-                column,
-                row,
-                f"{count:,}",
-                ha="center",
-                va="center",
-                color="white" if shares[row, column] > 0.6 else "black",
-            )
+    if len(counts) <= MAX_LABELLED_TYPES:
+        for row, column in np.argwhere(counts).tolist():
+            color = "white" if shares[row, column] > 0.6 else "black"
+            ax.text(column, row, f"{counts[row, column]:,}", ha="center", va="center", color=color)
     ax.set_xticks(range(len(frame)), map(_literal, frame.columns), rotation=45, ha="right", rotation_mode="anchor")
     ax.set_yticks(range(len(frame)), map(_literal, frame.index))
     ax.set(xlabel="Predicted", ylabel="True")
@@ -86,7 +81,8 @@ def _leaderboard(comparison: Comparison | RunComparison, ax: Any) -> None:
     systems = list(dict.fromkeys(frame["system"]))
     parts = list(frame.groupby("dataset", sort=False)) if "dataset" in frame else [(None, frame)]
     for at, (dataset, part) in enumerate(parts):
-        height = np.array(list(map(systems.index, part["system"]))) + 0.6 * ((at + 0.5) / len(parts) - 0.5)
+        shift = 0.6 * ((at + 0.5) / len(parts) - 0.5)  # the data sets stand side by side in a system's row
+        height = np.array([systems.index(name) for name in part["system"]]) + shift
         score, low, high = (100 * part[metric + bound].to_numpy() for bound in ("", "_low", "_high"))
         reach = np.maximum([score - low, high - score], 0)
         ax.errorbar(score, height, xerr=reach, fmt="o", capsize=3, label=dataset and _literal(dataset))

@@ -82,5 +82,6 @@ def _drawn(text: str, entities: list[Entity]) -> str:
         between = text[done:at]
         pieces += [between if len(between) < 3 * CONTEXT else f"{between[:CONTEXT]} ... {between[-CONTEXT:]}", mark]
         done = at
-    before, after = "... " * (entities[0].start > CONTEXT), " ..." * (done + CONTEXT < len(text))
+    before = "... " if entities[0].start > CONTEXT else ""
+    after = " ..." if done + CONTEXT < len(text) else ""
     return before + "".join(pieces) + text[done : done + CONTEXT] + after

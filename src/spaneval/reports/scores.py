@@ -103,11 +103,8 @@ def input_notes(scored: Scored) -> list[str]:
         notes.append(f"Mentions that were placed on words that are only like them: {stats.nearly_placed:,}{example}.")
     if any(stats.without_value):
         what = "Relations with an argument that has" if options.target == RELATIONS else "Entities that have"
-        notes.append(
-            "{} no {}, and are not scored: {:,} true, {:,} predicted.".format(
-                what, options.match_on, *stats.without_value
-            )
-        )
+        n_true, n_pred = stats.without_value
+        notes.append(f"{what} no {options.match_on}, and are not scored: {n_true:,} true, {n_pred:,} predicted.")
     return notes
 
 
@@ -126,7 +123,8 @@ def goals_table(results: Sequence[GoalResult]) -> Table:
     for result in results:
         goal = result.goal
         row: list[Cell] = [result.entity_type, str(goal.strategy)]
-        row += [goal.per, goal.confidence and f"{100 * goal.confidence:g}%"] if has_shares else []
+        if has_shares:
+            row += [goal.per, f"{100 * goal.confidence:g}%" if goal.confidence else None]
         for measure in MEASURES:
             ratio = result.ratios.get(measure)
             mark = MARK if worst and ratio == worst[0] else ""

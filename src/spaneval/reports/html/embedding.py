@@ -63,7 +63,7 @@ def embed(
 def _held_documents(
     listings: Iterable[Listing], n_entries: Ints, texts: Sequence[str] | None, max_documents: int | None
 ) -> Ints:
-    """Every document with an entry, in order; or, past a limit, the worst."""
+    """The documents that the page holds, in order: all with an entry or, past a limit, those with the most."""
     ranked = (-n_entries).argsort(kind="stable")[: np.count_nonzero(n_entries)]
     lengths = np.zeros(len(n_entries)) if texts is None else np.fromiter(map(len, texts), np.int64, len(texts))
 
@@ -73,7 +73,7 @@ def _held_documents(
 
     if n_fitting(ranked) >= len(ranked):
         return np.sort(ranked)
-    # So that few filters come up empty, up to half are the worst for one kind and pair of types.
+    # So that few filters come up empty, up to half the room goes to the worst document for each set of tags.
     reserved = ranked[_best_ranks(listings, ranked, len(n_entries))[: n_fitting(ranked) // 2]]
     preferred = np.append(reserved, ranked[~np.isin(ranked, reserved)])
     return np.sort(preferred[: n_fitting(preferred)])
@@ -99,8 +99,9 @@ class _Packer:
         self.marks: list[dict[str, Any]] = []
 
     def listing(self, place: Place, listing: Listing) -> dict[str, Any]:
-        """A facet is a way of being counted. Its total includes the entries of documents that are not held."""
-        slot, totals = self.slot.tolist(), Counter(entry.counted for entry in listing.entries)
+        """Entries with the same tags share a facet. Its total includes those of documents that are not held."""
+        slot = self.slot.tolist()
+        totals = Counter(entry.counted for entry in listing.entries)
         facet_of = {counted: code for code, counted in enumerate(totals)}
         entries = [entry for entry in listing.entries if slot[entry.doc] >= 0]
         return {

@@ -36,7 +36,7 @@ class Listing:
     entries: Sequence[Entry]
     layers: Sequence[Layer]
     texts: Sequence[str] | None
-    has_quotes: bool = False  # of its own, which can be searched where there are no texts
+    has_quotes: bool = False  # whether the spans bring their own words, to be searched where there are no texts
     strategy: str = ""
     unit: str = "entities"  # what the tables count
 

@@ -69,16 +69,21 @@ class Matrix(NamedTuple):
 def matrix(diagnosis: Diagnosis, rare: RareTypes) -> Matrix:
     types, true, pred = diagnosis.pairs.true.types, diagnosis.true_type, diagnosis.pred_type
     kept = [code for code in range(len(types)) if code not in rare.codes]
-    names = [types[code] for code in kept] + [rare.name] * bool(rare.codes)
+    names = [types[code] for code in kept]
+    if rare.codes:
+        names.append(rare.name)
     place = np.append(np.full(len(types), len(kept)), NONE)
     place[kept] = np.arange(len(kept))
 
-    def tallied(rows: Mask) -> _Tally:
-        chosen = (rows, rows & (diagnosis.credit < 1))
-        return _Tally(*(confusion_counts(place[true[own]], place[pred[own]], len(names)) for own in chosen))
+    def counted(rows: Mask) -> _Confusion:
+        errors = rows & (diagnosis.credit < 1)
+        return _Confusion(
+            pairs=confusion_counts(place[true[rows]], place[pred[rows]], len(names)),
+            errors=confusion_counts(place[true[errors]], place[pred[errors]], len(names)),
+        )
 
     # Two rare types meet on the diagonal whether they are the same or not, and only the first is agreement.
-    agreeing, differing = tallied(true == pred), tallied(true != pred)
+    agreeing, differing = counted(true == pred), counted(true != pred)
     of_row, of_column = (np.maximum((agreeing.pairs + differing.pairs).sum(axis=axis), 1) for axis in (1, 0))
     margin = len(names)
 
@@ -97,7 +102,7 @@ def matrix(diagnosis: Diagnosis, rare: RareTypes) -> Matrix:
     return Matrix(names, [[cell(row, column) for column in places] for row in places], bool(rare.codes))
 
 
-class _Tally(NamedTuple):
+class _Confusion(NamedTuple):
     pairs: Ints
     errors: Ints
 

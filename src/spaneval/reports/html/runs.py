@@ -51,12 +51,9 @@ class Run:
 
     @property
     def sizes(self) -> str:
-        pairs, unit = self.scored.scorer.pairs, self.scored.options.target
-        n_docs, n_types = pairs.true.n_docs, len(pairs.true.types)
-        return (
-            f"{n_docs:,} document{'s' * (n_docs != 1)} · {len(pairs.true):,} true and {len(pairs.pred):,} predicted "
-            f"{unit} · {n_types:,} type{'s' * (n_types != 1)}"
-        )
+        true, pred = self.scored.scorer.pairs.true, self.scored.scorer.pairs.pred
+        spans = f"{len(true):,} true and {len(pred):,} predicted {self.scored.options.target}"
+        return " · ".join([_counted(true.n_docs, "document"), spans, _counted(len(true.types), "type")])
 
     def pairing(self, strategy: Strategy) -> Strategy:
         """The strategy whose errors are listed under this one's tab."""
@@ -68,7 +65,8 @@ class Run:
 
     def notices(self) -> Iterator[str]:
         """What a reader of the page should know, who has not seen the warnings."""
-        scored, unguarded = self.scored, [] if self._is_guarded else self._judged_by
+        scored = self.scored
+        unguarded = [] if self._is_guarded else self._judged_by
         inflated = (long_predictions_warning(own.name, scored.raw_counts(own).overall) for own in unguarded)
         for message in (*scored.warnings(), *islice(filter(None, inflated), 1), *input_notes(scored)):
             yield message[0].upper() + message[1:]
@@ -91,3 +89,7 @@ class Run:
             thresholds(scored, strategy, self._goals),
             scored.signature(strategy),
         )
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -38,17 +38,22 @@ def _listed(diagnosis: Diagnosis) -> Floats:
     true, pred, n_types = diagnosis.true_type, diagnosis.pred_type, len(diagnosis.pairs.true.types)
     is_paired = (true != NONE) & (pred != NONE)
     incorrect = np.bincount(true[is_paired], 1 - diagnosis.credit[is_paired], n_types)
-    alone = (np.bincount(ours[theirs == NONE], minlength=n_types) for ours, theirs in ((true, pred), (pred, true)))
-    return np.array([incorrect, *alone]).T
+    missed = np.bincount(true[pred == NONE], minlength=n_types)
+    spurious = np.bincount(pred[true == NONE], minlength=n_types)
+    return np.array([incorrect, missed, spurious]).T
 
 
 def _row(name: str | None, metrics: Metrics, listed: Floats) -> list[str | Link]:
-    row: list[str | Link] = [OVERALL if name is None else Link(name, {"type": name}) if listed.any() else name]
+    row: list[str | Link] = [OVERALL if name is None else name]
+    if name is not None and listed.any():
+        row = [Link(name, {"type": name})]
     row += map(percent, (metrics.precision, metrics.recall, metrics.f1))
     row += (count_text(getattr(metrics, total)) for total in TOTALS)
     for outcome, amount in zip(OUTCOMES, listed.tolist(), strict=True):
-        count, side = getattr(metrics, outcome), "pred" if outcome == "spurious" else "true"
-        filters = {"outcome": outcome} | ({} if name is None else {side: name})
+        count = getattr(metrics, outcome)
+        filters = {"outcome": outcome}
+        if name is not None:
+            filters["pred" if outcome == "spurious" else "true"] = name
         # A matching that pairs each type apart counts other errors in a type's row than the ones that are listed.
         row.append(figure(count, **filters) if isclose(count, amount) else count_text(count))
     return row

@@ -111,12 +111,11 @@ def _plot(curve: Curve) -> Plot:
         steps = (f"V{y:.1f}H{right:g}" for y, right in zip(heights, x(curve.threshold[points]), strict=True))
         paths[name] = f"M0 {heights[0]:.1f}{''.join(steps)}"
     ticks = _round_numbers(low, high)
-    return Plot(
-        paths, list(zip(x(ticks).tolist(), map("{:.10g}".format, ticks), strict=True)), x(curve.threshold)[curve.best]
-    )
+    labels = [f"{tick:.10g}" for tick in ticks]
+    return Plot(paths, list(zip(x(ticks).tolist(), labels, strict=True)), x(curve.threshold)[curve.best])
 
 
 def _round_numbers(low: float, high: float) -> Floats:
     unit = 10.0 ** np.floor(np.log10((high - low) / 6))
     step = next(unit * factor for factor in (1, 2, 5, 10) if (high - low) / (unit * factor) <= 7)
-    return np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0
+    return np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0  # adding 0.0 turns -0.0 into 0.0
