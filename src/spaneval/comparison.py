@@ -15,7 +15,7 @@ from spaneval.adapters.documents import Documents
 from spaneval.analysis.groups import Groups, as_groups, document_values
 from spaneval.analysis.ranking import Question, Standing, rank, with_enough_permutations
 from spaneval.analysis.same_gold import check_comparable, describe_gold, same_documents
-from spaneval.analysis.scored import ScoredCorpus
+from spaneval.analysis.scored import ScoredCorpus, showing_together
 from spaneval.analysis.significance import Resampling
 from spaneval.core.arrays import Ints
 from spaneval.core.exceptions import (
@@ -225,10 +225,9 @@ class Comparison(Printable):
         """The leaderboard over each system's report, as the one page that `Results.to_html` describes."""
         from spaneval.reports.html import comparison_page, saved
 
-        if show_text is None:  # the systems share their texts
-            show_text = all(own.scored.options.show_text for own in self.results.values())
-        ranked = (row.name for row in self._standings[self._strategies[0].name])
-        systems = {name: self.results[name].scored.showing(show_text) for name in ranked}
+        ranked = [row.name for row in self._standings[self._strategies[0].name]]
+        views = showing_together([self.results[name].scored for name in ranked], show_text)
+        systems = dict(zip(ranked, views, strict=True))
         leaderboards = list(zip(self._strategies, self._tables(), strict=True))
         return saved(comparison_page(systems, leaderboards, title, max_documents), path)
 

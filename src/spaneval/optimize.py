@@ -66,8 +66,9 @@ def dspy_metric(
     """
     if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1:
         raise SpanEvalError(f"threshold={name_repr(threshold)} must be a number from 0 to 1.")
-    placing = {"occurrences": occurrences, "fuzzy": fuzzy, "repair_offsets": repair_offsets}
-    examples = _Examples.of(strategy, goals, text_field, true_field, Options.of(options | placing, dspy_metric))
+    mention_options = {"occurrences": occurrences, "fuzzy": fuzzy, "repair_offsets": repair_offsets}
+    checked = Options.of(options | mention_options, dspy_metric)
+    examples = _Examples.of(strategy, goals, text_field, true_field, checked)
     return SpanScore(examples, pred_field, float(threshold))
 
 
@@ -140,12 +141,12 @@ class _Examples:
             warn_of_mistyped("a goal", self.goals, results.entity_types)
             scores = np.array([results.score(self.goals, require_all_types=False) if results.entity_types else 1])
         else:
-            alone = (
-                self.results(corpus.true[doc : doc + 1], corpus.pred[doc : doc + 1]) for doc in range(len(corpus.true))
-            )
-            scores = np.array([score for own in alone for score in self.scores(own)])
+            scores = np.zeros(len(corpus.true))
+            for doc in range(len(corpus.true)):
+                (scores[doc],) = self.scores(self.results(corpus.true[doc : doc + 1], corpus.pred[doc : doc + 1]))
         self.warned_of_long_predictions |= scored.warned_of_long_predictions
-        return np.where([state == UNREADABLE for state in corpus.pred.columns[OUTPUT]], 0.0, scores.clip(0, 1)).tolist()
+        is_unreadable = [state == UNREADABLE for state in corpus.pred.columns[OUTPUT]]
+        return np.where(is_unreadable, 0.0, scores.clip(0, 1)).tolist()
 
 
 @dataclass(eq=False)
@@ -190,11 +191,14 @@ class SpanScore:
         return bool(self(gold, pred) >= self.threshold)
 
     def _score_and_feedback(self, example: Any, prediction: Any, explained: bool) -> tuple[float, str]:
-        examples, columns = self.examples, {name: [value] for name, value in _fields(example).items()}
-        output = _field(_fields(prediction), "pred_field", self.pred_field)
-        output = [] if output is None else output  # DSPy has parsed it, and an optional field may be empty
-        if examples.options.target == RELATIONS and RELATIONS in _fields(prediction) and self.pred_field != RELATIONS:
-            output = {"entities": output, RELATIONS: _fields(prediction)[RELATIONS]}
+        examples = self.examples
+        columns = {name: [value] for name, value in _fields(example).items()}
+        predicted = _fields(prediction)
+        output = _field(predicted, "pred_field", self.pred_field)
+        if output is None:  # DSPy has parsed it, and an optional field may be empty
+            output = []
+        if examples.options.target == RELATIONS and RELATIONS in predicted and self.pred_field != RELATIONS:
+            output = {"entities": output, RELATIONS: predicted[RELATIONS]}
         try:
             results = examples.results(*examples.sides(columns, [output], on_error="raise"))
         except SpanEvalError as error:
@@ -204,9 +208,12 @@ class SpanScore:
                 self._warned_of_unreadable_output = True
                 warn(f"output that cannot be read scores 0. In the first such, {error.problem}")
             return 0.0, f"The output could not be read: {error.problem}"
-        (score,), goals = examples.scores(results), examples.goals
-        pairing = examples.strategy if isinstance(examples.strategy, EntityCountStrategy) and not goals else None
-        return score, results.feedback(goals, pairing) if explained else ""
+        (score,) = examples.scores(results)
+        if not explained:
+            return score, ""
+        pairs_entities = isinstance(examples.strategy, EntityCountStrategy)
+        strategy = examples.strategy if pairs_entities and not examples.goals else None
+        return score, results.feedback(examples.goals, strategy)
 
 
 def _fields(record: Any) -> Mapping[str, Any]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spaneval.adapters.documents import Documents
-from spaneval.analysis.scored import ScoredCorpus
+from spaneval.analysis.scored import ScoredCorpus, showing_together
 from spaneval.core.counts import INCORRECT, MISSED, SPURIOUS, metrics_of
 from spaneval.core.exceptions import SpanEvalError, warn
 from spaneval.corpus import Corpus, prepare
@@ -93,7 +93,32 @@ def evaluate(
         on_error: For predictions that are raw output, as in `from_output`.
         show_text: Whether messages, listings and reports may quote the text. Types, offsets, lengths and ids remain.
     """
-    options = Options(**{name: value for name, value in locals().items() if name in Options.__dataclass_fields__})
+    options = Options(
+        ignore_types=ignore_types,
+        ignore_all_types_but=ignore_all_types_but,
+        warn_on_overlapping_preds=warn_on_overlapping_preds,
+        label_map=label_map,
+        true_label_map=true_label_map,
+        matching=matching,
+        labels=labels,
+        scheme=scheme,
+        repair=repair,
+        outside=outside,
+        pair_by=pair_by,
+        common_only=common_only,
+        occurrences=occurrences,
+        fuzzy=fuzzy,
+        repair_offsets=repair_offsets,
+        min_score=min_score,
+        require=require,
+        match_on=match_on,
+        count_repeats=count_repeats,
+        normalize=normalize,
+        target=target,
+        symmetric=symmetric,
+        on_error=on_error,
+        show_text=show_text,
+    )
     return Results(prepare(true_entities, pred_entities, texts, options))
 
 
@@ -103,7 +128,8 @@ class Results(Summary):
     scored: ScoredCorpus
 
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus, self.scored = corpus, ScoredCorpus(corpus)
+        self._corpus = corpus
+        self.scored = ScoredCorpus(corpus)
         doubts = unknown_names(corpus.stats, corpus.options) if corpus.is_excerpt else self.scored.warnings()
         for message in doubts:
             warn(message)
@@ -146,9 +172,8 @@ class Results(Summary):
         from spaneval.analysis.errors import as_frame, error_columns
 
         diagnosis = self.scored.showing(show_text).diagnosis(self.scored.checked(strategy))
-        return as_frame(
-            error_columns(diagnosis, diagnosis.in_reading_order(np.arange(len(diagnosis.doc))), self.scored.ids)
-        )
+        rows = diagnosis.in_reading_order(np.arange(len(diagnosis.doc)))
+        return as_frame(error_columns(diagnosis, rows, self.scored.ids))
 
     def diff(
         self, old: "Results", strategy: Strategy | str = "strict", *, show_text: bool | None = None
@@ -279,17 +304,16 @@ class Results(Summary):
         """
         from spaneval.analysis.thresholds import best_cutoffs
 
-        by_type, shared = best_cutoffs(
-            self.scored.scorer, self.scored.checked(strategy), [] if goals is None else as_goals(goals)
-        )
+        chosen = self.scored.checked(strategy)
+        by_type, shared = best_cutoffs(self.scored.scorer, chosen, [] if goals is None else as_goals(goals))
         if goals is None:
             return by_type
 
-        # Types bear on each other through a goal for "*", and through strategies that ignore them.
+        # Each type's own best cut-off may not be best for all together, since a goal for "*" and a strategy that
+        # ignores types both mix them. So both choices are scored afresh.
         def score(cutoffs: dict[str, float]) -> float:
-            corpus = prepare(
-                self._corpus.true, self.predictions, None, replace(self.scored.options, min_score=cutoffs, pair_by=None)
-            )
+            options = replace(self.scored.options, min_score=cutoffs, pair_by=None)
+            corpus = prepare(self._corpus.true, self.predictions, None, options)
             return ScoredCorpus(corpus).goal_score(goals, require_all_types=False)
 
         self.score(goals)  # refuses a goal for an absent type
@@ -331,7 +355,8 @@ class Results(Summary):
         from spaneval.analysis.significance import Resampling, intervals
 
         resampling = Resampling(resamples=resamples, confidence=confidence, seed=seed)
-        resolved, units = self.scored.checked(strategy), as_groups(groups, self._corpus.true, self.scored.ids)
+        resolved = self.scored.checked(strategy)
+        units = as_groups(groups, self._corpus.true, self.scored.ids)
         frame = intervals(self.scored.scorer, resolved, units, resampling)
         frame.attrs["signature"] = f"{self.signature(resolved)}|{resampling.signature(units, with_tests=False)}"
         return frame
@@ -387,16 +412,15 @@ class Results(Summary):
         return saved(report_page(self.scored.showing(show_text), chosen, goals, title, max_documents), path)
 
     def _beside(self, old: "Results", show_text: bool | None) -> tuple[ScoredCorpus, ScoredCorpus]:
-        """This run and an earlier one. They share their texts, so by default either hides them for both."""
+        """This run and an earlier one."""
         if not isinstance(old, Results):
             raise SpanEvalError(f"a {type(old).__name__} is no earlier run. Pass what `evaluate` gave for it.")
-        show_text = self.scored.options.show_text and old.scored.options.show_text if show_text is None else show_text
-        return self.scored.showing(show_text), old.scored.showing(show_text)
+        new_view, old_view = showing_together([self.scored, old.scored], show_text)
+        return new_view, old_view
 
     def _documents_with(self, column: int, strategy: Strategy) -> list[int]:
-        return np.flatnonzero(
-            self.scored.scorer.item_counts(strategy).by_document(self.n_documents)[:, column]
-        ).tolist()
+        counts = self.scored.scorer.item_counts(strategy).by_document(self.n_documents)
+        return np.flatnonzero(counts[:, column]).tolist()
 
     def __repr__(self) -> str:
         pairs, strategy = self._corpus.pairs, self.scored.strictest

@@ -20,7 +20,8 @@ from spaneval.strategies import Strategy
 from spaneval.support.versions import check_version
 
 FORMAT_VERSION = 1
-# These are stored apart from the statistics of 0.1, which can thus open a later tally.
+# Release 0.1 refuses statistics that it does not know. These are stored under another key, so that it can open a
+# later tally.
 LATER_STATS = (
     "repeats",
     "evidence",
@@ -62,10 +63,8 @@ class Tally(Summary):
 
     def update(self, true_entities: Any, pred_entities: Any, *, texts: Any = None, **options: Any) -> "Tally":
         """Add a batch, in any form that `evaluate` takes. A batch that is refused leaves the tally as it was."""
-        own = self.scored.options
-        self.scored.add(
-            prepare(true_entities, pred_entities, texts, Options.of(own.keywords | options) if options else own)
-        )
+        checked = Options.of(self.scored.options.keywords | options) if options else self.scored.options
+        self.scored.add(prepare(true_entities, pred_entities, texts, checked))
         return self
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -85,8 +84,8 @@ class Tally(Summary):
             (as_given(strategy), total.types, total.by_type.tolist(), total.overall.tolist())
             for strategy, total in zip(scored.strategies.values(), scored.totals.values(), strict=True)
         ]
-        census = asdict(scored.stats)
-        checks = {name: census.pop(name) for name in LATER_STATS}
+        stats = asdict(scored.stats)
+        later_stats = {name: stats.pop(name) for name in LATER_STATS}
         return {
             "format_version": FORMAT_VERSION,
             "strategies": list(map(as_given, self._strategies)),
@@ -95,8 +94,8 @@ class Tally(Summary):
             "shares": [
                 (*key, own.types, own.by_type.tolist(), own.overall.tolist()) for key, own in scored.shares.items()
             ],
-            "census": census,
-            "checks": checks,
+            "census": stats,
+            "checks": later_stats,
             "sides": tuple(scored.sides),
         }
 

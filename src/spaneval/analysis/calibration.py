@@ -26,9 +26,11 @@ def calibration_frame(scorer: Scorer, strategy: Strategy, bins: int) -> "pd.Data
     if (outside := (confidence < 0) | (confidence > 1)).any():
         problem = f"the confidence {confidence[outside][0]:g} is no probability. Calibration needs scores from 0 to 1."
         raise SpanEvalError(problem, PREDICTIONS, int(scorer.pairs.pred.doc[outside.argmax()]))
-    links, credit = matched.links, np.zeros(len(confidence))
-    counts = links.same_attributes & (links.same_type | matched.type_blind)
-    np.maximum.at(credit, links.pred_index, matched.credit[links.true_index] * counts)
+    # A prediction earns the best credit among the true entities that it is linked to and agrees with.
+    links = matched.links
+    agrees = links.same_attributes & (links.same_type | matched.type_blind)
+    credit = np.zeros(len(confidence))
+    np.maximum.at(credit, links.pred_index, np.where(agrees, matched.credit[links.true_index], 0))
 
     edges = np.arange(bins + 1) / bins
     row = np.minimum(edges.searchsorted(confidence, "right"), bins) - 1

@@ -3,8 +3,6 @@
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -35,17 +33,20 @@ from spaneval.core.relations import ANY_TYPE, RelationPairs
 from spaneval.core.spans import HEAD, QUOTE, SYMMETRIC, TAIL, Spans
 from spaneval.strategies import EntityCountStrategy, argument_credit, credit_for_place_and_type
 
-ARGUMENTS = "arguments"  # the column that holds each relation's two, as entities
-ROLES = ("", HEAD, TAIL, f"{HEAD},{TAIL}")
+ARGUMENTS = "arguments"  # the column that holds each relation's head and tail, as entities
+ROLES = ("", HEAD, TAIL, f"{HEAD},{TAIL}")  # indexed by the sum of 1 for the head and 2 for the tail
 
 
 def diagnose_relations(
-    pairs: Any, matched: MatchResult, strategy: EntityCountStrategy, required: Sequence[str]
+    pairs: RelationPairs, matched: MatchResult, strategy: EntityCountStrategy, required: Sequence[str]
 ) -> Diagnosis:
     """As `diagnose`. A missed relation and a spurious one that share their label and one argument are one mistake."""
-    links, true, pred, details = matched.links, pairs.true, pairs.pred, list(DETAILS)
+    true, pred = pairs.true, pairs.pred
+    links = matched.links
     assert isinstance(links, RelationPairs)
-    pred_of_true, spurious = spread(links.pred_index, links.true_index, len(true)), np.flatnonzero(~matched.pred_linked)
+    pred_of_true = spread(links.pred_index, links.true_index, len(true))
+    spurious = np.flatnonzero(~matched.pred_linked)
+    details = list(DETAILS)
     role_codes = np.array(codes_among(details, ROLES))
 
     lost = _lost_arguments(pairs)
@@ -57,12 +58,13 @@ def diagnose_relations(
         true_kind[differing], true_detail[differing] = ATTRIBUTE, codes_among(details, names)
 
     repeats = pairs.pred_index[pairs.same_type & pairs.same_bounds]
-    pred_kind, pred_detail = np.full(len(pred), UNPAIRED_PRED), np.where(mask_of(repeats, len(pred)), REPEAT, NO_DETAIL)
+    pred_kind = np.full(len(pred), UNPAIRED_PRED)
+    pred_detail = np.where(mask_of(repeats, len(pred)), REPEAT, NO_DETAIL)
     piece_of = np.full(len(pred), NONE)
-    for row, other, role in _near_misses(
-        pairs, true_kind == UNPAIRED_TRUE, ~matched.pred_linked & (pred_detail != REPEAT)
-    ):
-        piece_of[other], true_kind[row], pred_kind[other] = row, WRONG_ARGUMENT, WRONG_ARGUMENT
+    is_spurious = ~matched.pred_linked & (pred_detail != REPEAT)
+    for row, other, role in _near_misses(pairs, true_kind == UNPAIRED_TRUE, is_spurious):
+        piece_of[other] = row
+        true_kind[row] = pred_kind[other] = WRONG_ARGUMENT
         true_detail[row] = pred_detail[other] = details.index(role)
 
     led_by = np.append(np.full(len(true), NONE), piece_of[spurious])
@@ -135,13 +137,16 @@ def _near_misses(pairs: RelationPairs, is_missed: Mask, is_spurious: Mask) -> li
     """Missed and spurious relations of one label that share an argument, one to one; with the role of the other."""
     true, pred, entities = pairs.true, pairs.pred, pairs.arguments
     likeliest = best_by(entities.true_index, entities.pred_index, len(entities.true), -similarity(entities))
-    found, is_missed, is_spurious = [], is_missed.copy(), is_spurious.copy()
-    for true_role, pred_role in sorted(product((HEAD, TAIL), repeat=2), key=lambda roles: roles[0] != roles[1]):
+    is_missed, is_spurious = is_missed.copy(), is_spurious.copy()
+    found = []
+    # Arguments in the same role come first. A head is shared with a tail only where the relation is symmetric.
+    for true_role, pred_role in ((HEAD, HEAD), (TAIL, TAIL), (HEAD, TAIL), (TAIL, HEAD)):
         waiting: dict[tuple[int, int], deque[int]] = defaultdict(deque)
         for row in is_spurious.nonzero()[0].tolist():
             waiting[pred.type[row], pred.columns[pred_role][row]].append(row)
         for row in (is_missed & (true.columns[SYMMETRIC] | (true_role == pred_role))).nonzero()[0].tolist():
             if others := waiting.get((true.type[row], likeliest[true.columns[true_role][row]])):
-                found.append((row, other := others.popleft(), TAIL if true_role == HEAD else HEAD))
+                other = others.popleft()
+                found.append((row, other, TAIL if true_role == HEAD else HEAD))
                 is_missed[row] = is_spurious[other] = False
     return found

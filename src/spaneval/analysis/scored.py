@@ -15,6 +15,7 @@ from spaneval.core.arrays import Floats
 from spaneval.core.counts import COUNT_NAMES, SCORE_NAMES, Counts, metrics_of
 from spaneval.core.entity import NO_TYPE
 from spaneval.core.exceptions import SpanEvalError, showing_text, suggestion, warn
+from spaneval.core.pairs import Pairs
 from spaneval.core.relations import RelationPairs
 from spaneval.corpus import Corpus
 from spaneval.corpus.options import Options
@@ -170,19 +171,16 @@ class Scored(ABC):
         return flat
 
     def signature(self, strategy: Strategy) -> str:
-        parts = {"spaneval": __version__, "strategy": describe(strategy), "matching": getattr(strategy, "matching", "")}
-        parts |= {"unit": "characters"} | self.settings
+        parts = {"strategy": describe(strategy), "matching": getattr(strategy, "matching", ""), "unit": "characters"}
+        parts |= self.settings
         if not self.options.scores_spans:
-            parts |= {"matching": "one_to_one"} | ({} if self.options.match_on == OFFSETS else {"unit": ""})
-        return "|".join(f"{name}:{value}" for name, value in parts.items() if value)
+            parts["matching"] = "one_to_one"
+        if self.options.match_on != OFFSETS:
+            parts["unit"] = ""
+        return _signature(parts)
 
     def goals_signature(self, goals: GoalsLike) -> str:
-        parts = {
-            "spaneval": __version__,
-            "goals": describe_goals(as_goals(goals)),
-            "unit": "characters",
-        } | self.settings
-        return "|".join(f"{name}:{value}" for name, value in parts.items() if value)
+        return _signature({"goals": describe_goals(as_goals(goals)), "unit": "characters"} | self.settings)
 
     def _check_for_long_predictions(self, strategy: Strategy, row: Floats) -> None:
         if not self.warned_of_long_predictions and (message := long_predictions_warning(strategy.name, row)):
@@ -229,9 +227,25 @@ class ScoredCorpus(Scored):
         self.options.check_strategy(strategy)
         pairs, matched = self.scorer.pairs, self.scorer.match(strategy)
         assert isinstance(strategy, EntityCountStrategy)
-        explain = diagnose_relations if isinstance(pairs, RelationPairs) else diagnose
-        diagnosis = explain(pairs, matched, strategy, self.options.require or ())
-        shown = pairs.arguments if isinstance(pairs, RelationPairs) else pairs
-        if not self.options.show_text:
-            shown = replace(shown, true=without_text(shown.true), pred=without_text(shown.pred), texts=None)
-        return replace(diagnosis, pairs=quoted(pairs, shown) if isinstance(pairs, RelationPairs) else shown)
+        required = self.options.require or ()
+        if isinstance(pairs, RelationPairs):
+            diagnosis = diagnose_relations(pairs, matched, strategy, required)
+            return replace(diagnosis, pairs=quoted(pairs, self._as_shown(pairs.arguments)))
+        return replace(diagnose(pairs, matched, strategy, required), pairs=self._as_shown(pairs))
+
+    def _as_shown(self, pairs: Pairs) -> Pairs:
+        if self.options.show_text:
+            return pairs
+        return replace(pairs, true=without_text(pairs.true), pred=without_text(pairs.pred), texts=None)
+
+
+def showing_together(runs: Sequence[ScoredCorpus], show_text: bool | None) -> list[ScoredCorpus]:
+    """Runs on one gold share their texts, so by default any that hides them does so for all."""
+    if show_text is None:
+        show_text = all(run.options.show_text for run in runs)
+    return [run.showing(show_text) for run in runs]
+
+
+def _signature(parts: dict[str, str]) -> str:
+    """The version, and then each part that has a value."""
+    return "|".join(f"{name}:{value}" for name, value in {"spaneval": __version__, **parts}.items() if value)

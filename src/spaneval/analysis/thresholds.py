@@ -84,13 +84,11 @@ def best_cutoffs(scorer: Scorer, strategy: Strategy, goals: Sequence[tuple[str, 
     """Two choices of a cut-off for each predicted type: its own best, and the best one for all types alike."""
     overall, *by_type = threshold_curves(scorer, strategy, goals)
     shared = dict.fromkeys(scorer.pairs.pred.type_counts(), float(overall.threshold[overall.best]))
-    judged = (
-        shared.keys() & {name for name, _ in goals} if any(name == ALL_TYPES for name, _ in goals) else shared.keys()
-    )
-    return [
-        shared | {own.entity_type: float(own.threshold[own.best]) for own in by_type if own.entity_type in judged},
-        shared,
-    ]
+    with_goals = {name for name, _ in goals}
+    # Under a goal for all types, a type without a goal of its own keeps the shared cut-off.
+    judged = shared.keys() & with_goals if ALL_TYPES in with_goals else shared.keys()
+    own_best = {curve.entity_type: float(curve.threshold[curve.best]) for curve in by_type}
+    return [shared | {name: cutoff for name, cutoff in own_best.items() if name in judged}, shared]
 
 
 class _Rows:
@@ -154,9 +152,12 @@ def _share_scores(
     scorer: Scorer, goals: Sequence[tuple[str, Goal]], level: Ints, n_levels: int
 ) -> dict[tuple[str, int], Floats]:
     """The score of each goal with `confidence` or `per` at every level. These do not add up along a sweep."""
-    chosen, pairs = [(name, goal) for name, goal in goals if needs_shares(goal)], scorer.pairs
+    chosen = [(name, goal) for name, goal in goals if needs_shares(goal)]
+    if not chosen:
+        return {}
+    pairs = scorer.pairs
     scores = {(name, id(goal)): np.full(n_levels, np.nan) for name, goal in chosen}
-    for at in range(n_levels if chosen else 0):
+    for at in range(n_levels):
         kept = Scorer(pairs.rejoined(pairs.true, pairs.pred.take(level <= at), pairs.texts), scorer.matching)
         for name, goal in chosen:
             shares = shares_in(share_counts(kept, goal.strategy, goal.per), None if name == ALL_TYPES else name)
