@@ -6,7 +6,7 @@ import pytest
 import spaneval
 from spaneval import SpanEvalError, to_documents
 from spaneval.adapters import from_tags
-from spaneval.hf import benchmark, benchmarking, inference
+from spaneval.hf import benchmark, inference, saved_predictions
 from tests.hf.tiny_tagger import LEXICON, save_tagger
 
 pytest.importorskip("transformers")
@@ -26,7 +26,7 @@ def runs(tmp_path, monkeypatch):
     """The models that were really run."""
     monkeypatch.chdir(tmp_path)
     sources = []
-    monkeypatch.setattr(benchmarking, "predict", lambda *args: sources.append(args[0]) or inference.predict(*args))
+    monkeypatch.setattr(saved_predictions, "predict", lambda *args: sources.append(args[0]) or inference.predict(*args))
     return sources
 
 

@@ -1,31 +1,26 @@
-"""From models and a data set to a leaderboard, keeping each model's predictions for the next time."""
+"""From models and a data set to a leaderboard."""
 
-import hashlib
 import os
 import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from spaneval._version import __version__
-from spaneval.adapters.documents import Documents
 from spaneval.adapters.inputs import to_documents
-from spaneval.comparison import compare
+from spaneval.comparison import Comparison, compare
 from spaneval.core.exceptions import SpanEvalError, about_system, check_choice, located, short_repr
 from spaneval.corpus.options import Options
 from spaneval.corpus.sides import read_gold
 from spaneval.formats.data_sets import is_data_set
-from spaneval.formats.writer import write
-from spaneval.hf.callables import file_name, saved_outputs
-from spaneval.hf.inference import Inference, model_inputs, predict
-from spaneval.reading import Reading, read
+from spaneval.hf.callables import saved_outputs
+from spaneval.hf.inference import Inference, model_inputs
+from spaneval.hf.saved_predictions import on_gold, saved_predictions
+from spaneval.reading import Reading
 from spaneval.results import Results
 from spaneval.runs import RUN_OPTIONS, RunComparison, compare_runs, one_strategy
 
 OUTPUT_DIR = "spaneval-predictions"
-# What lies in a model's folder without being loaded: its card, the Trainer's state and logs.
-NOT_LOADED = (".md", ".pt", ".pth", ".jsonl", ".log")
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
@@ -69,8 +64,20 @@ def benchmark(
         **options: Those of `compare`, such as `strategy`, `ignore_types` and `label_maps`.
     """
     if type(dataset) is dict:
-        settings = {name: own for name, own in locals().items() if name not in ("dataset", "predictions", "options")}
-        return _on_several(dataset, predictions or {}, settings, options)
+        on_one = partial(
+            benchmark,
+            models,
+            split=split,
+            config=config,
+            output_dir=output_dir,
+            batch_size=batch_size,
+            max_length=max_length,
+            stride=stride,
+            aggregation=aggregation,
+            device=device,
+            versions=versions,
+        )
+        return _on_several(on_one, dataset, predictions or {}, options)
     shared = Options.of({name: options[name] for name in options.keys() & Options.__dataclass_fields__.keys()})
     decoding = shared.scheme, options.get("repair"), shared.decoding.outside or None
     inference = Inference(max_length, stride, aggregation, *decoding, batch_size, device)
@@ -92,7 +99,7 @@ def benchmark(
     others |= reading.runs({name: own for name, own in others.items() if isinstance(own, str | os.PathLike)}, gold)
     # A slip in an option or in a file should show now, and not after hours of inference.
     with warnings.catch_warnings(action="ignore"):
-        silent = _on_gold(to_documents([[]] * len(gold)), gold)
+        silent = on_gold(to_documents([[]] * len(gold)), gold)
         compare(gold, dict.fromkeys(sources, silent) | others, **options)
 
     found: dict[str, Any] = {}
@@ -104,7 +111,7 @@ def benchmark(
                     version = (versions or {}).get(name)
                     found[name] = saved_outputs(source, name, version, gold.texts or (), Path(output_dir), batch_size)
                 else:
-                    found[name] = _saved_predictions(source, gold, inputs, inference, Path(output_dir))
+                    found[name] = saved_predictions(source, gold, inputs, inference, Path(output_dir))
         except Exception as error:  # whatever a model's own code raises, the next model should still run
             failures[name] = error
     if failures:
@@ -115,31 +122,39 @@ def benchmark(
 
 
 def _on_several(
-    datasets: dict[str, Any], predictions: Mapping[str, Any], settings: dict[str, Any], options: dict[str, Any]
+    on_one: Callable[..., Comparison], datasets: dict[str, Any], predictions: Mapping[str, Any], options: dict[str, Any]
 ) -> RunComparison:
-    tested = {name: options.pop(name) for name in RUN_OPTIONS if name in options}
+    """`on_one` is `benchmark` with the arguments that are the same for every data set."""
+    test_options = {name: options.pop(name) for name in RUN_OPTIONS if name in options}
     strategy = one_strategy(options.get("strategy", "strict"))
     runs: dict[str, dict[str, Results]] = {}
     for name, dataset in datasets.items():
-        own = {system: run for system, given in predictions.items() if (run := _run_on(given, name)) is not None}
+        its_predictions = _predictions_on(name, predictions)
         with located(within=f"data set {name!r}"):
-            for system, results in benchmark(dataset=dataset, predictions=own, **settings, **options).results.items():
-                runs.setdefault(system, {})[name] = results
-    return compare_runs(runs, strategy=strategy, **tested)
+            comparison = on_one(dataset, predictions=its_predictions, **options)
+        for system, results in comparison.results.items():
+            runs.setdefault(system, {})[name] = results
+    return compare_runs(runs, strategy=strategy, **test_options)
 
 
-def _run_on(given: Any, dataset: str) -> Any:
-    if isinstance(given, Mapping):
-        return given.get(dataset)
-    if "{dataset}" not in str(given):
-        raise SpanEvalError("with several data sets, name each one's predictions by a path with {dataset} in it.")
-    return str(given).replace("{dataset}", dataset)
+def _predictions_on(dataset: str, predictions: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of each system that was run on one of several data sets."""
+    found = {}
+    for system, given in predictions.items():
+        if isinstance(given, Mapping):
+            if given.get(dataset) is not None:
+                found[system] = given[dataset]
+        elif "{dataset}" in str(given):
+            found[system] = str(given).replace("{dataset}", dataset)
+        else:
+            raise SpanEvalError("with several data sets, name each one's predictions by a path with {dataset} in it.")
+    return found
 
 
 def _by_name(models: Any) -> dict[str, Any]:
     if isinstance(models, str | os.PathLike) or callable(models) or not isinstance(models, Iterable):
         models = [models]
-    pairs = list(models.items() if isinstance(models, Mapping) else ((_name_of(model), model) for model in models))
+    pairs = list(models.items()) if isinstance(models, Mapping) else [(_name_of(model), model) for model in models]
     for _, model in pairs:
         if hasattr(model, "forward") and hasattr(model, "config") and not hasattr(model, "tokenizer"):
             raise SpanEvalError(
@@ -147,58 +162,14 @@ def _by_name(models: Any) -> dict[str, Any]:
             )
         if not (isinstance(model, str | os.PathLike) or callable(model)):
             raise SpanEvalError(f"{short_repr(model)} is no Hub name or folder, and no function of texts.")
-    if len({name for name, _ in pairs}) < len({id(model) if callable(model) else model for _, model in pairs}):
+    distinct_models = {id(model) if callable(model) else model for _, model in pairs}
+    if len({name for name, _ in pairs}) < len(distinct_models):
         raise SpanEvalError("two of the models have one name. Pass a dict of them by name.")
     return {name: model if callable(model) else os.path.expanduser(model) for name, model in pairs}
 
 
 def _name_of(model: Any) -> str:
     return getattr(model, "__name__", type(model).__name__) if callable(model) else str(model)
-
-
-def _saved_predictions(source: str, gold: Documents, inputs: list[Any], settings: Inference, folder: Path) -> Documents:
-    """The model's predictions, from a file whose name is a digest of all that they depend on."""
-    is_folder = os.path.isdir(source)
-    revision = _digest_of_folder(Path(source)) if is_folder else _commit(source)
-    # These two move a logit by rounding only.
-    decisive = asdict(replace(settings, batch_size=1, device=None))
-    title = Path(source).resolve().name if is_folder else source
-    path = folder / file_name(title, [__version__, revision, decisive, inputs])
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        made = predict(source, None if is_folder else revision, inputs, settings, title)
-        write(_on_gold(replace(made, settings={"revision": revision[:12], **made.settings}), gold), path)
-    # Scoring the file, even when it is new, makes a first run and a rerun the same.
-    saved = read(path)
-    if saved.texts != list(gold.texts or ()):
-        raise SpanEvalError(f"{path} was cut short or changed after it was saved. Delete it, to run the model again.")
-    return _on_gold(saved, gold)
-
-
-def _on_gold(predictions: Documents, gold: Documents) -> Documents:
-    return replace(predictions, texts=gold.texts, ids=gold.ids)
-
-
-def _commit(name: str) -> str:
-    """The commit that a Hub name stands for now; or, without a connection, the last one that was downloaded."""
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(name, "config.json")).parent.name
-    except (OSError, ValueError) as error:
-        raise SpanEvalError(
-            f"{name} is not a folder, and the Hub gave no model of that name ({type(error).__name__}). Check the name "
-            "and the connection; for a private model, run: hf auth login."
-        ) from error
-
-
-def _digest_of_folder(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for path in sorted(folder.iterdir()):
-        if path.is_file() and path.suffix not in NOT_LOADED and not path.name.startswith("."):
-            with path.open("rb") as file:
-                digest.update(os.fsencode(path.name) + hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
 
 
 def _reason(name: str, error: Exception) -> str:

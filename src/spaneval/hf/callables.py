@@ -18,7 +18,8 @@ from spaneval.core.field_names import IN_MEMORY
 from spaneval.support.progress import progress_bar
 from spaneval.support.versions import check_version
 
-VERSION_KEY, FORMAT_VERSION = "spaneval_outputs", 1
+VERSION_KEY = "spaneval_outputs"
+FORMAT_VERSION = 1
 
 
 def file_name(title: str, key: object) -> str:
@@ -41,7 +42,7 @@ def saved_outputs(
         with path.open("ab") as file:
             for first in range(len(outputs), len(texts), batch_size):
                 lines = _lines(_returned(system, list(texts[first : first + batch_size])))
-                file.truncate(size)
+                file.truncate(size)  # drops half a line, or an earlier file that is not taken up
                 size += file.write(lines)
                 file.flush()
                 os.fsync(file.fileno())
@@ -56,7 +57,8 @@ def _read(path: Path) -> tuple[list[Any], int]:
     *lines, _ = path.read_bytes().split(b"\n")
     try:
         records = list(map(json.loads, lines))
-        versions, outputs = {record[VERSION_KEY] for record in records}, [record["output"] for record in records]
+        versions = {record[VERSION_KEY] for record in records}
+        outputs = [record["output"] for record in records]
     except (ValueError, KeyError, TypeError):
         raise SpanEvalError(f"{path} was changed after it was saved. Delete it, to run the system again.") from None
     for version in versions:
@@ -76,20 +78,25 @@ def _returned(system: Any, texts: list[str]) -> list[Any]:
 
 
 def _lines(outputs: list[Any]) -> bytes:
-    listed = (
-        own
-        if own is None or is_output(own) or isinstance(own, Mapping) or hasattr(own, "model_dump")
-        else as_lists([own])[0]
-        for own in outputs
-    )
-    return "".join(
-        json.dumps({VERSION_KEY: FORMAT_VERSION, "output": own}, default=_plain) + "\n" for own in listed
-    ).encode()
+    records = [{VERSION_KEY: FORMAT_VERSION, "output": _as_saved(output)} for output in outputs]
+    return "".join(json.dumps(record, default=_plain) + "\n" for record in records).encode()
+
+
+def _as_saved(output: Any) -> Any:
+    """A raw output or a record stays as it is. Anything else, such as a spaCy `Doc`, becomes a list of its spans."""
+    if output is None or is_output(output) or isinstance(output, Mapping) or hasattr(output, "model_dump"):
+        return output
+    return as_lists([output])[0]
 
 
 def _plain(value: Any) -> Any:
-    if hasattr(value, "model_dump") or hasattr(value, "tolist"):
-        return value.model_dump() if hasattr(value, "model_dump") else value.tolist()
-    if isinstance(value, Enum | set | frozenset):
-        return value.value if isinstance(value, Enum) else sorted(value)
+    """What stands in JSON for a value that it has no type for."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, set | frozenset):
+        return sorted(value)
     return as_record(value, IN_MEMORY) or getattr(value, "__dict__", None) or str(value)

@@ -61,9 +61,18 @@ class SpanMetrics:
         checked = Options.of(options, SpanMetrics)
         if checked.target == RELATIONS:
             raise SpanEvalError("a token classifier predicts no relations. Leave `target` out.")
-        report = checked.strategies(strategies), checked_goals, per_type, counts, require_all_types
-        self.scorer = scorer = TrainerScorer(names, *report, aggregation, tokenizer, checked)
-        scorer.keeps_confidences = checked.min_score is not None
+        self.scorer = scorer = TrainerScorer(
+            labels=names,
+            strategies=checked.strategies(strategies),
+            goals=checked_goals,
+            per_type=per_type,
+            counts=counts,
+            require_all_types=require_all_types,
+            aggregation=aggregation,
+            tokenizer=tokenizer,
+            options=checked,
+            keeps_confidences=checked.min_score is not None,
+        )
         self._added: list[Batch] = []
         scorer.eval_sets = [scorer.eval_set(split, name) for name, split in by_name(dataset).items()]
         for eval_set in scorer.eval_sets:
@@ -106,7 +115,8 @@ class SpanMetrics:
         logits = logits["logits"] if isinstance(logits, Mapping) else getattr(logits, "logits", logits)
         if hasattr(logits, "detach") and logits.ndim == 3 and not self._averages:
             check_logits(tuple(logits.shape[2:]), self.scorer.labels)
-            confidence, _ = (logits := logits.detach()).float().softmax(dim=2).max(dim=2)
+            logits = logits.detach()
+            confidence, _ = logits.float().softmax(dim=2).max(dim=2)
             logits = logits.argmax(dim=2), confidence
         # The caller may fill the same arrays again.
         self._added += deepcopy(list(batches_of(logits, labels, input_ids)))
@@ -135,7 +145,9 @@ class SpanMetrics:
 
         The aggregation "max" also keeps a confidence, and "average" needs the logits themselves.
         """
-        outputs, logits = logits, logits[0] if isinstance(logits, tuple | list) else logits
+        outputs = logits
+        if isinstance(outputs, tuple | list):
+            logits = outputs[0]
         aggregations = {eval_set.aggregation for eval_set in self.scorer.candidates()}
         if logits.ndim != 3:
             return outputs
