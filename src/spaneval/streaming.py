@@ -84,13 +84,17 @@ def _is_worth_streaming(gold: Any, pred: Any) -> bool:
     paths = [Path(gold), Path(pred)]
     if not all(path.is_file() or path.is_dir() for path in paths):
         return False
-    ours, theirs = ([own for own in ([path] if path.is_file() else path.rglob("*")) if own.is_file()] for path in paths)
+    ours, theirs = map(_files_in, paths)
     # The names of two folders' files may pair their documents, and no batch sees them all.
     if min(len(ours), len(theirs)) > 1 and [own.stem for own in sorted(ours)] != [own.stem for own in sorted(theirs)]:
         return False
     files = ours + theirs
     # A brat folder may need all the gold's texts.
     return all(file.suffix != ".ann" for file in files) and sum(file.stat().st_size for file in files) >= MIN_BYTES
+
+
+def _files_in(path: Path) -> list[Path]:
+    return [path] if path.is_file() else [file for file in path.rglob("*") if file.is_file()]
 
 
 class Side:
@@ -129,7 +133,8 @@ class Side:
 
     def stand_ins(self, indices: list[int]) -> Documents:
         """Documents with only the ids and places of those at these indices, for which the file is read again."""
-        again, ids, files, lines = Side(self.path, self.options, self.name), [], [], []
+        again = Side(self.path, self.options, self.name)
+        ids, files, lines = [], [], []
         for index in indices:
             while again.n_read <= index:
                 again.take(len(again.waiting))
@@ -147,7 +152,8 @@ class Side:
             if raw.mentions is not None or raw.outputs is not None:
                 raise _HoldsMentions
             assert raw.documents.source
-            self.waiting, self.last_place = raw, raw.documents.source.of(-1) if raw else str(self.path)
+            self.waiting = raw
+            self.last_place = raw.documents.source.of(-1) if raw else str(self.path)
             self.n_read += len(raw)
             self.id_hashes.extend(map(hash, self.ids))
 
@@ -227,7 +233,8 @@ def _by_id(gold: Side, pred: Side, tally: Tally) -> Tally | None:
 
 def _score(gold: Side, n_true: int, pred: Side, n_pred: int, tally: Tally) -> None:
     first_true, first_pred = gold.position, pred.position
-    raw_true, raw_pred, options = gold.take(n_true), pred.take(n_pred), tally.scored.options
+    raw_true, raw_pred = gold.take(n_true), pred.take(n_pred)
+    options = tally.scored.options
     with reading_as(GOLD):
         true = finished(raw_true, gold.options, first_true)
     if n_pred or not options.common_only:
@@ -261,8 +268,10 @@ def _first_repeat(hashes: Ints) -> list[int]:
     """The first value that repeats an earlier one: the indices of both, or none."""
     ordered = np.sort(hashes)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return []
     first_with: dict[int, int] = {}
-    for index in map(int, np.flatnonzero(_is_among(hashes, repeated)) if len(repeated) else ()):
+    for index in map(int, np.flatnonzero(_is_among(hashes, repeated))):
         if first_with.setdefault(int(hashes[index]), index) != index:
             return [first_with[int(hashes[index])], index]
     return []

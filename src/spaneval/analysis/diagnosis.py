@@ -14,20 +14,11 @@ from spaneval.core.spans import Spans
 from spaneval.strategies import EntityCountStrategy, credit_for_place_and_type
 
 NONE = -1
-KINDS: tuple[str, ...] = (
-    "wrong_type",
-    "boundary",
-    "both",
-    "split",
-    "merged",
-    "missed",
-    "spurious",
-    "other",
-    "attribute",
-)
-WRONG_TYPE, BOUNDARY, BOTH, SPLIT, MERGED, UNPAIRED_TRUE, UNPAIRED_PRED, OTHER, ATTRIBUTE = range(len(KINDS))
-KINDS += ("wrong_label", "reversed", "wrong_argument", "entity_missed")
-WRONG_LABEL, REVERSED, WRONG_ARGUMENT, ENTITY_MISSED = range(ATTRIBUTE + 1, len(KINDS))
+ENTITY_KINDS = ("wrong_type", "boundary", "both", "split", "merged", "missed", "spurious", "other", "attribute")
+RELATION_KINDS = ("wrong_label", "reversed", "wrong_argument", "entity_missed")
+KINDS: tuple[str, ...] = ENTITY_KINDS + RELATION_KINDS
+WRONG_TYPE, BOUNDARY, BOTH, SPLIT, MERGED, UNPAIRED_TRUE, UNPAIRED_PRED, OTHER, ATTRIBUTE = range(len(ENTITY_KINDS))
+WRONG_LABEL, REVERSED, WRONG_ARGUMENT, ENTITY_MISSED = range(len(ENTITY_KINDS), len(KINDS))
 DETAILS = ("", "too_short", "too_long", "shifted", "repeat", "overlapping", "not_in_text")
 NO_DETAIL, TOO_SHORT, TOO_LONG, SHIFTED, REPEAT, OVERLAPPING, NOT_IN_TEXT = range(len(DETAILS))
 
@@ -49,7 +40,7 @@ class Diagnosis:
     detail: Ints
     lead: Ints
     piece_of: Ints  # for each prediction, the true entity that it is a further piece of, or NONE
-    details: Sequence[str] = DETAILS  # what `detail` counts among. Further ones name attributes or arguments.
+    details: Sequence[str] = DETAILS  # the name of each code in `detail`. Added ones name attributes or arguments.
     required: Sequence[str] = ()
 
     @property
@@ -83,10 +74,8 @@ def diagnose(pairs: Pairs, matched: MatchResult, strategy: EntityCountStrategy, 
     is_split = np.bincount(piece_of[piece_of != NONE], minlength=len(true)) > 0
     merged_into = _merges(pairs, pred_of_true, true_of_pred, is_split)
 
-    true_kind, true_detail = (
-        np.full(len(true), UNPAIRED_TRUE),
-        _why_unpaired(true, pairs.true_index, true_of_pred[pairs.pred_index]),
-    )
+    true_kind = np.full(len(true), UNPAIRED_TRUE)
+    true_detail = _why_unpaired(true, pairs.true_index, true_of_pred[pairs.pred_index])
     true_kind[links.true_index], true_detail[links.true_index] = _differences(links)
     details = list(DETAILS)
     if required:
@@ -127,7 +116,8 @@ def differing_attributes(pairs: Pairs, required: Sequence[str]) -> list[str]:
 def codes_among(details: list[str], named: Sequence[str]) -> list[int]:
     """The place of each name among the details, to which new ones are added."""
     details += sorted(set(named) - set(details))
-    return list(map({name: code for code, name in enumerate(details)}.__getitem__, named))
+    code_of = {name: code for code, name in enumerate(details)}
+    return [code_of[name] for name in named]
 
 
 def column_at(column: Ints, index: Ints) -> Ints:
@@ -193,6 +183,7 @@ def best_by(key: Ints, value: Ints, n_keys: int, *ranks: Ints | Floats | Mask) -
 
 
 def spread(value: Ints, key: Ints, n_keys: int) -> Ints:
+    """For each key, its value, or NONE."""
     by_key = np.full(n_keys, NONE)
     by_key[key] = value
     return by_key

@@ -14,7 +14,7 @@ from spaneval.analysis.quoting import shortened, window, with_ellipses
 from spaneval.analysis.relation_errors import ARGUMENTS
 from spaneval.core.arrays import Ints, Mask, bounds_of, first_of_each
 from spaneval.core.attributes import comparable, shown
-from spaneval.core.entity import fragments_of
+from spaneval.core.entity import Entity, fragments_of
 from spaneval.core.exceptions import SpanEvalError, short_repr
 from spaneval.core.spans import HEAD, TAIL, Spans
 
@@ -165,25 +165,27 @@ class Mistakes:
     def _sides(self, spans: Spans, index: Ints, slot: Ints, n_slots: int) -> list[tuple[QuotedSpan, ...]]:
         spans = spans.take(index[np.lexsort((index, slot))])
         names = [spans.types[code] for code in spans.type.tolist()]
-        said = spans.quotes(self.diagnosis.pairs.texts)
+        quotes = spans.quotes(self.diagnosis.pairs.texts)
         starts, ends = ([offset or 0 for offset in own] for own in spans.offsets())
         details = _parts(spans, names), _attributes(spans, self.diagnosis.required)
-        mentions = tuple(map(QuotedSpan, names, starts, ends, said, *details))
-        return [mentions[a:b] for a, b in pairwise(bounds_of(np.bincount(slot, minlength=n_slots)).tolist())]
+        quoted = tuple(map(QuotedSpan, names, starts, ends, quotes, *details))
+        return [quoted[a:b] for a, b in pairwise(bounds_of(np.bincount(slot, minlength=n_slots)).tolist())]
 
 
 def _parts(spans: Spans, names: list[str]) -> list[tuple[tuple[int, int, str], ...]]:
     if ARGUMENTS in spans.columns:
-        return [
-            tuple(
-                (*own, f"{name}:{role}")
-                for role, entity in zip((HEAD, TAIL), arguments, strict=True)
-                for own in fragments_of(entity) or [(0, 0)]
-            )
-            for name, arguments in zip(names, spans.columns[ARGUMENTS], strict=True)
-        ]
+        return list(map(_argument_parts, names, spans.columns[ARGUMENTS]))
     gapped = spans.gapped()
     return [tuple((*own, name) for own in gapped.get(row, ())) for row, name in enumerate(names)]
+
+
+def _argument_parts(label: str, arguments: Sequence[Entity]) -> tuple[tuple[int, int, str], ...]:
+    """A relation's head and tail, by fragment. An argument without a place is at 0:0."""
+    parts = []
+    for role, entity in zip((HEAD, TAIL), arguments, strict=True):
+        for start, end in fragments_of(entity) or [(0, 0)]:
+            parts.append((start, end, f"{label}:{role}"))
+    return tuple(parts)
 
 
 def _attributes(spans: Spans, required: Sequence[str]) -> list[str]:

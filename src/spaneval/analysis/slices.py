@@ -29,8 +29,10 @@ DEFAULT_BINS = {"length": (1, 2, 3, 5, 9, 17, 33), "words": (1, 2, 3, 4, 5)}
 def slice_frame(
     scored: ScoredCorpus, by: Any, strategy: Strategy, train: Any, bins: Iterable[int] | None
 ) -> "pd.DataFrame":
-    scorer, name = scored.scorer, by if isinstance(by, str) else None
-    sides, texts = (scorer.pairs.true, scorer.pairs.pred), scorer.pairs.texts
+    name = by if isinstance(by, str) else None
+    scorer = scored.scorer
+    sides = scorer.pairs.true, scorer.pairs.pred
+    texts = scorer.pairs.texts
     fields = {**scored.corpus.pred.columns, **scored.corpus.true.columns}
     attributes = {own: None for side in sides for own in side.attribute_names}
     known = [*(() if scored.options.target == RELATIONS else ENTITY_SLICES), *attributes, *fields]
@@ -93,9 +95,10 @@ def _training_mentions(train: Any) -> set[tuple[str, ...]]:
 
 
 def _warn_if_sentences(seen: set[tuple[str, ...]], true_mentions: list[tuple[str, ...]]) -> None:
-    """For strings that equal no true entity. A sentence holds one, or is far longer."""
+    """No string of `train` equals a true entity. They may be sentences if they are far longer, or contain most."""
     if seen and true_mentions:
-        sample, mentions = list(islice(seen, 1000)), {" ".join(words) for words in true_mentions[:1000]}
+        sample = list(islice(seen, 1000))
+        mentions = {" ".join(words) for words in true_mentions[:1000]}
         are_long = np.mean(list(map(len, sample))) > np.mean(list(map(len, true_mentions))) + 2
         everything = "\n".join(map(" ".join, sample))
         if are_long or sum(mention in everything for mention in mentions) > len(mentions) / 2:

@@ -68,7 +68,7 @@ def sweep(scorer: Scorer, strategy: Strategy, level: Ints, n_levels: int, column
     spurious = [
         Entry(own, idle, row, is_idle[idle])
         for own in {column, ACTUAL} - {CORRECT}
-        for row in (own_type, own_type * 0 + n_types)
+        for row in (own_type, np.full_like(own_type, n_types))
     ]
     found = [_summed(_changes(spurious, level, np.full(len(level), n_levels), n_levels))]
     for chosen, pairs in states.batches():

@@ -128,9 +128,10 @@ class Spaneval(evaluate.Metric):  # type: ignore[misc]
         for name, value in options.items():
             check_choice("option", name, OPTIONS[self.config_name])
             earlier = self._options.get(name, value)
-            if earlier is not value and (
-                label_names(earlier) != label_names(value) if name == "labels" else earlier != value
-            ):
+            if earlier is value:
+                continue
+            differs = label_names(earlier) != label_names(value) if name == "labels" else earlier != value
+            if differs:
                 raise SpanEvalError(f"`{name}` differs from the one that earlier documents were added with.")
         return {**self._options, **options}
 

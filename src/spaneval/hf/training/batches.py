@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spaneval.adapters.tags.column import TagColumn
+from spaneval.adapters.tags.column import SKIPPED, TagColumn
 from spaneval.adapters.token_predictions.predictions import TokenPredictions, to_numpy
 from spaneval.core.arrays import bounds_of
 from spaneval.core.exceptions import SpanEvalError
@@ -90,7 +90,7 @@ def _of_all_ranks(inputs: NDArray[Any], labels: NDArray[Any]) -> NDArray[Any]:
     """Under `batch_eval_metrics` the Trainer gathers logits and labels from all processes, but not the inputs."""
     parts = of_all_processes(inputs)
     width = max(part.shape[1] for part in parts)
-    padded = [np.pad(part, ((0, 0), (0, width - part.shape[1])), constant_values=-100) for part in parts]
+    padded = [np.pad(part, ((0, 0), (0, width - part.shape[1])), constant_values=SKIPPED) for part in parts]
     return np.concatenate(padded)[: len(labels)]  # the rest only fill the last batch
 
 

@@ -126,10 +126,12 @@ def _by_inputs(own: Rows, own_inputs: NDArray[Any], seen: Rows, seen_inputs: NDA
                     return rows.popleft() if rows else len(own), start
         raise SpanEvalError(f"the Trainer's rows have other input ids than the data set's. {ANOTHER_SET}")
 
-    starts, begins = np.zeros(len(own) + 1, dtype=np.int64), seen.bounds[:-1]  # the last takes the repeats
+    starts = np.zeros(len(own) + 1, dtype=np.int64)  # repeated rows are written to the spare last place
+    begins = seen.bounds[:-1]
     ends = begins + np.diff((seen_inputs != SKIPPED).nonzero()[0].searchsorted(seen.bounds))
     for place in zip(seen.anchors[1], seen.anchors[0].tolist(), begins.tolist(), ends.tolist(), strict=True):
-        row, starts[row] = claim(*place)
+        row, start = claim(*place)
+        starts[row] = start
     if n_unseen := sum(map(len, waiting.values())):
         raise SpanEvalError(
             f"{n_unseen:,} of the data set's {len(own):,} rows were not added. Add each batch. Turn `drop_last` off."

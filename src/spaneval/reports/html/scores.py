@@ -40,7 +40,7 @@ def _listed(diagnosis: Diagnosis) -> Floats:
     incorrect = np.bincount(true[is_paired], 1 - diagnosis.credit[is_paired], n_types)
     missed = np.bincount(true[pred == NONE], minlength=n_types)
     spurious = np.bincount(pred[true == NONE], minlength=n_types)
-    return np.array([incorrect, missed, spurious]).T
+    return np.array([incorrect, missed, spurious], dtype=float).T
 
 
 def _row(name: str | None, metrics: Metrics, listed: Floats) -> list[str | Link]:
