@@ -203,6 +203,13 @@ def test_warnings_reach_the_reader_of_the_page():
     assert "three times" not in results.to_html(strategies="contains", goals={"*": Goal("text_coverage", precision=1)})
 
 
+def test_unplaced_mentions_are_noted_once():
+    pred = [{"text": "Kim", "label": "PER"}, {"text": "Zed", "label": "PER"}]
+    page = spaneval.evaluate([[("PER", 0, 3)]], [pred], texts=["Kim left"]).to_html()
+    notices = re.findall('<p class="notice">(.*)</p>', page)
+    assert sum("not in their text" in notice for notice in notices) == 1
+
+
 @pytest.mark.parametrize(("last", "problem"), [(None, "1 of 3 predictions have no"), (float("inf"), "are infinite")])
 def test_confidences_that_give_no_curve_are_explained(last, problem):
     pred = [{"label": "A", "start": 0, "end": 1, "score": score} for score in (0.1, 0.2, last)]

@@ -70,8 +70,6 @@ class Run:
         inflated = (long_predictions_warning(own.name, scored.raw_counts(own).overall) for own in unguarded)
         for message in (*scored.warnings(), *islice(filter(None, inflated), 1), *input_notes(scored)):
             yield message[0].upper() + message[1:]
-        if scored.stats.unplaced:
-            yield f"Predicted mentions that are not in their text, and count as spurious: {scored.stats.unplaced:,}."
 
     def _tab(self, strategy: Strategy) -> Tab:
         scored = self.scored
