@@ -198,7 +198,8 @@ class Comparison(Printable):
         """
         from spaneval.analysis.diff import shared_errors
 
-        return shared_errors([own.scored.showing(show_text) for own in self.results.values()], self._strategies[0])
+        views = showing_together([run.scored for run in self.results.values()], show_text)
+        return shared_errors(views, self._strategies[0])
 
     def signature(self) -> str:
         """The settings that all systems share, under the first strategy. The tables add each system's own."""

@@ -96,3 +96,14 @@ def test_the_gold_is_suspect_where_all_systems_make_one_error():
         [0, "Monday", 0.6],
         ["Acme", 0, 0],
     ]
+
+
+def test_suspect_gold_hides_the_text_if_any_system_does():
+    gold = spaneval.to_documents([GOLD, []], texts=[TEXT, "No."])
+    systems = {
+        "open": spaneval.evaluate(gold, [OLD, []]),
+        "hidden": spaneval.evaluate(gold, [OLD, []], show_text=False),
+    }
+    comparison = spaneval.compare(None, systems)
+    assert "Oslo" not in comparison.suspect_gold().to_csv()
+    assert "Oslo" in comparison.suspect_gold(show_text=True).to_csv()
