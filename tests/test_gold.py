@@ -39,6 +39,11 @@ def test_each_pair_is_scored_on_the_documents_that_both_did():
     assert found.by_type()["mean_f1"].to_dict() == pytest.approx({"LOC": 1 / 3, "ORG": 0, "PER": 1})
 
 
+def test_a_confidence_cutoff_is_refused_and_not_ignored():
+    with pytest.raises(SpanEvalError, match="Leave `min_score` out"):
+        agreement(PEOPLE, min_score=0.5)
+
+
 def test_a_type_named_overall_is_a_type_like_any_other():
     found = agreement({"ann": [[("Overall", 0, 4), ("Food", 5, 9)]], "bo": [[("Overall", 0, 4), ("Price", 5, 9)]]})
     assert found.mean_f1 == found.to_pandas()["f1"].item() == 0.5

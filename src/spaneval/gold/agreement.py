@@ -48,12 +48,14 @@ def agreement(
         annotators: Each one's documents, by name, in any form that `evaluate` takes.
         strategy: What counts as agreeing.
         texts: Each document's text, where all have annotated the same ones.
-        **options: Those of `evaluate`. A label map applies to everyone.
+        **options: Those of `evaluate`, except `min_score`. A label map applies to everyone.
     """
     if not isinstance(annotators, Mapping) or len(annotators) < 2:
         found = name_repr(list(annotators)) if isinstance(annotators, Mapping) else f"a {type(annotators).__name__}"
         raise SpanEvalError(f"agreement needs the documents of two or more annotators, by name. It got {found}.")
     checked = Options.of(options, agreement)
+    if checked.min_score is not None:
+        raise SpanEvalError("each annotator is the gold in turn, and the gold is never cut off. Leave `min_score` out.")
     sides = {}
     for name, side in annotators.items():
         with about_system(name):
@@ -61,7 +63,7 @@ def agreement(
     numbers = _document_numbers(sides, checked.pair_by)
     label_map = {**(checked.true_label_map or {}), **(checked.label_map or {})} or None
     # Each pair is given its common documents in one order, so they pair by position.
-    shared = replace(checked, label_map=label_map, true_label_map=label_map, pair_by="position", min_score=None)
+    shared = replace(checked, label_map=label_map, true_label_map=label_map, pair_by="position")
     (resolved,) = shared.strategies(as_single_strategy(strategy))
     return Agreement(sides, numbers, resolved, shared)
 
