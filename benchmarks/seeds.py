@@ -38,7 +38,7 @@ def share_that_differ(n_seeds: int, spread: float, gap: float, trials: int, n_do
 def main() -> None:
     trials = int(sys.argv[1]) if len(sys.argv) > 1 else 500
     rows: list[list[Cell]] = [
-        [n_seeds, 100 * spread, *(f"{share_that_differ(n_seeds, spread, gap, trials):.1%}" for gap in GAPS)]
+        [n_seeds, round(100 * spread), *(f"{share_that_differ(n_seeds, spread, gap, trials):.1%}" for gap in GAPS)]
         for n_seeds in (3, 5)
         for spread in SPREADS
     ]

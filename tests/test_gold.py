@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 import spaneval
-from spaneval import SpanEvalError, agreement, audit, to_documents
-from spaneval.adapters import from_mentions
+from spaneval import SpanEvalError, SpanEvalWarning, agreement, audit, to_documents
+from spaneval.adapters import from_mentions, from_tags
 from tests.analysis.corpora import tolerate_warnings
 from tests.oracle import random_corpus
 
@@ -113,3 +113,28 @@ def test_the_duplicates_of_wnut(data):
     train = spaneval.read(data / "wnut17" / "wnut17train.conll")
     repeats = sum(count - 1 for count in Counter(train.texts).values())
     assert 90 < audit(train).counts["duplicate"] == repeats < 120
+
+
+def test_annotators_whose_tokens_are_spelled_otherwise_pair_by_position():
+    tags = [["O", "B-PER"], ["B-LOC", "O", "O"]]
+    ours, theirs = [["&", "Ann"], ["Oslo", "is", "big"]], [["&amp;", "Ann"], ["Oslo", "is", "big"]]
+    people = {name: from_tags(tags, tokens=own) for name, own in {"a": ours, "b": ours, "c": theirs}.items()}
+    with pytest.warns(SpanEvalWarning, match="1 tokens differ from those of 'a'"):
+        found = agreement(people)
+    assert (found.to_pandas()["documents"].tolist(), found.mean_f1, len(found.disagreements())) == ([2] * 3, 1, 0)
+    assert [[own.original_text for own in entities] for entities in found.majority()] == [["Ann"], ["Oslo"]]
+
+
+def test_annotators_whose_white_space_differs_pair_by_position():
+    ours = to_documents([[OSLO]], texts=["Ann left Oslo"])
+    theirs = to_documents([[("LOC", 10, 14)]], texts=["Ann  left Oslo"])
+    found = agreement({"a": ours, "b": theirs})
+    assert (found.mean_f1, found.majority()[0][0].original_text) == (1, "Oslo")
+
+
+def test_texts_without_a_twin_are_not_left_out_in_silence():
+    ours, theirs = (to_documents([[ANN], []], texts=["Ann left", last]) for last in ("Bo ran", "Bo sat"))
+    with pytest.warns(SpanEvalWarning, match="2 have a text that no other annotator has"):
+        agreement({"a": ours, "b": theirs})
+    with pytest.raises(SpanEvalError, match="Split their texts alike"):
+        agreement({"a": ours[1:], "b": theirs[1:]})

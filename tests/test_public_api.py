@@ -14,9 +14,11 @@ import click
 import pandas as pd
 
 import spaneval
-from spaneval import Comparison, Results, compat
+from spaneval import Comparison, Results, RunComparison, compat
 from spaneval.adapters import Documents
 from spaneval.cli.main import main
+from spaneval.gold.agreement import Agreement
+from spaneval.gold.audit import Audit
 from spaneval.hf import SpanMetrics
 from spaneval.hf.metric import OPTIONS
 from spaneval.scoring.names import NAMED
@@ -24,6 +26,7 @@ from spaneval.scoring.names import NAMED
 MODULES = "strategies adapters formats streaming hf optimize spark compat.seqeval compat.nervaluate compat.classifai"
 GOLD = spaneval.to_documents([[("A", 0, 2)], []], texts=["ab", "cd"])
 PRED = [[{"label": "A", "start": 0, "end": 1, "score": 0.5}], []]
+NEVER_MADE = (Comparison, Documents, Results, RunComparison)
 GOALS = {"A": spaneval.Goal("strict", recall=1)}
 
 
@@ -47,7 +50,7 @@ def members(path, cls):
 
 def described(path, value):
     # Users never make these themselves, and an enum's signature is the standard library's.
-    is_called = callable(value) and value not in (Comparison, Documents, Results) and not hasattr(value, "__members__")
+    is_called = callable(value) and value not in NEVER_MADE and not hasattr(value, "__members__")
     yield path + (signature(value) if is_called else "")
     if inspect.isclass(value):
         yield from members(path, value)
@@ -57,6 +60,8 @@ def names():
     for module in [spaneval, *(import_module(f"spaneval.{name}") for name in MODULES.split())]:
         for name in sorted(module.__all__):
             yield from described(f"{module.__name__}.{name}", getattr(module, name))
+    for returned in (Agreement, Audit):
+        yield from members(returned.__name__, returned)
 
 
 def drop_in_submodules():
@@ -104,6 +109,7 @@ def flags():
 
 def keys():
     results, comparison = spaneval.evaluate(GOLD, PRED), spaneval.compare(GOLD, {"a": PRED})
+    runs, agreement = spaneval.compare_runs({"a": {"b": results}}), spaneval.agreement({"a": GOLD, "b": GOLD})
     found = {
         "strategy names": NAMED,
         **{f"options of the {name} metric": options for name, options in OPTIONS.items()},
@@ -119,6 +125,19 @@ def keys():
         "Comparison.to_dict": comparison.to_dict(),
         "Comparison.to_dict data": comparison.to_dict()["data"],
         "Comparison.to_dict results": comparison.to_dict()["results"][0],
+        "to_pandas": results.to_pandas(),
+        "diff": results.diff(results),
+        "leaks": results.leaks(),
+        "protection": results.protection(),
+        "protection's rows": results.protection().index,
+        "calibration": results.calibration(),
+        "RunComparison.to_pandas": runs.to_pandas(),
+        "RunComparison.to_dict": runs.to_dict(),
+        "Agreement.to_pandas": agreement.to_pandas(),
+        "Agreement.by_type": agreement.by_type(),
+        "Agreement.disagreements": agreement.disagreements(),
+        "Audit.to_pandas": spaneval.audit(GOLD).to_pandas(),
+        "Audit.counts": spaneval.audit(GOLD, GOLD).counts,
     }
     return [f"{name}: {' '.join(columns)}" for name, columns in found.items()]
 

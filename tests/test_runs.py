@@ -61,7 +61,8 @@ def test_each_format():
     assert all(part in latex for part in (r"\toprule", r"good\_\&", r"\textbf{95.29 $\pm$ 0.55}", r"\dag"))
     assert "**95.29 ± 0.55**" in runs.render("markdown")
     assert "good_&amp;" in runs._repr_html_()
-    assert runs.render("csv").splitlines()[-1] == "new,chat,0,,,,,,False"
+    assert runs.render("csv").splitlines()[-1].startswith("new,chat,0,,,,,,False,200,400,")
+    assert "95.3 ± 0." in runs.render(digits=1)
     assert len(json.loads(runs.render("json"))["results"][0]["scores"]) == 3
 
 

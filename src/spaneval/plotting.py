@@ -1,5 +1,6 @@
 """Figures for papers and notebooks, drawn with matplotlib."""
 
+from collections import defaultdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from spaneval.comparison import Comparison
 from spaneval.core.exceptions import SpanEvalError, check_choice, name_repr
 from spaneval.hf.training.history import FILE_NAME, History
+from spaneval.reports.leaderboard import METRIC_NAMES
 from spaneval.results import Results
 from spaneval.runs import RunComparison
 from spaneval.scoring.goals import ALL_TYPES
@@ -87,7 +89,7 @@ def _leaderboard(comparison: Comparison | RunComparison, ax: Any) -> None:
         reach = np.maximum([score - low, high - score], 0)
         ax.errorbar(score, height, xerr=reach, fmt="o", capsize=3, label=dataset and _literal(dataset))
     ax.set_yticks(range(len(systems)), map(_literal, systems))
-    ax.set(xlabel=f"{metric} (%), with its interval", ylim=(len(systems) - 0.5, -0.5))
+    ax.set(xlabel=f"{METRIC_NAMES[metric]} (%), with its interval", ylim=(len(systems) - 0.5, -0.5))
     if len(parts) > 1:
         ax.legend()
 
@@ -97,12 +99,17 @@ def _history(folder: Any, ax: Any, metric: str = "f1") -> None:
     records = History(str(path.parent if path.name == FILE_NAME else path)).records
     if not records:
         raise SpanEvalError(f"{folder} has no {FILE_NAME}. Pass the `output_dir` of a Trainer that ran under attach().")
+    metric = metric.removeprefix("eval_")  # as the Trainer logs it
     check_choice("metric", metric, dict.fromkeys(key for record in records for key in record["metrics"]))
-    for name in dict.fromkeys(record["name"] for record in records):
-        # A run that was resumed repeats steps, and then the later record holds.
-        points = {own["step"]: own["metrics"].get(metric, np.nan) for own in records if own["name"] == name}
-        ax.plot(sorted(points), [points[step] for step in sorted(points)], "o-", label=_literal(name))
-    ax.set(xlabel="Step", ylabel=_literal(metric))
+    # One name may stand for two data sets. A run that was resumed repeats steps, and then the later record holds.
+    curves: dict[tuple[str, int, int], dict[int, float]] = defaultdict(dict)
+    for own in records:
+        curves[own["name"], own["documents"], own["entities"]][own["step"]] = own["metrics"].get(metric, np.nan)
+    names = [name for name, _, _ in curves]
+    for (name, n_documents, _), points in curves.items():
+        label = name if names.count(name) == 1 else f"{name}, {n_documents:,} documents"
+        ax.plot(sorted(points), [points[step] for step in sorted(points)], "o-", label=_literal(label))
+    ax.set(xlabel="Step", ylabel=_literal(METRIC_NAMES.get(metric, metric)))
     ax.legend()
 
 

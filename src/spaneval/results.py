@@ -136,7 +136,7 @@ class Results(Summary):
 
     @property
     def predictions(self) -> Documents:
-        """The predictions on the gold's texts and under its ids, before label maps and filters. `write` saves them."""
+        """The predictions on the gold's texts and under its ids, before label maps, filters and `min_score`."""
         return replace(self._corpus.pred, texts=self._corpus.true.texts, ids=self.scored.ids)
 
     @property
@@ -300,24 +300,27 @@ class Results(Summary):
     def best_thresholds(self, strategy: StrategyLike = "strict", goals: GoalsLike | None = None) -> dict[str, float]:
         """For each predicted type, the cut-off with the best F1, or the best score of `goals`.
 
+        Where those would lower the overall F1, every type gets the one cut-off that is best for all.
         Choose them on a development set, and pass them to `evaluate` on the test set as `min_score`.
         """
         from spaneval.analysis.thresholds import best_cutoffs
 
         chosen = self.scored.checked(strategy)
         by_type, shared = best_cutoffs(self.scored.scorer, chosen, [] if goals is None else as_goals(goals))
-        if goals is None:
-            return by_type
+
+        def scored_at(cutoffs: dict[str, float]) -> ScoredCorpus:
+            options = replace(self.scored.options, min_score=cutoffs, pair_by=None)
+            return ScoredCorpus(prepare(self._corpus.true, self.predictions, None, options))
+
+        def overall_f1(scored: ScoredCorpus) -> float:
+            return metrics_of(scored.raw_counts(chosen).overall.tolist()).f1
 
         # Each type's own best cut-off may not be best for all together, since a goal for "*" and a strategy that
-        # ignores types both mix them. So both choices are scored afresh.
-        def score(cutoffs: dict[str, float]) -> float:
-            options = replace(self.scored.options, min_score=cutoffs, pair_by=None)
-            corpus = prepare(self._corpus.true, self.predictions, None, options)
-            return ScoredCorpus(corpus).goal_score(goals, require_all_types=False)
-
+        # ignores types both mix them. So the choice is scored afresh.
+        if goals is None:
+            return by_type if overall_f1(scored_at(by_type)) >= overall_f1(self.scored) else shared
         self.score(goals)  # refuses a goal for an absent type
-        return max(by_type, shared, key=score)
+        return max(by_type, shared, key=lambda own: scored_at(own).goal_score(goals, require_all_types=False))
 
     def calibration(self, strategy: Strategy | str = "strict", *, bins: int = 10) -> "pd.DataFrame":
         """For equally wide bins of confidence: the `predictions`, their mean `confidence`, and their `accuracy`.

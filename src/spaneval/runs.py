@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from math import isnan
 from typing import TYPE_CHECKING, Any
 
@@ -116,15 +117,16 @@ class RunComparison(Printable):
         """The settings that all runs share."""
         return shared_settings(self._signatures)[0]
 
-    def render(self, format: str = "text") -> str:
+    def render(self, format: str = "text", digits: int = 2) -> str:
         """The table as "text", "markdown", "latex" (with booktabs) or "html"; or unrounded, as "csv" or "json"."""
         check_choice("format", format, FORMATS)
         if format == "json":
             return json.dumps(self.to_dict(), indent=2)
         if format == "csv":
-            return Table.of_records(self._records()).render("csv")
-        table = runs_table(self._cells, list(self.results), self._question, self._resampling.alpha, self._notes())
-        return table.render(format)
+            records = [own | self._data[own["dataset"]] | {"signature": self.signature()} for own in self._records()]
+            return Table.of_records(records).render("csv")
+        table = runs_table(self._cells, list(self.results), self._question, self._resampling.alpha, digits)
+        return replace(table, notes=[*table.notes, *self._notes()]).render(format)
 
     @property
     def _figure_names(self) -> list[str]:

@@ -66,3 +66,22 @@ def test_calibration_by_hand():
 def test_what_cannot_be_used_is_refused(call, message):
     with pytest.raises(SpanEvalError, match=message):
         call()
+
+
+@pytest.mark.parametrize("strategy", ["strict", "exact", "partial"])
+@pytest.mark.parametrize("seed", range(5))
+def test_the_best_cut_offs_never_lower_the_f1_that_they_were_chosen_on(strategy, seed):
+    texts, true, pred = confident_corpus(seed, 30)
+    results = spaneval.evaluate(true, pred, texts=texts)
+    cut = spaneval.evaluate(true, pred, texts=texts, min_score=results.best_thresholds(strategy))
+    assert cut.metrics(strategy).f1 >= results.metrics(strategy).f1
+
+
+def test_a_type_that_is_never_right_is_cut_off():
+    true, pred = [[("A", 0, 2)], []], [*confident(0.9), [{"label": "B", "start": 0, "end": 2, "score": 0.3}]]
+    assert spaneval.evaluate(true, pred, min_score=spaneval.evaluate(true, pred).best_thresholds()).metrics().f1 == 1
+
+
+def test_the_report_does_not_call_a_run_with_a_cut_off_uncut():
+    page = spaneval.evaluate([[("A", 0, 2)], [], []], confident(0.9, 0.7, 0.2), min_score=0.5).to_html()
+    assert ("F1 as scored" in page, "F1, no cut-off" in page) == (True, False)

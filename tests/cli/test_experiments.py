@@ -67,6 +67,16 @@ def test_a_wrong_listing_is_explained(listing, message):
     assert (done.exit_code, message in done.stderr) == (2, True), done.output
 
 
+def test_checkpoints_do_not_pass_for_seeds():
+    Path("spaneval_predictions").mkdir()
+    for step in "12":
+        shutil.copy("tagger.jsonl", f"spaneval_predictions/eval-{step}.jsonl")
+    Path("runs.toml").write_text(LISTING.replace("seed*", "spaneval_predictions/eval-*"))
+    done = run("compare runs.toml --format csv")
+    assert "checkpoints of one training" in done.stderr
+    assert done.stdout.splitlines()[0].endswith("fingerprint,signature")
+
+
 def test_agree_takes_files_a_folder_or_an_export():
     def marks(person, label):
         value = {"start": 0, "end": 3, "labels": [label]}

@@ -332,4 +332,4 @@ def test_a_filter_that_drops_masks_under_another_of_the_golds_types():
     gold, run = [[("CARD", 0, 9), ("PHONE", 20, 29)]] * 5, [[("PHONE", 0, 9), ("PHONE", 20, 29)]] * 5
     with pytest.warns(SpanEvalWarning, match=r"cover 5 of the 5 true entities.*`true_label_map={'PHONE': None}`"):
         spaneval.evaluate(gold, run, ignore_all_types_but=["CARD"])
-    assert spaneval.evaluate(gold, run, true_label_map={"PHONE": None}).metrics("fully_covered").recall == 1
+    assert spaneval.evaluate(gold, run, true_label_map={"PHONE": None}).metrics("any_overlap").recall == 1

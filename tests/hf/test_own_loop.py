@@ -1,7 +1,10 @@
 """`add_batch` and `compute`, and the predictions that a Trainer saves."""
 
+import warnings
+
 import pytest
 import torch
+from matplotlib.figure import Figure
 
 import spaneval
 from spaneval import SpanEvalError, SpanEvalWarning
@@ -58,3 +61,30 @@ def test_saved_predictions_score_as_the_trainer_did(tmp_path):
     saved = spaneval.read(tmp_path / "spaneval_predictions" / "eval-0.jsonl")
     assert spaneval.evaluate([row["spans"] for row in ROWS], saved).to_dict()["f1"] == logged["eval_f1"]
     assert all(0 < entity.score <= 1 for entities in saved for entity in entities)
+
+
+def test_other_data_does_not_replace_the_saved_predictions_or_join_their_curve(tmp_path):
+    trainer = trainer_for(tmp_path, windows())
+    attach(trainer, save_predictions=True)
+    for rows in (ROWS, ROWS[:5], ROWS):
+        trainer.evaluate(windows(rows))
+    saved = {path.name: len(spaneval.read(path)) for path in (tmp_path / "spaneval_predictions").iterdir()}
+    assert saved == {"eval-0.jsonl": len(ROWS), "eval2-0.jsonl": 5}
+    ax = spaneval.plot(tmp_path, ax=Figure().subplots(), metric="eval_f1")
+    assert [line.get_label() for line in ax.lines] == [f"eval, {len(ROWS)} documents", "eval, 5 documents"]
+
+
+@pytest.mark.parametrize("as_given", [torch.Tensor.numpy, torch.Tensor.clone])
+def test_probabilities_give_the_confidences_that_logits_do(as_given):
+    data = windows()
+    labels = torch.tensor(perfect(data)[1])
+    logits = torch.randn(*labels.shape, len(LABELS), generator=torch.Generator().manual_seed(0))
+    confidences = []
+    for values in (logits, logits.softmax(-1)):
+        metrics = SpanMetrics(LABELS, data)
+        metrics.add_batch(as_given(values), labels)
+        with warnings.catch_warnings(action="ignore"):  # of a model that knows nothing
+            metrics.compute()
+        confidences.append([own.score for entities in metrics.results.predictions for own in entities])
+    assert confidences[0]
+    assert confidences[1] == pytest.approx(confidences[0], abs=1e-5)

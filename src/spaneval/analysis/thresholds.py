@@ -87,8 +87,15 @@ def best_cutoffs(scorer: Scorer, strategy: Strategy, goals: Sequence[tuple[str, 
     with_goals = {name for name, _ in goals}
     # Under a goal for all types, a type without a goal of its own keeps the shared cut-off.
     judged = shared.keys() & with_goals if ALL_TYPES in with_goals else shared.keys()
-    own_best = {curve.entity_type: float(curve.threshold[curve.best]) for curve in by_type}
+    own_best = {curve.entity_type: _own_best(curve) for curve in by_type}
     return [shared | {name: cutoff for name, cutoff in own_best.items() if name in judged}, shared]
+
+
+def _own_best(curve: Curve) -> float:
+    """A type that is never right has an F1 of 0 at every cut-off. It does least harm with none of its predictions."""
+    if not curve.correct.any() and np.isnan(curve.score).all():
+        return float(np.nextafter(curve.threshold[-1], np.inf))
+    return float(curve.threshold[curve.best])
 
 
 class _Rows:

@@ -7,7 +7,7 @@ import click
 from spaneval.analysis.quoting import shortened
 from spaneval.cli.help import Command
 from spaneval.cli.leaderboard import named
-from spaneval.cli.options import input_options, limit_option, listing_format_option
+from spaneval.cli.options import annotator_options, limit_option, listing_format_option
 from spaneval.cli.output import check_not_input, plain_columns, print_rows
 from spaneval.formats.writer import write
 from spaneval.gold.agreement import agreement
@@ -28,7 +28,7 @@ Examples:
 @click.option("--majority", metavar="FILE", help="Also write the entities that most annotators chose, as gold.")
 @limit_option
 @listing_format_option
-@input_options
+@annotator_options
 def command(
     paths: tuple[str, ...],
     strategy: str,

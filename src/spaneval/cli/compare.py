@@ -10,8 +10,9 @@ import click
 from spaneval.cli.leaderboard import RecordedCommand, leaderboard_options, named
 from spaneval.cli.options import ONE_SIDE_HELP
 from spaneval.comparison import Comparison, compare, options_by_system
-from spaneval.core.exceptions import about_system, check_choice, file_error
+from spaneval.core.exceptions import about_system, check_choice, file_error, warn
 from spaneval.corpus import prepare
+from spaneval.hf.training.history import PREDICTIONS_FOLDER
 from spaneval.reading import Reading
 from spaneval.results import Results
 from spaneval.runs import RUN_OPTIONS, RunComparison, compare_runs
@@ -89,4 +90,7 @@ def _files(listing: Path, listed: Any) -> list[Path]:
         files += found
     if len({file.resolve() for file in files}) < len(files):
         raise file_error(listing, None, f"{listed!r} names a file twice, which would pass for two seeds that agree.")
+    trainings = [file.parent for file in files if file.parent.name == PREDICTIONS_FOLDER]
+    if len(set(trainings)) < len(trainings):
+        warn(f"{listing}: {listed!r} names checkpoints of one training, which pass for seeds. Name one of each.")
     return files

@@ -164,7 +164,7 @@ OUTPUT_FLAGS = {
 ONE_SIDE_FLAGS = READING_FLAGS | {"occurrences": SCORING_FLAGS["occurrences"]}
 
 
-def input_options(command: Callback) -> Callback:
+def input_options(command: Callback, has_sides: bool = True) -> Callback:
     """Add the flags of `evaluate` and of `read`, the latter for both sides and for each alone.
 
     The command gets `options`, a dict of the keyword arguments of `evaluate`, and `reading`, a `Reading`.
@@ -184,6 +184,9 @@ def input_options(command: Callback) -> Callback:
         with showing_text(not hidden):
             return command(**given, options=options, reading=reading)
 
+    if not has_sides:
+        shared = {name: own for name, own in SCORING_FLAGS.items() if name != "min_score"}
+        return _with_flags(with_options, shared | READING_FLAGS)
     one_sided: dict[str, dict[str, Any]] = {
         f"{side}_{name}": settings | {"flag": f"--{side}-{settings['flag'][2:].removeprefix('input-')}", "hidden": True}
         for side in SIDE_PREFIXES.values()
@@ -191,6 +194,11 @@ def input_options(command: Callback) -> Callback:
     }
     outputs = {f"pred_{name}": own | {"flag": f"--pred-{own['flag'][2:]}"} for name, own in OUTPUT_FLAGS.items()}
     return _with_flags(with_options, SCORING_FLAGS | outputs | READING_FLAGS | one_sided)
+
+
+def annotator_options(command: Callback) -> Callback:
+    """The same, for files of which none is the gold or the run."""
+    return input_options(command, has_sides=False)
 
 
 def _hiding(hides_text: object) -> dict[str, bool]:

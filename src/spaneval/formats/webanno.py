@@ -14,7 +14,7 @@ from spaneval.formats.layers import Annotation, Arc, Layered, documents_of, read
 from spaneval.formats.standoff import MAX_PADDING, Document, no_documents
 from spaneval.formats.text_file import TextFile
 
-SPAN_LAYER, CHAIN_LAYER, RELATION_LAYER = "SP", "CH", "RL"
+SPAN_LAYER, CHAIN_LAYER = "SP", "CH"
 _FORMAT_LINE = re.compile(r'\s*"?#FORMAT=WebAnno TSV 3')
 _LAYER_LINE = re.compile(r"#T_(SP|CH|RL)=([^|\s]+)\|?(.*)")
 _ROW = re.compile(r"(?P<unit>\d+-\d+(?P<sub>\.\d+)?)\t(?P<start>\d{1,12})-(?P<end>\d{1,12})\t(?P<token>[^\t]*)\t?(.*)")

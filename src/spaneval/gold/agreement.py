@@ -1,6 +1,6 @@
 """How far several annotators agree, and where they differ."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations, permutations
@@ -13,13 +13,14 @@ from spaneval.adapters.documents import Documents
 from spaneval.analysis.errors import as_frame, as_records, error_columns, span_keys
 from spaneval.analysis.scored import ScoredCorpus
 from spaneval.core.counts import metrics_of
-from spaneval.core.exceptions import SpanEvalError, about_system, name_repr
+from spaneval.core.exceptions import SpanEvalError, about_system, name_repr, showing_text
 from spaneval.corpus import prepare
 from spaneval.corpus.options import Options
 from spaneval.corpus.sides import read_gold
 from spaneval.corpus.statistics import CorpusStats
 from spaneval.corpus.warnings import check_attributes
 from spaneval.gold.majority import majority
+from spaneval.gold.pairing import paired_documents
 from spaneval.reports.printable import Printable
 from spaneval.reports.table import Cell, Table
 from spaneval.scoring.goals import OVERALL
@@ -38,8 +39,8 @@ def agreement(
 ) -> "Agreement":
     """The F1 of each pair of annotators, on the documents that both have.
 
-    Documents pair by id, or else by text, or else by position. Each of a pair is the gold in turn, and the two F1 are
-    averaged.
+    Documents pair by id, or else by text. They pair by position where there are neither, or where all differ only in
+    white space or in the spelling of tokens. Each of a pair is the gold in turn, and the two F1 are averaged.
 
     >>> agreement({"ann": [[("PER", 0, 4), ("LOC", 9, 13)]], "bo": [[("PER", 0, 4), ("ORG", 9, 13)]]}).mean_f1
     0.5
@@ -60,7 +61,8 @@ def agreement(
     for name, side in annotators.items():
         with about_system(name):
             sides[str(name)] = read_gold(side, texts, checked)
-    numbers = _document_numbers(sides, checked.pair_by)
+    with showing_text(checked.show_text):
+        sides, numbers = paired_documents(sides, checked.pair_by)
     label_map = {**(checked.true_label_map or {}), **(checked.label_map or {})} or None
     # Each pair is given its common documents in one order, so they pair by position.
     shared = replace(checked, label_map=label_map, true_label_map=label_map, pair_by="position")
@@ -92,10 +94,6 @@ class Agreement(Printable):
                 with about_system(" and ".join(sorted([first, second]))):
                     corpus = prepare(self._documents(first, common), self._documents(second, common), None, options)
                     self._scored[first, second] = ScoredCorpus(corpus)
-        if not self._scored:
-            raise SpanEvalError(
-                "no two annotators have a document in common. If their ids differ, set `pair_by='text'`."
-            )
         check_attributes(sum((scored.stats for scored in self._scored.values()), CorpusStats()), options)
         self._f1 = {pair: self._pair_f1(*pair) for pair in combinations(sides, 2)}
 
@@ -203,27 +201,6 @@ class Agreement(Printable):
         for key, row in zip(keys, as_records(columns(show_text)), strict=True):
             number = numbers[row["document"]]
             yield (number, key), row | {"document": number}
-
-
-def _document_numbers(sides: Mapping[str, Documents], pair_by: str | None) -> dict[str, list[int]]:
-    """For each annotator, a number for each of their documents that is the same for everyone."""
-    can_pair_by = {
-        "id": all(side.ids is not None for side in sides.values()),
-        "text": all(side.texts is not None for side in sides.values()),
-        "position": len({len(side) for side in sides.values()}) == 1,
-    }
-    pair_by = pair_by or next((way for way, is_possible in can_pair_by.items() if is_possible), "position")
-    if not can_pair_by[pair_by]:
-        raise SpanEvalError(f"the annotators' documents cannot be paired by {pair_by}. Give them all ids, or texts.")
-    number_of: dict[tuple[str, int], int] = {}
-    numbers: dict[str, list[int]] = {name: [] for name in sides}
-    for name, side in sides.items():
-        keys = {"id": side.ids, "text": side.texts, "position": range(len(side))}[pair_by]
-        times_seen = Counter[str]()  # a text may repeat, and then its copies pair in order
-        for key in map(str, keys or ()):
-            times_seen[key] += 1
-            numbers[name].append(number_of.setdefault((key, times_seen[key]), len(number_of)))
-    return numbers
 
 
 def _percent(share: float) -> float | None:

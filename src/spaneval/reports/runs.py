@@ -18,15 +18,15 @@ def means_of(cells: Cells, systems: Sequence[str]) -> dict[str, float]:
     return {name: sum(own[name].mean for own in cells.values()) / len(cells) for name in complete}
 
 
-def runs_table(cells: Cells, systems: Sequence[str], question: Question, alpha: float, notes: Sequence[str]) -> Table:
+def runs_table(cells: Cells, systems: Sequence[str], question: Question, alpha: float, digits: int) -> Table:
     columns = []
     for by_system in cells.values():
         means = {name: cell.mean for name, cell in by_system.items()}
-        columns.append(_column(systems, means, {name: _text(cell, alpha) for name, cell in by_system.items()}))
+        columns.append(_column(systems, means, {name: _text(cell, alpha, digits) for name, cell in by_system.items()}))
     headings = ["System", *cells]
     if len(cells) > 1:
         means = means_of(cells, systems)
-        columns.append(_column(systems, means, {name: percent(mean, 2) for name, mean in means.items()}))
+        columns.append(_column(systems, means, {name: percent(mean, digits) for name, mean in means.items()}))
         headings.append("Mean")
 
     if question.baseline is None:
@@ -38,7 +38,7 @@ def runs_table(cells: Cells, systems: Sequence[str], question: Question, alpha: 
         legend += f" {MISSING} not run."
     metric = METRIC_NAMES[question.metric]
     title = f"{metric[0].upper()}{metric[1:]} (%), mean ± sd over seeds"
-    return Table(headings, list(zip(systems, *columns, strict=True)), title, [legend, *notes], booktabs=True)
+    return Table(headings, list(zip(systems, *columns, strict=True)), title, [legend], booktabs=True)
 
 
 def _column(systems: Sequence[str], means: Mapping[str, float], texts: Mapping[str, str]) -> list[Cell]:
@@ -52,10 +52,10 @@ def _column(systems: Sequence[str], means: Mapping[str, float], texts: Mapping[s
     return column
 
 
-def _text(cell: SeedScores, alpha: float) -> str:
-    text = percent(cell.mean, 2)
+def _text(cell: SeedScores, alpha: float, digits: int) -> str:
+    text = percent(cell.mean, digits)
     if len(cell.scores) > 1:
-        text += f" ± {percent(cell.sd, 2)}"
+        text += f" ± {percent(cell.sd, digits)}"
     if cell.p_value <= alpha:
         text += BEHIND if cell.lead < 0 else AHEAD
     return text

@@ -54,6 +54,8 @@ class TokenPredictions:
     def of_logits(cls, logits: NDArray[Any], labels: Mapping[int, str], bounds: Ints) -> "TokenPredictions":
         """From one line of logits for each position."""
         check_logits(logits.shape[1:], labels)
+        if are_probabilities(logits[:1]) and are_probabilities(logits):
+            logits = np.log(np.maximum(logits, 1e-30, dtype=np.float32))
         return cls(logits, [labels.get(code, code) for code in range(len(labels))], bounds)
 
     def is_blank(self, at: Ints) -> Mask:
@@ -132,6 +134,11 @@ def check_logits(shape: tuple[int, ...], labels: Mapping[int, str]) -> None:
             f"each token has {' x '.join(map(str, shape))} logits, and there are {len(labels)} `labels`. "
             "Pass the model's own, such as model.config.id2label."
         )
+
+
+def are_probabilities(values: Any) -> bool:
+    """For an array or a tensor. A second softmax would keep each tag, and spoil its confidence."""
+    return 0 not in values.shape and bool(values.min() >= 0) and bool(abs(values.sum(-1) - 1).max() < 0.02)
 
 
 def to_numpy(values: Any) -> Any:

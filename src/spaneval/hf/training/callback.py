@@ -1,6 +1,7 @@
 """A report after each of the Trainer's evaluations."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
@@ -9,10 +10,11 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
+from spaneval.analysis.same_gold import describe_gold
 from spaneval.core.exceptions import SpanEvalError, short_repr, warn
 from spaneval.formats.writer import write
 from spaneval.hf.training.data_columns import MANIFEST
-from spaneval.hf.training.history import History, Record
+from spaneval.hf.training.history import PREDICTIONS_FOLDER, History, Record
 from spaneval.hf.training.scorer import TrainerScorer
 from spaneval.hf.training.span_metrics import SpanMetrics
 from spaneval.reports.scores import percent, ratio_text
@@ -28,7 +30,6 @@ HOW_TO_WIRE = (
     "Call attach(trainer), or make metrics = SpanMetrics(labels) and pass both compute_metrics=metrics and "
     "callbacks=[SpanEvalCallback(metrics)] to the Trainer."
 )
-PREDICTIONS_FOLDER = "spaneval_predictions"
 HEADINGS = ("Strategy", "Type", "Precision", "Recall", "F1", "Change", "Best", "Step")
 UNITS = {
     "characters": "characters against the original gold",
@@ -49,6 +50,7 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
         self._reported = metrics.results if metrics else None
         self.eval_sets = list(metrics.scorer.eval_sets) if metrics else []
         self._saves = save_predictions
+        self._data_by_name: dict[str, list[str]] = defaultdict(list)  # the fingerprints of what was saved under each
         self._history: History | None = None
         self._loaded_step: int | None = None  # of the best checkpoint, once the Trainer has gone back to it
 
@@ -85,6 +87,12 @@ class SpanEvalCallback(TrainerCallback):  # type: ignore[misc]
 
     def _save(self, results: Results, args: Any, name: str, step: int) -> None:
         if self._saves:
+            # trainer.evaluate(test) goes by the development set's name, and must not replace its file.
+            seen, fingerprint = self._data_by_name[name], describe_gold(results.scored.corpus)["fingerprint"]
+            if fingerprint not in seen:
+                seen.append(fingerprint)
+            if fingerprint != seen[0]:
+                name = f"{name}{seen.index(fingerprint) + 1}"
             path = Path(args.output_dir, PREDICTIONS_FOLDER, re.sub(r"[^\w.-]+", "-", f"{name}-{step}.jsonl"))
             path.parent.mkdir(parents=True, exist_ok=True)
             write(results.predictions, path)

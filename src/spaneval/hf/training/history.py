@@ -9,6 +9,7 @@ from spaneval.core.exceptions import warn
 from spaneval.support.versions import check_version
 
 FILE_NAME = "spaneval_history.jsonl"
+PREDICTIONS_FOLDER = "spaneval_predictions"  # beside it
 FORMAT_VERSION = 1
 
 Record = dict[str, Any]

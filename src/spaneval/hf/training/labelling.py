@@ -16,7 +16,8 @@ TRUNCATED, OFF_BOUNDARY, NESTED, UNLABELLED = "truncated", "off_boundary", "nest
 DISCONTINUOUS = "discontinuous"
 EXPLANATIONS = {
     TRUNCATED: "truncated (tokenise with a `stride`, or raise `max_length`)",
-    OFF_BOUNDARY: "with an edge inside a word or token, or on white space (`aggregation` 'token' can split words)",
+    OFF_BOUNDARY: "with an edge inside a word or token, or on white space (`aggregation` 'token' reaches an edge "
+    "between two tokens of a word, and no other)",
     NESTED: "nested in or overlapping another",
     DISCONTINUOUS: "discontinuous",
     UNLABELLED: "that the `labels` lack a tag for, or cannot part from a neighbour",

@@ -7,7 +7,7 @@ from typing import Any
 
 from spaneval.adapters.options import label_names
 from spaneval.adapters.tags.column import SKIPPED
-from spaneval.adapters.token_predictions.predictions import AGGREGATIONS, check_logits
+from spaneval.adapters.token_predictions.predictions import AGGREGATIONS, are_probabilities, check_logits
 from spaneval.core.exceptions import SpanEvalError, check_choice, short_repr, warn
 from spaneval.corpus.options import RELATIONS, Options
 from spaneval.hf.training.batches import Batch, batches_of, joined, of_all_processes
@@ -104,7 +104,7 @@ class SpanMetrics:
         """Keep a batch of a loop of your own, until `compute`. Rows may come in any order, and from any process.
 
         Args:
-            logits: The model's output, its logits, or the predicted ids.
+            logits: The model's output, its logits or probabilities, or the predicted ids.
             labels: The batch, with its "labels" and "input_ids"; or just the label ids.
             input_ids: With just the label ids, what tells the rows apart once they are shuffled.
         """
@@ -116,8 +116,7 @@ class SpanMetrics:
         if hasattr(logits, "detach") and logits.ndim == 3 and not self._averages:
             check_logits(tuple(logits.shape[2:]), self.scorer.labels)
             logits = logits.detach()
-            confidence, _ = logits.float().softmax(dim=2).max(dim=2)
-            logits = logits.argmax(dim=2), confidence
+            logits = logits.argmax(dim=2), _confidences(logits)
         # The caller may fill the same arrays again.
         self._added += deepcopy(list(batches_of(logits, labels, input_ids)))
 
@@ -157,4 +156,10 @@ class SpanMetrics:
         top, ids = logits.max(dim=2)
         ids = ids.masked_fill(top == SKIPPED, SKIPPED)  # where the batches of several processes were made equally wide
         needs_confidence = self.scorer.keeps_confidences or "max" in aggregations
-        return (ids, logits.float().softmax(dim=2).amax(dim=2)) if needs_confidence else ids
+        return (ids, _confidences(logits)) if needs_confidence else ids
+
+
+def _confidences(logits: Any) -> Any:
+    """Of a tensor, the probability of each token's likeliest tag."""
+    logits = logits.float()
+    return (logits if are_probabilities(logits) else logits.softmax(dim=2)).amax(dim=2)

@@ -61,7 +61,10 @@ def thresholds(
     ]
     if len(curves) > MAX_TYPE_ROWS + 1:
         notes.append(f"Only {MAX_TYPE_ROWS} of {len(curves) - 1:,} types are listed.")
-    headings = [row_heading(scored), "Best cut-off", *SCORE_HEADINGS, "F1, no cut-off"]
+    is_cut = scored.options.min_score is not None
+    if is_cut:
+        notes.append("Only cut-offs beyond the one that this run was scored with are tried.")
+    headings = [row_heading(scored), "Best cut-off", *SCORE_HEADINGS, "F1 as scored" if is_cut else "F1, no cut-off"]
     sheet = Sheet(headings, [_best_row(curve) for curve in curves[: MAX_TYPE_ROWS + 1]], notes, total=0)
     at_cutoff = verdict(_goals_at(scored, overall.threshold[overall.best], goals)) if goals else None
     return Thresholds(_plot(overall), _short_cutoff(overall), sheet, at_cutoff)
