@@ -33,7 +33,7 @@ _PLACEHOLDER = re.compile(
     rf"|[{_FILLERS}]+|X{{3,}}|x{{3,}}"
 )
 _TYPE = re.compile(r"\W+(?:redacted[ _:-]+)?([^\W\d][\w -]*?)[ _#:-]*\d*\W+", re.IGNORECASE)
-_LONE_WORD = re.compile(rf"((?<!\S)[^\W\d_]+(?=[,.;:!?]?(?:\s|$))(?<!{UNSPACED.pattern})|{UNSPACED.pattern})")
+_LONE_WORD = re.compile(rf"((?<!\S)[^\W\d_]+(?=[,.;:!?]?(?:\s|$))(?<!{UNSPACED})|{UNSPACED})")
 _REFUSING = {"sorry", "cannot", "unable", "can", "apologize", "assist"}  # for texts that have no plain words to lose
 _FAILING = {"error", "failed", "timeout", "none", "null", "nan"}
 _SAYS_NO_TYPE = re.compile(r"redacted|mask(ed)?|removed|hidden|deleted|anonymi[sz]ed|x+|_+", re.IGNORECASE)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from spaneval.adapters.mentions.search import UNSPACED
 
-_LETTER = rf"(?:(?!{UNSPACED.pattern})[^\W_]|[\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0981-\u0dff])"
+_LETTER = rf"(?:(?!{UNSPACED})[^\W_]|[\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0981-\u0dff])"
 TOKEN = re.compile(rf"[a-zA-Z0-9]++(?!{_LETTER})|{_LETTER}++|\S")  # a word, or any other character alone
 
 

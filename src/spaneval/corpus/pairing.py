@@ -4,7 +4,6 @@ import os
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -170,7 +169,7 @@ def _file_names(documents: Documents) -> list[str] | None:
     paths = documents.source.path if documents.source else ""
     if isinstance(paths, str) or len(set(paths)) < 2:
         return None
-    names = {path: _SUFFIXES.sub("", PurePath(path).name) for path in set(paths)}
+    names = {path: _SUFFIXES.sub("", os.path.basename(os.path.normpath(path))) for path in set(paths)}
     if len(set(names.values())) < len(names):
         folder = os.path.commonpath(list(names))
         names = {path: _SUFFIXES.sub("", os.path.relpath(path, folder)) for path in names}

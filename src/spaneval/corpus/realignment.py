@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 
 import numpy as np
@@ -9,15 +10,13 @@ import numpy as np
 from spaneval.adapters.documents import Documents, Source
 from spaneval.adapters.offsets import joined_across_spaces
 from spaneval.adapters.tags.tokenized import Tokenized, TokenOffsets
-from spaneval.core.arrays import Ints, bounds_of, expand_ranges, first_of_each
+from spaneval.core.arrays import Ints, Mask, bounds_of, expand_ranges, first_of_each
 from spaneval.core.exceptions import PREDICTIONS, SpanEvalError, located, short_repr
 from spaneval.core.spans import QUOTE, Fragments, Spans, merged
 
 SENTENCES, WHITE_SPACE = "sentences", "white_space"
 MAX_OTHER_TOKENS = 0.2  # the share that a run may spell in another way, as when it has replaced numbers or quotes
 SHIFT_LENGTH, MAX_SHIFT = 3, 3  # so many tokens in a row that fit a little further on show that some were lost
-# Tokenisers drop the byte-order mark and the zero-width space too.
-_IS_SPACE = np.array([chr(code).isspace() or code in (0x200B, 0xFEFF) for code in range(0xFF01)])
 
 
 def with_true_breaks(true: Documents, pred: Documents) -> Documents | None:
@@ -128,7 +127,7 @@ class _Characters:
 
     def __init__(self, texts: Sequence[str]) -> None:
         codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-        self.at = (~_IS_SPACE.take(codes, mode="clip")).nonzero()[0]
+        self.at = (~_is_space().take(codes, mode="clip")).nonzero()[0]
         self.codes = codes[self.at]
         self.bounds = bounds_of(list(map(len, texts)))
         self.edges = self.at.searchsorted(self.bounds)  # the number of these characters before each text
@@ -171,3 +170,9 @@ def _source_at(documents: Documents, tokens: Ints) -> Source | None:
     if tokenized.lines is not None:
         return Source(paths, tokenized.lines[tokens])
     return Source(paths, None if source.lines is None else [source.lines[doc] for doc in docs])
+
+
+@cache
+def _is_space() -> Mask:
+    """By code point. Tokenisers drop the byte-order mark and the zero-width space too."""
+    return np.array([chr(code).isspace() or code in (0x200B, 0xFEFF) for code in range(0xFF01)])

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import TypeAlias
 
 from spaneval.adapters.mentions.index import Index
@@ -15,7 +15,7 @@ FEW_WORDS, LIKELY_PLACES = 64, 24
 _numbers = re.compile(r"\d+").findall
 
 # Scripts whose words, or whose particles, are not set off by spaces: Thai, Lao, Tibetan, Myanmar, Khmer, CJK, Hangul.
-UNSPACED = re.compile(
+UNSPACED = (
     "[\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7ff\uf900-\ufaff\uff66-\uffdc\U00020000-\U000323af]"
 )
 _PLAIN = str.maketrans("‘’“”‐‑–—", "''\"\"----")
@@ -154,9 +154,15 @@ def _folded_character(character: str) -> str:
 
 @lru_cache(maxsize=2**14)
 def _joins_words(character: str) -> bool:
-    return _is_mark(character) or (character.isalnum() and not UNSPACED.match(character))
+    return _is_mark(character) or (character.isalnum() and not _unspaced().match(character))
 
 
 def _is_mark(character: str) -> bool:
     """Whether it is an accent or a vowel sign that belongs to the letter before it. An emoji's selector is neither."""
     return unicodedata.category(character) in ("Mn", "Mc") and character != "\ufe0f"
+
+
+@cache
+def _unspaced() -> re.Pattern[str]:
+    """Compiling it would add a twentieth to the time of importing the package."""
+    return re.compile(UNSPACED)
