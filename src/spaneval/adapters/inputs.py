@@ -185,26 +185,23 @@ def _outputs(given: Any, texts: Any) -> list[Any]:
 
 def as_outputs(side: Any) -> RawDocuments | None:
     """A side of predictions that is raw output, with a string or a message for some document. Tags are not."""
-    if isinstance(side, Documents | Mapping | bytes) or (
-        type(side) is list and set(map(type, side)) <= {list} and not _opens_with_a_role(side)
-    ):
+    kinds = set(map(type, side)) if type(side) is list else None
+    if isinstance(side, Documents | Mapping | bytes) or (kinds in (set(), {list}) and not _opens_with_a_role(side)):
         return None
-    if not (
-        isinstance(side, str | list | tuple)
-        or hasattr(side, "iloc")
-        or hasattr(side, "column_name")
-        or hasattr(side, "null_count")
-    ):
+    is_column = any(hasattr(side, name) for name in ("iloc", "column_name", "null_count"))
+    if not (isinstance(side, str | list | tuple) or is_column):
         return None
     if type(side) is not list and (as_arrow(side) or hasattr(side, "columns")):
         return None
     from spaneval.adapters.output.messages import is_output
 
+    if kinds == {dict} and not is_output(next(filter(None, side), None)):
+        return None
     rows = _outputs(side, None)
     first = next((row for row in rows if row), next((row for row in rows if row is not None), None))
-    if not (is_output(first) or str in set(map(type, rows))) or all(
-        isinstance(row, str) and _TAG_OR_PATH.fullmatch(row) for row in rows
-    ):
+    if not (is_output(first) or str in set(map(type, rows))):
+        return None
+    if all(isinstance(row, str) and _TAG_OR_PATH.fullmatch(row) for row in rows):
         return None
     return of_outputs(rows)
 
