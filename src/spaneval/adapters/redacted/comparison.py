@@ -1,113 +1,27 @@
-"""The masks of a redactor that returns only text.
+"""Which characters of a text survive in its redacted copy.
 
-A character is masked only if it did not survive. Long runs of unchanged words anchor the two texts, and each gap
-between anchors is then judged by itself. A word that may have survived counts as visible.
+Long runs of unchanged words anchor the two texts, and each gap between anchors is then judged by itself. A word that
+may have survived counts as visible.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby, pairwise
-from typing import Any, NamedTuple
 
-import numpy as np
-
-from spaneval.adapters.documents import CUT_SHORT, EMPTY, READ, REWRITTEN
-from spaneval.adapters.mentions.search import UNSPACED
-from spaneval.adapters.raw_spans import RawSpans
+from spaneval.adapters.documents import CUT_SHORT, READ, REWRITTEN
+from spaneval.adapters.redacted.masks import PLACEHOLDER, Mask, Output, joined, type_of
+from spaneval.adapters.redacted.rewriting import Survival, is_word, plain_words
 from spaneval.adapters.text_alignment import TOKEN, Run, key_of, shared_runs, tokens_of
 from spaneval.core.entity import NO_TYPE
-from spaneval.core.exceptions import SpanEvalError, short_repr, warn
-from spaneval.core.spans import Spans
 
-MAX_CHARACTERS = 2_000_000  # in one text
 ANCHOR = 4  # tokens in a row that are taken to be in their right place
 LONGEST_MASK = 40  # words. Where more are gone in one stretch, the output has left them out.
 LONGEST_LAST_MASK = 8  # the same for the end of the text, where a cut is likelier than a mask
-MANY = 10  # outputs or words, for chance to be ruled out
 MIN_PART = 4  # characters, for a word to count as visible in another word or in another place
 
-_FILLERS = "*█■▇▆▒▓░•●#×_"
-_PLACEHOLDER = re.compile(
-    rf"\{{\{{\w+\}}\}}|<<\w+>>|\[[^\[\]\n]{{1,60}}\]|<[^<>\n]{{1,60}}>|\{{[^{{}}\"\n]{{1,60}}\}}"
-    rf"|[{_FILLERS}]+|X{{3,}}|x{{3,}}"
-)
-_TYPE = re.compile(r"\W+(?:redacted[ _:-]+)?([^\W\d][\w -]*?)[ _#:-]*\d*\W+", re.IGNORECASE)
-_LONE_WORD = re.compile(rf"((?<!\S)[^\W\d_]+(?=[,.;:!?]?(?:\s|$))(?<!{UNSPACED})|{UNSPACED})")
-_REFUSING = {"sorry", "cannot", "unable", "can", "apologize", "assist"}  # for texts that have no plain words to lose
-_FAILING = {"error", "failed", "timeout", "none", "null", "nan"}
-_SAYS_NO_TYPE = re.compile(r"redacted|mask(ed)?|removed|hidden|deleted|anonymi[sz]ed|x+|_+", re.IGNORECASE)
 
-
-class Mask(NamedTuple):
-    type: str
-    start: int
-    end: int
-
-
-class Output(NamedTuple):
-    masks: list[Mask]
-    state: str
-    changes_words: bool = False  # beyond putting placeholders for names and numbers
-
-
-def masks_of(outputs: Sequence[Any], texts: Sequence[str]) -> tuple[Spans, list[str]]:
-    """The masks of all documents, and the state of each one's output."""
-    found = []
-    for doc, (output, text) in enumerate(zip(outputs, texts, strict=True)):
-        output = getattr(output, "text", output)  # as Presidio's anonymizer gives it
-        if not isinstance(output, str | None):
-            raise SpanEvalError(f"{short_repr(output)} is not a redacted text. Give a string for each.", document=doc)
-        if max(len(text), len(output or "")) > MAX_CHARACTERS:
-            raise SpanEvalError(f"the text is past the limit of {MAX_CHARACTERS:,} characters. Split it.", document=doc)
-        found.append(_masks(output or "", text))
-    n_rewritten = sum(own.state == REWRITTEN for own in found)
-    if n_rewritten >= max(MANY, len(found) / 3):
-        # These may well be the outputs of other texts, of which a short one can pass for a redaction by chance.
-        found = [Output([], REWRITTEN) if own.changes_words else own for own in found]
-    if len(found) >= MANY and not any(own.masks or own.state != READ for own in found):
-        warn("the outputs hide nothing of their texts. If a file has them in another field, name that with `fields`.")
-    states = [own.state for own in found]
-    if failures := Counter(state for state in states if state != READ):
-        warn(
-            f"of {len(states):,} redacted outputs, {', '.join(f'{n:,} {state}' for state, n in failures.items())}; the "
-            f"first is document {min(map(states.index, failures))}. What they leave out counts as visible. Check that "
-            "each is its own text, whole, with only the private parts changed, and that they are in the gold's order."
-        )
-    rows = [mask for own in found for mask in own.masks]
-    columns = ([row[at] for row in rows] for at in range(3))
-    return RawSpans([len(own.masks) for own in found], *columns).checked({}), states  # type: ignore[arg-type]
-
-
-def _masks(output: str, text: str) -> Output:
-    if not output.strip():
-        return Output([], EMPTY if text.strip() else READ)
-    if len(output) == len(text) and (masks := _overwritten(output, text)) is not None:
-        return Output(masks, READ)
-    return _Comparison(output, text).masks()
-
-
-def _overwritten(output: str, text: str) -> list[Mask] | None:
-    """Where characters are overwritten one for one, their places leave no doubt."""
-    ours, theirs = (np.frombuffer(own.encode("utf-32-le", "surrogatepass"), np.uint32) for own in (text, output))
-    differs = ours != theirs
-    if not set(map(chr, np.unique(theirs[differs]).tolist())) <= set(_FILLERS + "Xx"):
-        return None
-    edges = np.flatnonzero(np.diff(differs, prepend=False, append=False)).reshape(-1, 2).tolist()
-    return _joined([Mask(NO_TYPE, start, end) for start, end in edges], text)
-
-
-def _joined(masks: list[Mask], text: str) -> list[Mask]:
-    """Masks without a type that only spaces part are one."""
-    joined: list[Mask] = []
-    for mask in masks:
-        if joined and joined[-1].type == mask.type == NO_TYPE and not text[joined[-1].end : mask.start].strip(" "):
-            mask = mask._replace(start=joined.pop().start)
-        joined.append(mask)
-    return joined
-
-
-class _Comparison:
+class TextComparison:
     """One text and its output. In the output, a placeholder is a single token."""
 
     def __init__(self, output: str, text: str) -> None:
@@ -127,7 +41,7 @@ class _Comparison:
         for gap in self._gaps(anchors, range(len(self.keys)), range(len(self.new_keys))):
             self._judge(*gap)
         self._show_moved_words()
-        if self.state == REWRITTEN or self._is_unrelated() or self._has_lost_its_prose():
+        if self.state == REWRITTEN or self._survival().is_rewritten():
             return Output([], REWRITTEN)
         masks = []
         for name, start, end in self.stretches:
@@ -135,13 +49,25 @@ class _Comparison:
                 part = self.text[start + hidden.start() : start + hidden.end()]
                 first = start + hidden.start() + len(part) - len(part.lstrip())
                 masks += [Mask(name, first, first + len(part.strip()))] if part.strip() else []
-        hides_prose = any(_plain_words(self.text[start:end]) for _, start, end in masks)
-        return Output(_joined(masks, self.text), self.state, hides_prose or bool(self.stray_words))
+        hides_prose = any(plain_words(self.text[start:end]) for _, start, end in masks)
+        return Output(joined(masks, self.text), self.state, hides_prose or bool(self.stray_words))
+
+    def _survival(self) -> Survival:
+        words = (start for key, (start, _) in zip(self.keys, self.places, strict=True) if is_word(key))
+        return Survival(
+            self.text,
+            self.output,
+            self.is_visible,
+            keeps_a_word=any(self.is_visible[start] for start in words),
+            n_output_words=sum(map(is_word, self.new_keys)),
+            stray_words=self.stray_words,
+            has_placeholders=bool(self.placeholders),
+        )
 
     def _read_output(self) -> None:
         """What the text itself has, such as [1] or a bullet, is no placeholder."""
-        in_text, done = set(_PLACEHOLDER.findall(self.text)), 0
-        matches = [match for match in _PLACEHOLDER.finditer(self.output) if match[0] not in in_text]
+        in_text, done = set(PLACEHOLDER.findall(self.text)), 0
+        matches = [match for match in PLACEHOLDER.finditer(self.output) if match[0] not in in_text]
         for match in [*matches, None]:
             for token in TOKEN.finditer(self.output, done, match.start() if match else len(self.output)):
                 self.new_keys.append(key_of(token[0]))
@@ -171,7 +97,7 @@ class _Comparison:
     def _lone_words(self, old: range, new: range) -> list[Run]:
         """Words that each side of a gap has just once are anchors too, as far as they are in order."""
         ours, theirs = self.keys[old.start : old.stop], self.new_keys[new.start : new.stop]
-        lone = {key for key, count in (Counter(ours) + Counter(theirs)).items() if count == 2 and _is_word(key)}
+        lone = {key for key, count in (Counter(ours) + Counter(theirs)).items() if count == 2 and is_word(key)}
         place = {key: at for at, key in zip(old, ours, strict=True) if key in lone}
         runs = [Run(place[key], at, 1) for at, key in zip(new, theirs, strict=True) if key in place]
         return runs if runs == sorted(runs) else []
@@ -228,7 +154,7 @@ class _Comparison:
     def _show_island(self, island: list[int], first: int, last: int) -> None:
         """Words are visible wherever they could stand. A comma that could be any of several tells nothing of any."""
         wanted = [self.new_keys[at] for at in island]
-        if first == last or any(map(_is_word, wanted)):
+        if first == last or any(map(is_word, wanted)):
             for at in range(first, last + 1):
                 if self.keys[at : at + len(wanted)] == wanted:
                     self._show(at, at + len(wanted) - 1)
@@ -242,10 +168,10 @@ class _Comparison:
         for at in new:
             key = self.new_keys[at]
             is_certain = counts[key] == len(places.get(key, ())) and not self._is_inside_a_word(at)
-            if key in places and (_is_word(key) or is_certain):
+            if key in places and (is_word(key) or is_certain):
                 for own in places.pop(key):
                     self._show(own, own)
-            elif _is_word(key) and counts[key]:
+            elif is_word(key) and counts[key]:
                 self.stray_words.append(key)
                 self._show_part(at, old)
 
@@ -277,13 +203,13 @@ class _Comparison:
         """Where "Ann Ann" has become "Ann", either may be the one that is left."""
         for inside, step, outside in ((old[0], 1, old.stop), (old[-1], -1, old.start - 1)):
             while inside in old and 0 <= outside < len(self.keys) and self.keys[inside] == self.keys[outside]:
-                if _is_word(self.keys[inside]):
+                if is_word(self.keys[inside]):
                     self._show(inside, inside)
                 inside, outside = inside + step, outside + step
 
     def _show_words_in_placeholders(self, old: range, new: range) -> None:
         """[Ann Lee] hides nothing. Nor does [ANN_LEE], though [HOSPITAL] may well replace a Hospital Real."""
-        for name in {_type_of(self.placeholders[at]) for at in new if at in self.placeholders}:
+        for name in {type_of(self.placeholders[at]) for at in new if at in self.placeholders}:
             spelled = name.lower().replace("_", " ").split()
             for at in old if len(spelled) > 1 or len(old) == 1 else ():
                 if self.keys[at : at + len(spelled)] == spelled:
@@ -299,14 +225,14 @@ class _Comparison:
                 self._show(at, at)
 
     def _show_moved_words(self) -> None:
-        moved = {word for word in self.stray_words if len(word) >= MIN_PART - 1 and _is_word(word)}
+        moved = {word for word in self.stray_words if len(word) >= MIN_PART - 1 and is_word(word)}
         for at, key in enumerate(self.keys if moved else ()):
             if key in moved:
                 self._show(at, at)
 
     def _is_left_out(self, old: range, new: range) -> bool:
         """Whether a gap is more than a mask can explain. That decides the state of the whole output."""
-        n_words, is_last = sum(_is_word(self.keys[at]) for at in old), old.stop == len(self.keys)
+        n_words, is_last = sum(is_word(self.keys[at]) for at in old), old.stop == len(self.keys)
         if is_last and self._is_cut(old, new, n_words):
             self.state = CUT_SHORT if self.state == READ else self.state
         elif n_words > LONGEST_MASK * max(len(new), 1):
@@ -319,46 +245,14 @@ class _Comparison:
         """For the gap at the end. A name that is missing there is simply deleted, unless others have placeholders."""
         lost_its_stop, last = self.keys[-1] in (".", "!", "?", "。"), self.new_keys[new[-1]] if new else None
         if last is None or (last and any(self.keys[at].startswith(last) for at in old[:-1])):
-            lost_prose = len(_plain_words(self.text[self.places[old[0]][0] :])) >= 2
+            lost_prose = len(plain_words(self.text[self.places[old[0]][0] :])) >= 2
             return bool(self.placeholders) or lost_its_stop or lost_prose or n_words > 2 * LONGEST_LAST_MASK
         return lost_its_stop and n_words > LONGEST_LAST_MASK * len(new)
-
-    def _is_unrelated(self) -> bool:
-        """Whether the output is something else, such as "Server Error", and keeps no word of the text.
-
-        A surrogate for a text that is all name and address keeps none either. It is told by the text having no plain
-        words, or by both being set out in lines.
-        """
-        if any(self.is_visible[start] for key, (start, _) in zip(self.keys, self.places, strict=True) if _is_word(key)):
-            return False
-        if not any(map(_is_word, self.new_keys)):
-            return not self.placeholders
-        are_in_lines = "\n" in self.text.strip() and "\n" in self.output.strip()
-        return not _FAILING.isdisjoint(self.stray_words) or (bool(_plain_words(self.text)) and not are_in_lines)
-
-    def _has_lost_its_prose(self) -> bool:
-        """Names and numbers make up most of what is private. Where the plain words are gone too, all is said anew."""
-        strays = set(self.stray_words)
-        if strays & _REFUSING and 2 * len(self.stray_words) > sum(map(_is_word, self.new_keys)):
-            return True
-        if len(strays) >= MANY and self._has_other_vocabulary():
-            return True
-        n_new = sum(key_of(word[1]) in strays for word in _plain_words(self.output)) if strays else 0
-        if n_new < 2 and (strays or self.placeholders):
-            return False
-        plain = _plain_words(self.text)
-        n_lost = sum(not self.is_visible[word.start(1)] for word in plain)
-        return n_lost >= max(0.7 * len(plain), 3 if n_new else 4)
-
-    def _has_other_vocabulary(self) -> bool:
-        """Any two long texts share their commonest words, so here each word counts once."""
-        ours, theirs = ({word[1] for word in _plain_words(own)} for own in (self.text, self.output))
-        return min(len(ours - theirs), len(theirs - ours)) >= max(2 * MANY, len(ours) / 2)
 
     def _name(self, old: range, placeholders: list[str]) -> None:
         """Give a stretch its placeholders' type. Several divide it only where there is a word for each."""
         start, end = self.places[old[0]][0], self.places[old[-1]][1]
-        types, words = list(map(_type_of, placeholders)), list(re.finditer(r"\S+", self.text[start:end]))
+        types, words = list(map(type_of, placeholders)), list(re.finditer(r"\S+", self.text[start:end]))
         if len(types) == len(words):
             self.stretches += [
                 Mask(name, start + own.start(), start + own.end()) for name, own in zip(types, words, strict=True)
@@ -369,18 +263,3 @@ class _Comparison:
     def _show(self, first: int, last: int, is_visible: bool = True) -> None:
         start, end = self.places[first][0], self.places[last][1]
         self.is_visible[start:end] = bytes([is_visible]) * (end - start)
-
-
-def _type_of(placeholder: str) -> str:
-    """NAME for [NAME], <NAME_2> or [REDACTED_NAME]."""
-    match = _TYPE.fullmatch(placeholder)
-    return match[1] if match and not _SAYS_NO_TYPE.fullmatch(match[1]) else NO_TYPE
-
-
-def _is_word(key: str) -> bool:
-    return key[:1].isalnum()
-
-
-def _plain_words(text: str) -> list[re.Match[str]]:
-    """Those in lower case that stand by themselves, and not in an address or a link."""
-    return [word for word in _LONE_WORD.finditer(text) if word[1] == word[1].lower()]
