@@ -35,7 +35,7 @@ def test_each_pair_is_scored_on_the_documents_that_both_did():
         ["second", "third", 1, 0.5],
     ]
     scores = [6 / 7, 0.5, 0.5]
-    assert (found.mean_f1, found.sd_f1) == pytest.approx((statistics.mean(scores), statistics.stdev(scores)))
+    assert (found.mean_f1, found.f1_sd) == pytest.approx((statistics.mean(scores), statistics.stdev(scores)))
     assert found.by_type()["mean_f1"].to_dict() == pytest.approx({"LOC": 1 / 3, "ORG": 0, "PER": 1})
 
 

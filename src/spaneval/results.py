@@ -213,7 +213,7 @@ class Results(Summary):
         group_by: str | None = None,
         *,
         types: str | Iterable[str] | None = None,
-        by_type: bool = False,
+        per_type: bool = False,
         confidence: float = 0.95,
         ignore: str | None = None,
     ) -> "pd.DataFrame":
@@ -224,12 +224,12 @@ class Results(Summary):
         Args:
             group_by: The attribute that the mentions of one entity share. By default they share type and text.
             types: As in `leaks`, like `ignore`.
-            by_type: Give the four rows for each type.
+            per_type: Give the four rows for each type.
             confidence: That of `share_low`, a one-sided bound for which documents are the independent unit.
         """
         from spaneval.analysis.leaks import Redaction, protection_frame
 
-        return protection_frame(Redaction(self.scored, types, ignore), group_by, by_type, confidence)
+        return protection_frame(Redaction(self.scored, types, ignore), group_by, per_type, confidence)
 
     def nearly_placed(self, *, show_text: bool | None = None) -> "pd.DataFrame":
         """A row for each mention that `fuzzy` placed on other words: the string as `listed`, and their `text`."""

@@ -76,7 +76,7 @@ def test_protection_against_sets_of_positions(only):
 
     results = evaluate(true, pred, texts=texts)
     frames = [results.protection(types=only), evaluate(true, pred, texts=texts, ignore_all_types_but=only).protection()]
-    for frame in [*frames, *([results.protection(by_type=True).loc["A"]] if only else [])]:
+    for frame in [*frames, *([results.protection(per_type=True).loc["A"]] if only else [])]:
         assert [frame.attrs["other_hidden"], frame.attrs["other_characters"]] == other
         for unit, documents in rows.items():
             total, protected = sum(map(len, documents)), sum(map(sum, documents))

@@ -69,21 +69,21 @@ class Redaction:
             "visible_length": [sum(end - start for start, end in parts) for parts in visible],
         }
 
-    def shares(self, group_by: str | None, by_type: bool) -> dict[str, dict[str, Share]]:
+    def shares(self, group_by: str | None, per_type: bool) -> dict[str, dict[str, Share]]:
         """The protected share of each unit: for each type, or else under the one name "Overall"."""
         true = self.true
         if group_by is not None and group_by not in true.attribute_names and len(true):
             problem = f"`group_by` names {name_repr(group_by)}, which no true entity has."
             raise SpanEvalError(f"{problem} {suggestion(group_by, true.attribute_names)}")
-        names = true.types if by_type else (OVERALL,)
+        names = true.types if per_type else (OVERALL,)
 
         def rows_of(spans: Spans) -> Ints:
-            return spans.type if by_type else np.zeros_like(spans.type)
+            return spans.type if per_type else np.zeros_like(spans.type)
 
         def of_units(unit: Ints) -> Floats:
             return shares_of_units(true.doc, rows_of(true), unit, self.is_protected, len(names))
 
-        parts = distinct_parts(true, by_type)
+        parts = distinct_parts(true, per_type)
         hidden = self._count_within(parts, self._can_leak & self._is_masked)
         total = self._count_within(parts, self._can_leak)
         tables = {
@@ -153,17 +153,19 @@ def _only(scored_names: Mapping[str, str], chosen: Sequence[str]) -> dict[str, s
     return {old: new for old, new in scored_names.items() if new in chosen}
 
 
-def protection_frame(redaction: Redaction, group_by: str | None, by_type: bool, confidence: float) -> "pd.DataFrame":
+def protection_frame(redaction: Redaction, group_by: str | None, per_type: bool, confidence: float) -> "pd.DataFrame":
     import pandas as pd
 
     check_open_share("confidence", confidence)
     rows = [
         (name, unit, int(share.total), int(share.found), share.share, share.lower_bound(confidence))
-        for name, shares in redaction.shares(group_by, by_type).items()
+        for name, shares in redaction.shares(group_by, per_type).items()
         for unit, share in shares.items()
     ]
     frame = pd.DataFrame(rows, columns=["entity_type", "unit", "total", "protected", "share", "share_low"])
-    frame = frame.set_index(["entity_type", "unit"]) if by_type else frame.drop(columns="entity_type").set_index("unit")
+    frame = (
+        frame.set_index(["entity_type", "unit"]) if per_type else frame.drop(columns="entity_type").set_index("unit")
+    )
     hidden, total = redaction.other_text()
     frame.attrs = {"other_characters": total, "other_hidden": hidden, "other_hidden_share": hidden / (total or 1)}
     frame.attrs["signature"] = protection_signature(redaction, group_by, confidence)

@@ -21,7 +21,7 @@ from spaneval.scoring.shares import check_open_share
 FORMAT_VERSION = 1
 EXAMPLES = """\b
 Examples:
-  spaneval leaks gold.jsonl masks.jsonl --only PER,EMAIL --by-type
+  spaneval leaks gold.jsonl masks.jsonl --only PER,EMAIL --per-type
   spaneval leaks gold.jsonl redacted.jsonl --pred-redacted --no-text
 """
 
@@ -31,7 +31,7 @@ Examples:
 )
 @click.argument("gold")
 @click.argument("pred", required=False)
-@click.option("--by-type", is_flag=True, help="Also give the protection of each type.")
+@click.option("--per-type", is_flag=True, help="Also give the protection of each type.")
 @click.option(
     "--group-by", metavar="NAME", help="The attribute that an entity's mentions share. [default: type and text]"
 )
@@ -44,7 +44,7 @@ Examples:
 def command(
     gold: str,
     pred: str | None,
-    by_type: bool,
+    per_type: bool,
     group_by: str | None,
     confidence: float,
     ignore_punctuation: bool,
@@ -64,13 +64,13 @@ def command(
     results = evaluate(true, _without_types(masks, reading), **options)
     redaction = Redaction(results.scored, ignore="punctuation" if ignore_punctuation else None)
     if not as_json and format != "csv":
-        tables = leaks_table(redaction, limit), protection_table(redaction, group_by, by_type, confidence)
+        tables = leaks_table(redaction, limit), protection_table(redaction, group_by, per_type, confidence)
         click.echo("\n\n".join(table.render(format) for table in tables))
         return
     columns = redaction.leaks()
     rows = list(zip(*columns.values(), strict=True))[:limit]
     if as_json:
-        frame = protection_frame(redaction, group_by, by_type, confidence)
+        frame = protection_frame(redaction, group_by, per_type, confidence)
         found = {"leaks": [dict(zip(columns, row, strict=True)) for row in rows], "unreadable": results.unreadable}
         found |= {"protection": frame.reset_index().to_dict("records"), **frame.attrs}
         click.echo(json.dumps({"format_version": FORMAT_VERSION, **found}, indent=2))

@@ -52,7 +52,9 @@ class SpanEvalError(ValueError):
 class SpanEvalWarning(UserWarning):
     """The score was computed, but something about the input may make it mislead."""
 
-    read_as: str | None = None  # the side that a file was being read for
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        self.read_as = _read_as.get()  # the side that a file was being read for
 
 
 class HasPlaces(Protocol):
@@ -148,9 +150,7 @@ def warn(message: str) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "spaneval":
         frame, level = frame.f_back, level + 1
     system = _system.get()
-    warning = SpanEvalWarning(message if system is None else f"system {system!r}: {message}")
-    warning.read_as = _read_as.get()
-    warnings.warn(warning, stacklevel=level)
+    warnings.warn(SpanEvalWarning(message if system is None else f"system {system!r}: {message}"), stacklevel=level)
 
 
 def for_side(side: str, **options: object) -> str:

@@ -103,7 +103,7 @@ class Agreement(Printable):
         return self._over_pairs(None).mean
 
     @property
-    def sd_f1(self) -> float:
+    def f1_sd(self) -> float:
         """The standard deviation over the same pairs. It is NaN for a single one."""
         return self._over_pairs(None).sd
 
@@ -115,11 +115,11 @@ class Agreement(Printable):
         return pd.DataFrame(rows, columns=["first", "second", "documents", "f1"])
 
     def by_type(self) -> "pd.DataFrame":
-        """For each type: the number of `pairs` of which someone used it, and their `mean_f1` and `sd_f1`."""
+        """For each type: the number of `pairs` of which someone used it, and their `mean_f1` and `f1_sd`."""
         import pandas as pd
 
         rows = [(name, *self._over_pairs(name)) for name in self._types]
-        return pd.DataFrame(rows, columns=["entity_type", "pairs", "mean_f1", "sd_f1"]).set_index("entity_type")
+        return pd.DataFrame(rows, columns=["entity_type", "pairs", "mean_f1", "f1_sd"]).set_index("entity_type")
 
     def disagreements(self, *, show_text: bool | None = None) -> "pd.DataFrame":
         """A row for each annotation that is not fully agreed on, in its context, with who chose it and who did not."""

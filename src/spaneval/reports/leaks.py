@@ -7,11 +7,11 @@ from spaneval.reports.scores import floored, input_notes
 from spaneval.reports.table import Cell, Table
 
 
-def protection_table(redaction: Redaction, group_by: str | None, by_type: bool, confidence: float) -> Table:
+def protection_table(redaction: Redaction, group_by: str | None, per_type: bool, confidence: float) -> Table:
     """Overall and then, if asked for, by type. Shares are rounded down."""
-    named = list(redaction.shares(group_by, by_type=False).items())
-    if by_type:
-        named += redaction.shares(group_by, by_type=True).items()
+    named = list(redaction.shares(group_by, per_type=False).items())
+    if per_type:
+        named += redaction.shares(group_by, per_type=True).items()
     rows: list[list[Cell]] = []
     for name, shares in named:
         for unit, share in shares.items():

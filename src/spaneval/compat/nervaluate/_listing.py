@@ -30,7 +30,7 @@ class Listing:
     def matched(self, scenario: Any) -> list[Outcome]:
         """The whole corpus's outcome under a built-in scenario, or each label's."""
         matching = Nervaluate(scenario.min_overlap_percentage, optimal=scenario.matching == "one_to_one")
-        listed = self._indices(matching.match(self.pairs, scenario.rule))
+        listed = self._indices(matching.match(self.pairs, scenario._rule))  # noqa: SLF001
         return [(EvaluationResult(*map(len, vars(found).values())), found) for found in listed]
 
     def evaluated(self, evaluate: Callable[..., Outcome]) -> list[Outcome]:

@@ -42,7 +42,7 @@ class EvaluationStrategy(ABC):
 
 
 class _Scenario(EvaluationStrategy):
-    rule: ClassVar[EntityCountStrategy]
+    _rule: ClassVar[EntityCountStrategy]
 
     def evaluate(
         self,
@@ -61,22 +61,22 @@ class _Scenario(EvaluationStrategy):
 class StrictEvaluation(_Scenario):
     """Correct for the same boundaries and label, and incorrect for any other overlap."""
 
-    rule = Strict()
+    _rule = Strict()
 
 
 class ExactEvaluation(_Scenario):
     """Correct for the same boundaries, whatever the label, and incorrect for any other overlap."""
 
-    rule = Exact()
+    _rule = Exact()
 
 
 class PartialEvaluation(_Scenario):
     """Correct for the same boundaries, and partial for any other overlap, whatever the label."""
 
-    rule = Partial()
+    _rule = Partial()
 
 
 class EntityTypeEvaluation(_Scenario):
     """Correct for an overlap with the same label, and incorrect for one with another."""
 
-    rule = EntType()
+    _rule = EntType()
