@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Callable
-from contextlib import suppress
 from functools import reduce
 from itertools import chain
 from operator import iadd
@@ -15,16 +14,14 @@ from spaneval.core.entity import MAX_FRAGMENTS, MAX_OFFSET, check_outer_bounds, 
 from spaneval.core.exceptions import short_repr, warn
 from spaneval.core.spans import Fragments, Spans
 
+BLOCK = 1000  # spans. So few stay in the processor's cache from one pass over them to the next.
 Each = Callable[..., list[Any]]  # applies a check to each span's values, and names the span that fails it
 
 
 def listed_fragments(listed: list[Any], inclusive_end: bool, each: Each) -> Fragments:
     """The table of what was listed. A span that lists nothing has no fragment in it."""
-    kinds = set(map(type, listed))
-    if kinds <= {list, tuple, type(None)} and not inclusive_end:
-        with suppress(TypeError, ValueError, OverflowError):
-            if table := _if_in_order([own or () for own in listed] if type(None) in kinds else listed):
-                return table
+    if not inclusive_end and (table := _if_in_order(listed)):
+        return table
     if other := next((own for own in listed if isinstance(own, str | list) and own and not lists_offsets(own)), None):
         warn(f"the fragments {short_repr(other)} are not offsets, and are passed over. Write [[0, 4], [12, 17]].")
     checked = each(lambda own: checked_fragments(own, inclusive_end) if lists_offsets(own) else [], listed)
@@ -61,13 +58,23 @@ def filled_in(given: Any, outer: Ints, table: Fragments) -> Any:
 
 def _if_in_order(listed: list[Any]) -> Fragments | None:
     """The quick way, for pairs of integers that need no sorting or merging."""
-    pairs: list[Any] = reduce(iadd, listed, [])
-    if not set(map(type, pairs)) <= {list, tuple} or not set(map(len, pairs)) <= {2}:
-        return None
-    flat: list[Any] = reduce(iadd, pairs, [])
-    if not set(map(type, flat)) <= {int}:
-        return None
-    counts, offsets = np.fromiter(map(len, listed), np.int64, len(listed)), np.frombuffer(array("q", flat), np.int64)
+    lengths, numbers = array("q"), array("q")
+    for first in range(0, len(listed), BLOCK):
+        block = [() if own is None else own for own in listed[first : first + BLOCK]]
+        if not set(map(type, block)) <= {list, tuple}:
+            return None
+        pairs: list[Any] = reduce(iadd, block, [])
+        if not set(map(type, pairs)) <= {list, tuple} or not set(map(len, pairs)) <= {2}:
+            return None
+        flat: list[Any] = reduce(iadd, pairs, [])
+        if not set(map(type, flat)) <= {int}:
+            return None
+        try:
+            numbers.fromlist(flat)
+        except OverflowError:
+            return None
+        lengths.fromlist(list(map(len, block)))
+    counts, offsets = np.frombuffer(lengths, np.int64), np.frombuffer(numbers, np.int64)
     table = Fragments(bounds_of(counts), offsets[::2].copy(), offsets[1::2].copy())
     rises = first_of_each(table.row.repeat(2))
     rises[1:] |= offsets[1:] > offsets[:-1]
