@@ -358,3 +358,46 @@ def test_a_single_capital_is_a_type_unless_the_text_has_such_tags():
 
 def test_an_invented_name_after_its_type_does_not_become_a_type():
     assert [own.entity_type for own in from_output(['[["PER", "Zelda Quux"]]'], [TEXT])[0]] == ["PER"]
+
+
+MEETINGS = "Ann met Bo. Cy met Di."
+PEOPLE = [{"text": name, "label": "PER"} for name in ("Ann", "Bo", "Cy", "Di")]
+NUMBERED = [own | {"id": number} for number, own in enumerate(PEOPLE, 1)]
+
+
+def met(*pairs):
+    return {"relations": [{"head": head, "tail": tail, "label": "met"} for head, tail in pairs]}
+
+
+def as_calls(parts):
+    return {"role": "assistant", "tool_calls": [{"function": {"arguments": json.dumps(own)}} for own in parts]}
+
+
+def as_written_calls(parts):
+    return json.dumps([{"name": "extract", "arguments": own} for own in parts])
+
+
+def meetings_f1(output):
+    gold = from_output([{"entities": PEOPLE} | met((0, 1), (2, 3))], [MEETINGS])
+    run = from_output([output], [MEETINGS])
+    return [evaluate(gold, run, target=target).metrics().f1 for target in ("entities", "relations")]
+
+
+@pytest.mark.parametrize("wrapped", [as_calls, as_written_calls])
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [{"entities": PEOPLE[:2]} | met(("Ann", "Bo")), {"entities": PEOPLE[2:]} | met(("Cy", "Di"))],
+        [{"entities": PEOPLE[:2]} | met((0, 1)), {"entities": PEOPLE[2:]} | met((0, 1))],
+        [{"entities": PEOPLE[:2]} | met((0, 1)), {"entities": PEOPLE[2:]} | met((2, 3))],
+        [{"entities": PEOPLE}, met(("Ann", "Bo"), (2, 3))],
+        [met((1, 2), (3, 4)), {"entities": NUMBERED}],
+    ],
+)
+def test_relations_keep_their_arguments_over_several_calls(wrapped, parts):
+    assert meetings_f1(wrapped(parts)) == [1, 1]
+
+
+def test_relations_that_follow_the_entities_do_not_replace_them():
+    relations = json.dumps(met(("Ann", "Bo"), ("Cy", "Di")))
+    assert meetings_f1(f"Entities: {json.dumps(PEOPLE)}\nRelations: {relations}") == [1, 1]

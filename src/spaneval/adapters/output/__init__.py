@@ -9,7 +9,7 @@ from spaneval.adapters.documents import READ, REPAIRED_OUTPUT, UNREADABLE
 from spaneval.adapters.markup import LETTER_TAGS, parse_markup, style_of
 from spaneval.adapters.mentions.records import Mention
 from spaneval.adapters.output.data import data_in, whole_json
-from spaneval.adapters.output.items import Answer, answer_of, unusable
+from spaneval.adapters.output.items import Answer, answer_of, as_one, unusable
 from spaneval.adapters.output.messages import content_of, without_wrapping
 from spaneval.adapters.text_alignment import shared_runs, tokens_of
 from spaneval.core.entity import LONE_SURROGATE
@@ -49,9 +49,8 @@ def read_output(output: Any, text: str | None) -> tuple[Answer, str]:
         raise SpanEvalError("the output is nested too deeply.") from None
     if len(parts) == 1:
         return parts[0]
-    mentions = [own for answer, _ in parts for own in answer.mentions]
-    relations = [own for answer, _ in parts for own in answer.relations]
-    return Answer(mentions, relations), READ if all(state == READ for _, state in parts) else REPAIRED_OUTPUT
+    answers, states = zip(*parts, strict=True)
+    return as_one(answers), READ if set(states) == {READ} else REPAIRED_OUTPUT
 
 
 def _read_part(content: Any, text: str | None) -> tuple[Answer, str]:
@@ -79,8 +78,8 @@ def _readings(content: str, text: str | None) -> Iterator[tuple[Answer, str]]:
         yield _or_fail(answer_of([own.value for _, own in answers], text), content), state
     if len(answers) > 1 and text is not None:  # a model may run on, with a text of its own and that one's entities
         answers = [pair for pair in answers if _is_about(pair[0], text)] or answers
-        if _are_parts([answer for answer, _ in answers]):
-            yield Answer([own for answer, _ in answers for own in answer.mentions], [], is_by_label=True), state
+        if _are_parts(parts := [answer for answer, _ in answers]):
+            yield as_one(parts)._replace(is_by_label=True), state
     answers.sort(key=lambda pair: pair[1].is_fenced)
     for answer, own in reversed(answers):
         if answer.mentions or answer.relations:
@@ -106,7 +105,9 @@ def _is_about(answer: Answer, text: str) -> bool:
 
 def _are_parts(answers: list[Answer]) -> bool:
     """Whether each lists other types and other strings, as in "People: {...} Places: {...}". A correction would not."""
-    if len(answers) < 2 or any(answer.relations or not answer.mentions for answer in answers):
+    if len(answers) < 2 or not all(answer.mentions or answer.relations for answer in answers):
+        return False
+    if sum(bool(answer.relations) for answer in answers) > 1:
         return False
     labels = [{own.label for own in answer.mentions} for answer in answers]
     strings = [{own.text for own in answer.mentions} for answer in answers]

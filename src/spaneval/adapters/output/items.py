@@ -1,7 +1,7 @@
 """From the data that a model returned to its mentions and relations. An item that cannot be used is spurious."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -41,10 +41,32 @@ def answer_of(value: Any, text: str | None) -> Answer | None:
     if _is_lone_pair(value, text):
         return Answer(list(_mentions(value, None, text)), [], is_one_item=True)
     if value and all(map(_is_call, value)):
-        answers = [answer_of(_arguments(call), text) for call in value]
-        return Answer([own for a in answers if a for own in a.mentions], []) if any(answers) else None
+        answers = [answer for call in value if (answer := answer_of(_arguments(call), text))]
+        return as_one(answers) if answers else None
     mentions = [own for item in value if not is_relation(item) for own in _mentions(item, None, text)]
     return Answer(mentions, _relations(list(filter(is_relation, value)), mentions))
+
+
+def as_one(parts: Sequence[Answer]) -> Answer:
+    """An answer that came in parts. A part's relations are between its own mentions or, if it has none, any others."""
+    mentions = [own for part in parts for own in part.mentions]
+    relations: list[Relation] = []
+    n_before = 0
+    for part in parts:
+        if part.mentions:
+            relations += [_renumbered(own, n_before, len(part.mentions)) for own in part.relations]
+        else:
+            relations += _relations([own._asdict() for own in part.relations], mentions)
+        n_before += len(part.mentions)
+    return Answer(mentions, relations, any(part.is_by_label for part in parts))
+
+
+def _renumbered(relation: Relation, n_before: int, n_own: int) -> Relation:
+    """An index past its part's mentions already counts in the whole answer."""
+    head, tail = (
+        own + n_before if isinstance(own, int) and 0 <= own < n_own else own for own in (relation.head, relation.tail)
+    )
+    return relation._replace(head=head, tail=tail)
 
 
 def unusable(item: Any, label: Any) -> Mention:
