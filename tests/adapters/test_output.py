@@ -401,3 +401,16 @@ def test_relations_keep_their_arguments_over_several_calls(wrapped, parts):
 def test_relations_that_follow_the_entities_do_not_replace_them():
     relations = json.dumps(met(("Ann", "Bo"), ("Cy", "Di")))
     assert meetings_f1(f"Entities: {json.dumps(PEOPLE)}\nRelations: {relations}") == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("answer", "found"),
+    [
+        ({"Apple": "ORG", "apple": "FOOD"}, [("ORG", 0, 5), ("FOOD", 15, 20)]),
+        ({"ORG": ["Apple"], "Org": ["apple"]}, [("ORG", 0, 5), ("Org", 15, 20)]),
+        ({"Apple": {"type": "ORG"}}, [("ORG", 0, 5)]),
+        ({"result": {"type": "apple", "brand": "Apple"}}, [("type", 15, 20), ("brand", 0, 5)]),
+    ],
+)
+def test_every_key_of_an_answer_is_read(answer, found):
+    assert outcome(json.dumps(answer), "Apple sells no apple") == (found, "read")

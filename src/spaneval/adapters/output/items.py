@@ -86,18 +86,11 @@ def _of_object(record: dict[Any, Any], text: str | None) -> Answer | None:
     keys = {folded(str(key)): key for key in record}
     listed = next((record[keys[name]] for name in _RELATION_KEYS if name in keys), None)
     rest = {
-        key: own
-        for name, key in keys.items()
-        if name not in _RELATION_KEYS and (own := _plain(record[key])) is not None
+        key: _plain(own) for key, own in record.items() if own is not None and folded(str(key)) not in _RELATION_KEYS
     }
     inner = next((rest[keys[name]] for name in WRAPPER_KEYS if keys.get(name) in rest), None)
-    if (
-        inner is None
-        and len(rest) == 1
-        and isinstance(only := next(iter(rest.values())), dict)
-        and not _has_string(only)
-    ):
-        inner = only  # as in {"result": {"PER": [...]}}
+    if inner is None:
+        inner = _wrapped(rest, text)
     if inner is None:
         answer = Answer(list(_by_label(rest, text)), [], is_by_label=True)
         if rest and not answer.mentions and not listed and all(_REMARKS.fullmatch(str(key).lower()) for key in rest):
@@ -107,6 +100,17 @@ def _of_object(record: dict[Any, Any], text: str | None) -> Answer | None:
     else:
         answer = found._replace(is_one_item=False)
     return answer._replace(relations=answer.relations + _relations(listed, answer.mentions)) if listed else answer
+
+
+def _wrapped(record: dict[Any, Any], text: str | None) -> dict[Any, Any] | None:
+    """The answer inside {"result": {"PER": [...]}}. {"Ann": {"type": "PER"}} is a mention, and wraps nothing."""
+    if len(record) != 1:
+        return None
+    ((key, inner),) = record.items()
+    if not isinstance(inner, dict) or _has_string(inner):
+        return None
+    label = IN_MEMORY.value(inner, "label")
+    return None if isinstance(label, str) and _is_turned([(str(key), label)], text) else inner
 
 
 def _by_label(record: Mapping[Any, Any], text: str | None) -> Iterator[Mention]:
