@@ -304,3 +304,14 @@ def test_presidio_values_regain_all_their_offsets(data):
 def test_typographic_quotes_and_dashes_match_plain_ones():
     (placed,) = from_mentions([{"PER": ["O’Neil", "Ann-Li"]}], ["O'Neil met Ann‑Li"])
     assert [entity.original_text for entity in placed] == ["O'Neil", "Ann‑Li"]
+
+
+@pytest.mark.parametrize(
+    ("offsets", "options"),
+    [([4, 7], {"inclusive_end": True}), ([5, 9], {"shift": -1}), ([1, 2], {"offset_unit": "words"})],
+)
+def test_offsets_that_are_listed_by_label_count_as_the_options_say(offsets, options):
+    for listed in (offsets, dict(zip(("start", "end"), offsets, strict=True)), "paid"):
+        assert spaneval.to_documents([{"X": [listed]}], texts=["Kim paid Lee"], **options) == [
+            [Entity("X", 4, 8, "paid")]
+        ]

@@ -259,9 +259,10 @@ def _of_objects(
         tagged = from_tagged_tokens(documents, options.decoding)
         return RawDocuments(tagged, Offsets(trim=offsets.trim)) if names.in_file else _again(tagged, options, offsets)
     is_by_label = documents is not rows and ByLabel in set(map(type, documents))
-    if is_by_label:
-        kind, offsets = MENTIONS, Offsets(trim=offsets.trim)
+    kind = MENTIONS if is_by_label else kind
     records = SpanRecords.of(documents, names, NOT_A_MENTION if kind == MENTIONS else NOT_A_SPAN)
+    if is_by_label and not any(records.keys[role] for role in ("start", "bounds", "fragments")):
+        offsets = Offsets(trim=offsets.trim)  # there are none to convert, so no texts are needed for that
     if is_by_label and options.match_on not in (OFFSETS, TEXT) and options.match_on not in records.present:
         records = records.with_field(options.match_on, records.listed("mention"))  # the strings are the values
     raw = read_span_records(records, options.label_names, options, offsets, kind)
