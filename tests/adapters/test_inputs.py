@@ -281,3 +281,16 @@ def test_documents_keep_the_plain_fields_of_their_records():
     data_set = datasets.Dataset.from_list(rows).select([2, 0])
     assert spaneval.to_documents(data_set["entities"]).columns == {"example_id": ["c", "a"]}
     assert spaneval.to_documents([[span]]).columns == {}
+
+
+@pytest.mark.parametrize("number", [int, np.int64, float])
+@pytest.mark.parametrize("has_offsets", [True, False])
+def test_an_id_or_a_link_is_any_kind_of_whole_number(number, has_offsets):
+    spans = [
+        {"id": number(at + 1), "link": number(at + 7), "label": "X", "text": word}
+        | ({"start": 2 * at, "end": 2 * at + 1} if has_offsets else {})
+        for at, word in enumerate("abc")
+    ]
+    documents = spaneval.to_documents([spans], texts=["a b c"], relations=[[(1, 2, "R")]])
+    assert [(own.id, own.attributes["link"]) for own in documents[0]] == [(1, {"7"}), (2, {"8"}), (3, {"9"})]
+    assert documents.relations[0][0][:3] == ("R", 0, 1)

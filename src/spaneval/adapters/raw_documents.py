@@ -21,6 +21,7 @@ from spaneval.adapters.offsets import (
 )
 from spaneval.adapters.options import AS_GIVEN, AS_QUOTED, CHARACTERS, OFFSETS, TOKENS, MentionOptions, Offsets
 from spaneval.adapters.quotes import in_quoted_unit, without_respaced_quotes
+from spaneval.adapters.raw_spans import as_id
 from spaneval.adapters.relations import relations_of
 from spaneval.adapters.tags.reader import as_rows
 from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
@@ -89,7 +90,7 @@ class RawDocuments:
         spans = self.documents.spans
         ids: list[list[Any]] = []
         if self.mentions is not None:
-            ids = [[(own.details or {}).get(SPAN_ID) for own in row] for row in self.mentions]
+            ids = [[as_id(own.details.get(SPAN_ID)) if own.details else None for own in row] for row in self.mentions]
         elif SPAN_ID in spans.columns and int in set(map(type, spans.columns[SPAN_ID])):
             bounds = spans.doc.searchsorted(np.arange(len(self) + 1)).tolist()
             ids = [spans.columns[SPAN_ID][first:stop].tolist() for first, stop in pairwise(bounds)]

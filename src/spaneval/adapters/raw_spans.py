@@ -12,7 +12,7 @@ import numpy as np
 
 from spaneval.adapters.fragments import filled_in, listed_fragments, with_listed_fragments
 from spaneval.core.arrays import Floats, Ints
-from spaneval.core.entity import MAX_OFFSET, check_order, checked_offset, checked_type
+from spaneval.core.entity import MAX_OFFSET, check_order, checked_offset, checked_type, is_whole_number
 from spaneval.core.exceptions import SpanEvalError, is_huge, located, short_repr, warn
 from spaneval.core.spans import ATTRIBUTE, LINK, QUOTE, REPLACEMENT, SCORE, SPAN_ID, Spans
 
@@ -154,7 +154,14 @@ def _strings(values: Any, spans: Spans) -> Any:
 def _ids(values: Any, spans: Spans) -> Any:
     if isinstance(values, list) and set(map(type, values)) <= {str, int}:
         return _objects(values)
-    return _mapped(values, lambda value: value if type(value) in (str, int) else None)
+    return _mapped(values, as_id)
+
+
+def as_id(value: Any) -> str | int | None:
+    """A string or an integer. NumPy has its own kinds of both, and pandas makes floats of integers beside a gap."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    return int(value) if is_whole_number(value) else None
 
 
 def _links(values: Any, spans: Spans) -> Any:
@@ -169,7 +176,8 @@ def links_of(value: Any) -> tuple[str, ...] | None:
 
 
 def _ids_in(value: Any) -> list[str]:
-    return str(value).split("|") if isinstance(value, str) or (type(value) is int and not is_huge(value)) else []
+    own = as_id(value)
+    return [] if own is None or is_huge(own) else str(own).split("|")
 
 
 def _with_attributes(spans: Spans, values: Any, others: Mapping[str, Any]) -> Spans:
