@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -20,7 +19,6 @@ NOT_PLACED = {"placed": "no"}  # the settings of mentions that are kept as strin
 OUTPUT = "spaneval_output"  # the column that holds the state of each document's raw or redacted output
 READ, REPAIRED_OUTPUT = "read", "repaired"
 UNREADABLE, EMPTY, CUT_SHORT, REWRITTEN = FAILURES = "unreadable", "empty", "cut short", "rewritten"
-ENTITY_BATCH = 4096  # documents whose objects are made together while iterating
 
 
 class Source(NamedTuple):
@@ -151,11 +149,7 @@ class Documents(Sequence[list[Entity]]):
         return self.spans.take(slice(*self.spans.doc.searchsorted([doc, doc + 1]))).entities(self.texts)
 
     def __iter__(self) -> Iterator[list[Entity]]:
-        bounds = self.spans.doc.searchsorted(np.arange(len(self) + 1))
-        for first in range(0, len(self), ENTITY_BATCH):
-            batch = bounds[first : first + ENTITY_BATCH + 1]
-            entities = self.spans.take(slice(batch[0], batch[-1])).entities(self.texts)
-            yield from (entities[start:stop] for start, stop in pairwise((batch - batch[0]).tolist()))
+        return self.spans.by_document(lambda spans: spans.entities(self.texts))
 
     def __eq__(self, other: object) -> bool:
         return list(self) == list(other) if isinstance(other, Documents | list) else NotImplemented

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from enum import Enum
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from spaneval.adapters.options import CHARACTERS
 from spaneval.adapters.relations import Relation
+from spaneval.core.attributes import unwrapped
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.core.spans import LINK, REPAIRED, REPLACEMENT, SCORE, SPAN_ID, Spans
 
@@ -22,7 +22,6 @@ PLAIN_VERSION = 1  # for files without fragments, span ids, attributes, links or
 TAGS_KEY = "tag_layers"
 JSON_KEY = "json_encoded"  # lists the fields of a table that hold JSON, because their values differ in type
 OWN_KEYS = ("unit", "repairs", "columns", VERSION_KEY)  # plain values that are not the user's
-DOCUMENTS_AT_ONCE = 4096
 
 
 def records_of(documents: "Documents") -> Iterator[Record]:
@@ -30,14 +29,12 @@ def records_of(documents: "Documents") -> Iterator[Record]:
     ids = documents.ids
     if ids is not None and len(set(map(type, ids))) > 1:
         ids = list(map(str, ids))  # a column of a data set has one type
-    tags, relations = (
-        _tags(documents),
-        documents.relations if documents.relations and len(documents.relations.doc) else None,
-    )
+    tags = _tags(documents)
+    relations = documents.relations if documents.relations and len(documents.relations.doc) else None
     by_document = {
         "id": ids,
         "text": documents.texts,
-        "spans": _spans(documents, marks_repairs=tags is None),
+        "spans": documents.spans.by_document(lambda spans: _rows(spans, documents.texts, marks_repairs=tags is None)),
         "relations": relations and (list(map(_relation, own)) for own in relations),
         "tokens": documents.joined_tokens,
         TAGS_KEY: tags,
@@ -61,14 +58,6 @@ def _relation(relation: Relation) -> Record:
         | ({} if relation.score is None else {"score": relation.score})
         | ({"by_value": True} if relation.by_value else {})
     )
-
-
-def _spans(documents: "Documents", marks_repairs: bool) -> Iterator[list[Record]]:
-    bounds = documents.spans.doc.searchsorted(np.arange(len(documents) + 1))
-    for first in range(0, len(documents), DOCUMENTS_AT_ONCE):
-        batch = bounds[first : first + DOCUMENTS_AT_ONCE + 1]
-        rows = _rows(documents.spans.take(slice(batch[0], batch[-1])), documents.texts, marks_repairs)
-        yield from (rows[start:stop] for start, stop in pairwise((batch - batch[0]).tolist()))
 
 
 def _rows(spans: Spans, texts: Sequence[str] | None, marks_repairs: bool) -> list[Record]:
@@ -99,7 +88,7 @@ def _rows(spans: Spans, texts: Sequence[str] | None, marks_repairs: bool) -> lis
 
 def _storable(value: Any) -> Any:
     """Attributes from Python may be enums, sets or NumPy values, and JSON would keep only their printed form."""
-    value = value.value if isinstance(value, Enum) else value.tolist() if hasattr(value, "tolist") else value
+    value = unwrapped(value)
     return sorted(value, key=repr) if isinstance(value, set | frozenset) else value
 
 

@@ -2,21 +2,20 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from unicodedata import category
 
 import numpy as np
 
-from spaneval.adapters.offsets import fits_another_unit
+from spaneval.adapters.offsets import character_edges, fits_another_unit
 from spaneval.core.spans import QUOTE, Spans
 
 _SPACES = re.compile(r"\s+")
 _MODIFIERS = "\u200c\u200d\U0001f3fb\U0001f3fc\U0001f3fd\U0001f3fe\U0001f3ff"  # joiners and skin tones
-_JOINED = re.compile(
-    "\r\n|[\U0001f1e6-\U0001f1ff]{2}|\u200d[\u2600-\u27bf\U0001f000-\U0001faff]"
-)  # flags and emoji too
+# A CRLF, a flag, and an emoji that is joined to the one before it.
+_JOINED = re.compile("\r\n|[\U0001f1e6-\U0001f1ff]{2}|\u200d[\u2600-\u27bf\U0001f000-\U0001faff]")
 
 
 def in_quoted_unit(spans: Spans, texts: Sequence[str]) -> Spans:
@@ -30,8 +29,7 @@ def in_quoted_unit(spans: Spans, texts: Sequence[str]) -> Spans:
         own = slice(first, stop)
         if [text[start:end] for start, end in zip(starts[own], ends[own], strict=True)] == quotes[own]:
             continue
-        for offsets_of in _OTHER_UNITS:
-            offsets = offsets_of(text)
+        for offsets in _offsets_in_other_units(text):
             moved = [[bisect_left(offsets, offset) for offset in given[own]] for given in (starts, ends)]
             if [text[start:end] for start, end in zip(*moved, strict=True)] == quotes[own]:
                 starts[own], ends[own] = moved
@@ -55,8 +53,9 @@ def _is_respaced(text: str, start: int, end: int, quote: str) -> bool:
     return _SPACES.sub(" ", quote) in (_SPACES.sub(" ", covered), " ".join(covered.split()))
 
 
-def _utf16_offsets(text: str) -> list[int]:
-    return [0, *accumulate(1 + (character > "\uffff") for character in text)]
+def _offsets_in_other_units(text: str) -> Iterator[Sequence[int]]:
+    yield character_edges(text, "utf-16")
+    yield _grapheme_offsets(text)
 
 
 def _grapheme_offsets(text: str) -> list[int]:
@@ -64,6 +63,3 @@ def _grapheme_offsets(text: str) -> list[int]:
     joined = {match.end() - 1 for match in _JOINED.finditer(text)}
     opens = (not (category(own)[0] == "M" or at in joined or own in _MODIFIERS) for at, own in enumerate(text[1:], 1))
     return [0, *accumulate([*opens, True])]
-
-
-_OTHER_UNITS: tuple[Callable[[str], list[int]], ...] = (_utf16_offsets, _grapheme_offsets)

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spaneval.adapters.raw_spans import as_list
+from spaneval.adapters.shapes import LISTS
 from spaneval.core.arrays import Ints
 from spaneval.core.field_names import IN_MEMORY, FieldNames, as_score
 
@@ -33,7 +34,6 @@ _NAMES = FieldNames(
     },
     in_file=True,
 )
-_LISTS = (list, tuple, np.ndarray)
 
 
 class Relation(NamedTuple):
@@ -142,7 +142,7 @@ def is_relation(item: Any) -> bool:
         is_named = ("head" in item and "tail" in item) or ("subject" in item and "object" in item)
         return (
             is_named
-            and not isinstance(item.get("head"), _LISTS)
+            and not isinstance(item.get("head"), LISTS)
             and not (IN_MEMORY.keys(item)["start"] or IN_MEMORY.keys(item)["mention"])
         )
     is_triple = type(item) in (list, tuple) and list(map(type, item)) == [str] * 3
@@ -154,14 +154,14 @@ def _without_relations(document: Any) -> Any:
     if not isinstance(document, Mapping) or "entities" in document:
         return document
     rest = {key: value for key, value in document.items() if key != KEY}
-    return rest if any(isinstance(value, (*_LISTS, dict)) for value in rest.values()) else rest | {"entities": []}
+    return rest if any(isinstance(value, (*LISTS, dict)) for value in rest.values()) else rest | {"entities": []}
 
 
 def _as_list(document: Any) -> list[Any]:
     """{label: [(head, tail), ...]} is a document too, and so is a list for each field, as `datasets` gives it."""
     if not isinstance(document, Mapping):
-        return list(document) if isinstance(document, _LISTS) else []
-    lists = {key: values for key, values in document.items() if isinstance(values, _LISTS)}
+        return list(document) if isinstance(document, LISTS) else []
+    lists = {key: values for key, values in document.items() if isinstance(values, LISTS)}
     if not lists or _NAMES.keys(lists)["head"]:
         return (
             [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=False)]
@@ -174,7 +174,7 @@ def _as_list(document: Any) -> list[Any]:
 def _as_record(item: Any) -> dict[str, Any]:
     if isinstance(item, Mapping) or hasattr(item, "_asdict"):
         return dict(item) if isinstance(item, Mapping) else item._asdict()
-    if not isinstance(item, _LISTS):
+    if not isinstance(item, LISTS):
         return dict(getattr(item, "__dict__", {}))
     # Of three strings the label is the middle one, as in a sentence. Beside two indices it may stand anywhere.
     strings = [at for at, part in enumerate(item) if isinstance(part, str)]

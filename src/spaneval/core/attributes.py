@@ -13,13 +13,20 @@ _WORDS = {"true": True, "false": None, "": None}
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d{0,14}[1-9])?")  # not 007 or 1.10, which may be codes
 
 
+def unwrapped(value: Any) -> Any:
+    """What an enum or a NumPy value holds. Anything else stays as it is."""
+    if isinstance(value, Enum):
+        return value.value
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def comparable(value: Any) -> Any:
     """What a value counts as. None stands for absent, false and empty alike, and a list for the set of its items.
 
     >>> [comparable(value) for value in ("True", False, "2", 2.0, ["b", "a"], ["a"])]
     [True, None, 2, 2, ('a', 'b'), 'a']
     """
-    value = value.value if isinstance(value, Enum) else value.tolist() if hasattr(value, "tolist") else value
+    value = unwrapped(value)
     if isinstance(value, str):
         value = value.strip()
         value = float(value) if _NUMBER.fullmatch(value) else _WORDS.get(value.lower(), value)

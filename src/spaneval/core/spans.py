@@ -1,6 +1,6 @@
 """The annotation table: the spans of a whole corpus as a few arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -25,6 +25,7 @@ REQUIRED = "required"  # a code for the values of the attributes that must agree
 VALUE = "value"  # what a row is matched on, where that is not its place. Its bounds then only number that value.
 HEAD, TAIL, SYMMETRIC = "head", "tail", "symmetric"  # where the rows are relations: their arguments' rows
 POSITION = "position"  # each row's place in the input, once sorting has changed it
+DOCUMENTS_AT_ONCE = 4096  # whose Python objects are made together
 
 
 class Fragments(NamedTuple):
@@ -231,6 +232,14 @@ class Spans:
                 if value is not None:
                     own[name] = frozenset(value) if name == LINK else value
         return list(map(Entity, names, starts, ends, *fields, attributes))
+
+    def by_document(self, as_objects: Callable[["Spans"], list[Any]]) -> Iterator[list[Any]]:
+        """Each document's rows as objects. These are made in batches, so that not all are in memory at once."""
+        bounds = self.doc.searchsorted(np.arange(self.n_docs + 1))
+        for first in range(0, self.n_docs, DOCUMENTS_AT_ONCE):
+            batch = bounds[first : first + DOCUMENTS_AT_ONCE + 1]
+            objects = as_objects(self.take(slice(batch[0], batch[-1])))
+            yield from (objects[start:stop] for start, stop in pairwise((batch - batch[0]).tolist()))
 
     def error_at(self, index: int, problem: str) -> SpanEvalError:
         """An error that names the document and entity of one row, while the rows are in input order."""
