@@ -318,17 +318,10 @@ def _again(documents: Documents, options: InputOptions, offsets: Offsets) -> Raw
     """Documents that have been read, as they are under the options that are given now."""
     if offsets.inclusive_end:
         raise SpanEvalError("`inclusive_end` is for spans given by their offsets. These are already exclusive.")
-    if documents.is_unplaced and options.match_on == OFFSETS:
+    has_unchecked_quotes = QUOTE in documents.spans.columns and documents.texts is None and not documents.settings
+    if (documents.is_unplaced and options.match_on == OFFSETS) or (options.repair_offsets and has_unchecked_quotes):
         mentions = mentions_of(SpanRecords.of(list(documents)), {}, options.repair_offsets, inclusive_end=False)
         return RawDocuments(replace(documents, settings={}), offsets, mentions)
-    if (
-        options.repair_offsets
-        and QUOTE in documents.spans.columns
-        and documents.texts is None
-        and not documents.settings
-    ):
-        mentions = mentions_of(SpanRecords.of(list(documents)), {}, repair_offsets=True, inclusive_end=False)
-        return RawDocuments(documents, offsets, mentions)
     return RawDocuments(documents if options.decoding is LENIENT else decoded_as(documents, options.decoding), offsets)
 
 

@@ -32,11 +32,8 @@ def check_against_texts(spans: Spans, texts: Sequence[str]) -> None:
 def check_against_quotes(spans: Spans, side: str) -> None:
     """Without texts, only its length can be held against a quote."""
     if QUOTE in spans.columns:
-        lengths = zip(
-            spans.quotes(None),
-            (spans.length + np.maximum(np.diff(spans.fragments.bounds), 1) - 1).tolist(),
-            strict=True,
-        )
+        n_gaps = np.maximum(np.diff(spans.fragments.bounds) - 1, 0)  # a quote has a space for each
+        lengths = zip(spans.quotes(None), (spans.length + n_gaps).tolist(), strict=True)
         if {len(quote) - length for quote, length in lengths if quote} == {1}:
             warn(f"each quote in the {side} is one character longer than its span. See `inclusive_end`.")
 
@@ -113,9 +110,9 @@ def in_code_points(text: str, start: int, end: int, unit: str) -> tuple[int, int
     if isinstance(edges, range):
         return start, end
     first, last = bisect_left(edges, start), bisect_left(edges, end)
-    return (first if start in edges[first : first + 1] else NO_PLACE), (
-        last if end in edges[last : last + 1] else NO_PLACE
-    )
+    first = first if start in edges[first : first + 1] else NO_PLACE
+    last = last if end in edges[last : last + 1] else NO_PLACE
+    return first, last
 
 
 def to_code_points(spans: Spans, texts: Sequence[str], unit: str) -> Spans:

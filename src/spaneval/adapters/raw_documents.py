@@ -184,9 +184,8 @@ class RawDocuments:
         if trim:
             spans, documents = trimmed(spans, documents.texts), documents.with_settings(trim="yes")
         # Spans that have not moved still stand on their tokens.
-        is_unmoved = np.array_equal(spans.start, documents.spans.start) and np.array_equal(
-            spans.end, documents.spans.end
-        )
+        given = documents.spans
+        is_unmoved = np.array_equal(spans.start, given.start) and np.array_equal(spans.end, given.end)
         return replace(documents, spans=spans, tokenized=documents.tokenized if is_unmoved else None)
 
     def _lacks_texts(self, need: str, cure: str) -> SpanEvalError:

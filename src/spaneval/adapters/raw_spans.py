@@ -224,17 +224,6 @@ def _objects(values: list[Any]) -> Any:
     return np.fromiter(values, object, len(values)) if any(value is not None for value in values) else None
 
 
-def outer_bounds(fragments: Any) -> tuple[int, int] | None:
-    """The first start and the last end of a list of [start, end] pairs. None where it is no such list."""
-    if not (isinstance(fragments, list | tuple) and fragments):
-        return None
-    if not all(
-        isinstance(own, list | tuple) and list(map(type, own)) == [int, int] and own[0] < own[1] for own in fragments
-    ):
-        return None
-    return min(start for start, _ in fragments), max(end for _, end in fragments)
-
-
 def as_list(column: Any) -> list[Any]:
     return column if isinstance(column, list) else column.tolist()
 

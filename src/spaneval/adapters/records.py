@@ -12,19 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from spaneval.adapters.raw_spans import MAX_ATTRIBUTES, NAMED_COLUMNS, Coded, RawSpans, as_list, outer_bounds
+from spaneval.adapters.raw_spans import MAX_ATTRIBUTES, NAMED_COLUMNS, Coded, RawSpans, as_list
 from spaneval.adapters.shapes import MENTION_SHAPES, as_mention, as_record
 from spaneval.core.arrays import Ints
 from spaneval.core.entity import NO_TYPE, Entity
 from spaneval.core.exceptions import SpanEvalError, short_repr, warn
-from spaneval.core.field_names import (
-    IN_MEMORY,
-    FieldNames,
-    Keys,
-    as_offsets,
-    first_set,
-    found,
-)
+from spaneval.core.field_names import IN_MEMORY, FieldNames, Keys, as_offsets, first_set, found
 from spaneval.core.spans import SCORE
 
 GROUP_KEY = "entity_group"  # a pipeline's name for the type. There, O is the text between entities.
@@ -111,11 +104,11 @@ class SpanRecords:
         """Spans without a start may have both offsets under one key, as in "span": [0, 7] or "offsets": [[0, 7]]."""
         for key in () if self.keys["start"] or self.keys["fragments"] else self.keys["bounds"]:
             given = as_list(self.column(key))
-            bounds = [outer_bounds(own) or (own if _is_pair(own) else (None, None)) for own in given]
+            bounds = [_outer_bounds(own) or (own if _is_start_and_end(own) else (None, None)) for own in given]
             if any(start is not None for start, _ in bounds):
                 new = {self.names.first(role): [own[at] for own in bounds] for at, role in enumerate(("start", "end"))}
                 columns = {own: self.column(own) for own in self.present if own != key} | new
-                fragments = [own if outer_bounds(own) else None for own in given]
+                fragments = [own if _outer_bounds(own) else None for own in given]
                 columns |= {"fragments": fragments} if any(fragments) else {}
                 return SpanRecords(self.counts, columns, columns.__getitem__, self.names)
         return self
@@ -176,7 +169,18 @@ class SpanRecords:
         return values
 
 
-def _is_pair(value: Any) -> bool:
+def _outer_bounds(fragments: Any) -> tuple[int, int] | None:
+    """The first start and the last end of a list of [start, end] pairs. None where it is no such list."""
+    if not (isinstance(fragments, list | tuple) and fragments):
+        return None
+    if not all(
+        isinstance(own, list | tuple) and list(map(type, own)) == [int, int] and own[0] < own[1] for own in fragments
+    ):
+        return None
+    return min(start for start, _ in fragments), max(end for _, end in fragments)
+
+
+def _is_start_and_end(value: Any) -> bool:
     return isinstance(value, list | tuple | np.ndarray) and len(value) == 2 and isinstance(value[0], Real)
 
 

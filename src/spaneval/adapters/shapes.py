@@ -194,11 +194,10 @@ def _of_mapping(document: Mapping[str, Any], names: FieldNames) -> Sequence[Any]
 
 def _holds_columns(document: Mapping[str, Any], names: FieldNames) -> bool:
     """Whether a document is a list for each field, which is how `datasets` gives a sequence of dicts."""
-    lists = [key for key, values in document.items() if isinstance(values, LISTS)]
+    lists = {key for key, values in document.items() if isinstance(values, LISTS)}
     keys = names.keys(lists)
-    has_mentions = {"original_text", "text", "extraction_text"} & {*lists} and {*PREFERRED_IN_MEMORY["label"]} & {
-        *lists
-    }
+    has_strings = lists & {"original_text", "text", "extraction_text"}
+    has_mentions = has_strings and lists.intersection(PREFERRED_IN_MEMORY["label"])
     return bool("start" in lists or (keys["start"] and keys["end"] and keys["label"]) or has_mentions)
 
 

@@ -103,10 +103,8 @@ class Pairs:
             )
         # The fragments of the prediction that one true fragment meets are a slice of that prediction's.
         fragment, bounds = ranges_of(true.bounds, self.true_index)
-        pair, stride = (
-            np.arange(len(self)).repeat(np.diff(bounds)),
-            document_stride(len(self.pred), self.true, self.pred),
-        )
+        pair = np.arange(len(self)).repeat(np.diff(bounds))
+        stride = document_stride(len(self.pred), self.true, self.pred)
         start, end, base = true.start[fragment], true.end[fragment], self.pred_index[pair] * stride
         first = global_offset(pred.row, pred.end, stride).searchsorted(base + start, "right")
         count = global_offset(pred.row, pred.start, stride).searchsorted(base + end) - first

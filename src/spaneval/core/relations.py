@@ -105,10 +105,8 @@ def join_relations(true: Spans, pred: Spans, arguments: Pairs) -> RelationPairs:
     head, relation = (own.repeat(counts[tails[relation]]) for own in (head, relation))
 
     width = len(arguments.pred)
-    listed, wanted = (
-        _unordered(pred.columns[HEAD], pred.columns[TAIL], width),
-        _unordered(candidates[head], candidates[tail], width),
-    )
+    listed = _unordered(pred.columns[HEAD], pred.columns[TAIL], width)
+    wanted = _unordered(candidates[head], candidates[tail], width)
     # Copies of one relation may stand in several documents, when each confidence cut-off is scored as one.
     first_alike = index_in(listed, wanted)
     relation, first_alike = relation[first_alike >= 0], first_alike[first_alike >= 0]

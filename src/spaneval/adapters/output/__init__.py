@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from spaneval.adapters.documents import READ, REPAIRED_OUTPUT, UNREADABLE
 from spaneval.adapters.markup import LETTER_TAGS, parse_markup, style_of
@@ -19,14 +19,8 @@ MAX_CHARACTERS = 1_000_000
 MIN_COPIED = 0.9  # of the tokens, for output without any markup to be a copy of the text
 
 
-class ReadOutputs(NamedTuple):
-    """A value for each document."""
-
-    answers: list[Answer]
-    states: list[str]
-
-
-def read_outputs(outputs: Sequence[Any], texts: Sequence[str] | None, on_error: str) -> ReadOutputs:
+def read_outputs(outputs: Sequence[Any], texts: Sequence[str] | None, on_error: str) -> tuple[list[Answer], list[str]]:
+    """Each document's answer and state."""
     answers, states = [], []
     for doc, output in enumerate(outputs):
         try:
@@ -38,7 +32,7 @@ def read_outputs(outputs: Sequence[Any], texts: Sequence[str] | None, on_error: 
             answer, state = Answer([], []), UNREADABLE
         answers.append(answer)
         states.append(state)
-    return ReadOutputs(answers, states)
+    return answers, states
 
 
 def read_output(output: Any, text: str | None) -> tuple[Answer, str]:
@@ -117,12 +111,11 @@ def _are_parts(answers: list[Answer]) -> bool:
 def _marked_mentions(content: str, style: str, text: str | None, problems: list[str]) -> list[Mention]:
     """Each marked string, with the offset in the text that its place in the copy stands for."""
     copy, spans = parse_markup(content, style, problems)
-    own_marks = (
-        {(span["label"], span["start"]) for span in spans} if text and content.strip() == text.strip() else set()
-    )
+    if text and content.strip() == text.strip():  # all the marks are the text's own
+        return []
     anchors = [(0, 0)] if text is None or copy == text else _anchors(copy, text)
     mentions = []
-    for span in (span for span in spans if (span["label"], span["start"]) not in own_marks):
+    for span in spans:
         string, label = copy[span["start"] : span["end"]], span["label"]
         in_copy, in_text = anchors[max(bisect_left(anchors, (span["start"] + 1, 0)) - 1, 0)]
         details = {"attributes": span["attributes"]} if span["attributes"] else None

@@ -196,10 +196,8 @@ def _mention(record: dict[Any, Any], label: Any, text: str | None) -> Mention:
         string, name = string_and_type(record, IN_MEMORY, {}, uses_any_string=True)
         if string or (start is not None and end is not None and start < end <= (end if text is None else len(text))):
             score, context = as_score(first_set(record, keys["score"])), record.get("context")
-            score, context = (
-                float(score) if isinstance(score, float) else None,
-                context if isinstance(context, str) else None,
-            )
+            score = float(score) if isinstance(score, float) else None
+            context = context if isinstance(context, str) else None
             return Mention(
                 string, name, score, start, end, True, _details(record), fragments if fragments[1:] else (), context
             )
