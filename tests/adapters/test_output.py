@@ -392,6 +392,7 @@ def meetings_f1(output):
         [{"entities": PEOPLE[:2]} | met((0, 1)), {"entities": PEOPLE[2:]} | met((2, 3))],
         [{"entities": PEOPLE}, met(("Ann", "Bo"), (2, 3))],
         [met((1, 2), (3, 4)), {"entities": NUMBERED}],
+        [{"entities": [own | {"id": float(own["id"])} for own in NUMBERED]} | met((1, 2), (3, 4))],
     ],
 )
 def test_relations_keep_their_arguments_over_several_calls(wrapped, parts):

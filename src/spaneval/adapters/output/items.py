@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from spaneval.adapters.mentions.records import Mention, string_and_type
 from spaneval.adapters.output.data import whole_json
+from spaneval.adapters.raw_spans import as_id
 from spaneval.adapters.relations import KEY, Relation, is_relation, relations_of
 from spaneval.adapters.shapes import WRAPPER_KEYS, as_lists, as_record
 from spaneval.core.entity import checked_fragments, checked_type, lists_offsets
@@ -216,7 +217,7 @@ def _details(record: dict[Any, Any]) -> dict[str, Any]:
 
 def _relations(listed: Any, mentions: list[Mention]) -> list[Relation]:
     """An argument that is the string of a listed mention is that mention."""
-    ids = [(own.details or {}).get("span_id") for own in mentions] if listed else []
+    ids = [as_id((own.details or {}).get("span_id")) for own in mentions] if listed else []
     table = relations_of([listed], [ids]) if listed else None
     index_of = {own.text: index for index, own in reversed(list(enumerate(mentions))) if table and own.text not in ids}
 
