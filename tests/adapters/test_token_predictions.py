@@ -301,3 +301,13 @@ def test_pre_split_characters_are_not_taken_for_running_text(family):
     encoding = tokenizer(family)([list("我住在上海")], is_split_into_words=True, return_offsets_mapping=True)
     with pytest.raises(SpanEvalError, match="pass them as `tokens`"):
         from_token_predictions([[1] * len(encoding["input_ids"][0])], encoding, LABELS)
+
+
+@pytest.mark.parametrize(("padding", "side"), [(0, "right"), (0, "left"), (-100, "right")])
+def test_padded_probabilities_keep_their_confidence(padding, side):
+    lines, offsets = [[0.1, 0.9], [0.8, 0.2]], [(0, 3), (4, 7)]
+    at = 0 if side == "left" else 2
+    lines.insert(at, [padding, padding])
+    offsets.insert(at, (0, 0))
+    ((entity,),) = from_token_predictions(np.array([lines]), [offsets], ["O", "B-PER"], texts=["Ann met"])
+    assert (entity.original_text, entity.score) == ("Ann", pytest.approx(0.9))

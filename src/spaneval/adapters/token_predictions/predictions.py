@@ -54,9 +54,7 @@ class TokenPredictions:
     def of_logits(cls, logits: NDArray[Any], labels: Mapping[int, str], bounds: Ints) -> "TokenPredictions":
         """From one line of logits for each position."""
         check_logits(logits.shape[1:], labels)
-        if are_probabilities(logits[:1]) and are_probabilities(logits):
-            logits = np.log(np.maximum(logits, 1e-30, dtype=np.float32))
-        return cls(logits, [labels.get(code, code) for code in range(len(labels))], bounds)
+        return cls(_as_logits(logits), [labels.get(code, code) for code in range(len(labels))], bounds)
 
     def is_blank(self, at: Ints) -> Mask:
         """Which of these positions hold -100 in place of a prediction."""
@@ -139,6 +137,18 @@ def check_logits(shape: tuple[int, ...], labels: Mapping[int, str]) -> None:
 def are_probabilities(values: Any) -> bool:
     """For an array or a tensor. A second softmax would keep each tag, and spoil its confidence."""
     return 0 not in values.shape and bool(values.min() >= 0) and bool(abs(values.sum(-1) - 1).max() < 0.02)
+
+
+def _as_logits(values: NDArray[Any]) -> NDArray[Any]:
+    """Probabilities become their logarithms. A line of zeros or of -100 is padding, and stays as it is."""
+    if values[:1].any() and not are_probabilities(values[:1]):  # which spares logits a pass over them all
+        return values
+    is_padding = (values == 0).all(axis=1) | (values == SKIPPED).all(axis=1)
+    if not are_probabilities(values[~is_padding]):
+        return values
+    logits = np.log(np.maximum(values, 1e-30, dtype=np.float32))
+    logits[is_padding] = values[is_padding]
+    return logits
 
 
 def to_numpy(values: Any) -> Any:
