@@ -327,3 +327,47 @@ def test_rows_of_tokens_are_pointed_out(tmp_path, tags):
         spaneval.evaluate(read_records(tmp_path, rows), [[]])
     for types in (["P", "I", "O"], ["B-cell", "T-cell"]):
         assert spaneval.evaluate([(name, 0, 1) for name in types], []).entity_types == sorted(types)
+
+
+SAID_ANN = '[{"text": "Ann", "label": "PER"}]'
+
+
+@pytest.mark.parametrize(
+    ("target", "own", "options"),
+    [
+        ("output", "prediction", {}),
+        ("output", "model_output", {"raw_output": True}),
+        ("answer", "generation", {}),
+        ("masked_text", "prediction", {"redacted": True}),
+    ],
+)
+def test_a_data_sets_target_is_not_taken_for_the_output_beside_it(tmp_path, target, own, options):
+    right, missed = ("[PER] met Bo", TEXT) if "redacted" in options else (SAID_ANN, "[]")
+    records = [{target: right, own: missed}]
+    with pytest.raises(SpanEvalError, match=rf"all hold outputs.*\(spans={own}\)"):
+        read_records(tmp_path, records, texts=[TEXT], **options)
+    assert triples(read_records(tmp_path, records, texts=[TEXT], fields={"spans": own}, **options)) == [[]]
+
+
+@pytest.mark.parametrize("other", [{"answer": "[]"}, {"messages": [{"role": "user", "content": TEXT}]}, {"pred": None}])
+def test_an_output_has_no_rival_in_its_prompt_or_its_answer(tmp_path, other):
+    assert triples(read_records(tmp_path, [{"response": SAID_ANN} | other], texts=[TEXT])) == [[ANN]]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"fields": {"id": "kye"}}, "names 'kye', which is not there"),
+        ({"fields": {"text": "body"}}, "names 'body', which is not there"),
+        ({"fields": {"id": ["key", "text"]}}, "can join ids"),
+        ({"annotator": "kim"}, "names no annotators"),
+    ],
+)
+def test_outputs_refuse_a_choice_that_they_cannot_honour(tmp_path, options, message):
+    with pytest.raises(SpanEvalError, match=message):
+        read_records(tmp_path, [{"key": 1, "text": TEXT, "output": SAID_ANN}], **options)
+
+
+def test_outputs_keep_their_ids_though_the_first_has_none(tmp_path):
+    with pytest.raises(SpanEvalError, match=r":1: .*the id is missing"):
+        read_records(tmp_path, [{"output": "[]"}, {"id": 1, "output": "[]"}], texts=[TEXT] * 2)

@@ -7,25 +7,18 @@ from typing import Any
 
 from spaneval.adapters.offsets import OFFSET_UNITS
 from spaneval.adapters.options import CHARACTERS, TOKENS, InputOptions, Offsets, checked_shift
-from spaneval.core.exceptions import SpanEvalError, check_choice, file_error, name_repr
+from spaneval.core.exceptions import SpanEvalError, check_choice, file_error, name_repr, private, suggestion
 from spaneval.core.field_names import FIELD_NAMES, STRUCTURE_ROLES, FieldNames
 
 _FIXED_ROLES = ("mention", "replacement", "placed", "bounds", *STRUCTURE_ROLES)
 ROLES = ("records", *(role for role in FIELD_NAMES if role not in _FIXED_ROLES))
-_SAID = (
-    "output",
-    "raw_output",
-    "model_output",
-    "completion",
-    "response",
-    "generated_text",
-    "prediction",
-    "pred",
-    "answer",
-)
-OUTPUT_FIELDS = (*_SAID, "generation", "messages", "message", "choices", "candidates", "entities", "result")
-_CHANGED = ("redacted", "anonymized", "anonymised", "masked", "deidentified")
-REDACTED_FIELDS = (*_CHANGED, *(f"{word}_text" for word in _CHANGED), *_SAID, *FIELD_NAMES["text"])
+_SAID = ("output", "raw_output", "model_output", "completion", "response", "generated_text", "prediction", "pred")
+_CHANGES = ("redacted", "anonymized", "anonymised", "masked", "deidentified")
+_CHANGED = (*_CHANGES, *(f"{word}_text" for word in _CHANGES))
+OUTPUT_FIELDS = (*_SAID, "answer", "generation", "messages", "message", "choices", "candidates", "entities", "result")
+REDACTED_FIELDS = (*_CHANGED, *_SAID, "answer", *FIELD_NAMES["text"])
+# Any of these may be the system's own, whichever field comes before it. The others may be its prompt or the gold.
+RIVAL_OUTPUTS = (*_CHANGED, *_SAID, "generation")
 UNITS = (*OFFSET_UNITS, TOKENS)
 
 
@@ -73,6 +66,10 @@ class ReadOptions(InputOptions):
             raise file_error(path, None, f"this has no {unusable[0]} to choose. Set `fields` only for the other side.")
         if len(self.named.get("id", ())) > 1 and not joins_ids:
             raise file_error(path, None, "only a table with a row for each span can join ids. Give `fields` one name.")
+
+
+def no_such_field(name: str, present: Iterable[str]) -> SpanEvalError:
+    return SpanEvalError(f"`fields` names {name!r}, which is not there. {private(suggestion(name, present))}")
 
 
 def _named_fields(fields: Any) -> dict[str, list[str]]:

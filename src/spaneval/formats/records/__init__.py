@@ -9,7 +9,6 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any
 
-from spaneval.adapters.markup import style_of
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import SpanEvalError, file_error, located
 from spaneval.core.field_names import FIELD_NAMES, FieldNames, found
@@ -21,7 +20,7 @@ from spaneval.formats.records.conversion import SAMPLE_RECORDS, Context, sampled
 from spaneval.formats.records.expressions import expressions_in, with_expressions
 from spaneval.formats.records.json_lines import schema_of
 from spaneval.formats.records.layout import lack_a_field_of_spans, layout_of, with_field_of_spans
-from spaneval.formats.records.outputs import output_field, read_outputs
+from spaneval.formats.records.outputs import holds_markup, output_layout, read_outputs
 from spaneval.formats.records.reader import RecordReader
 from spaneval.formats.records.shapes import MARKED_FIELDS, PLAIN, SHAPES, shape_of
 from spaneval.formats.records.span_rows import are_span_rows, grouped
@@ -33,8 +32,8 @@ def read_records(
 ) -> Iterator[RawDocuments]:
     """A document for each record, or for each group of rows."""
     sample, records = sampled(records)
-    if key := output_field(sample, options):
-        yield from read_outputs(records, key, options, batch_size)
+    if outputs := output_layout(sample, options):
+        yield from read_outputs(records, outputs, options, batch_size)
     else:
         yield from _as_objects(*_settled(path, sample, records, options), batch_size)
 
@@ -48,8 +47,8 @@ def read_chunks(
         head.append(chunk)
         n_head += len(chunk.lines)
     sample, given = sampled(_records_in(chain(head, rest)))
-    if key := output_field(sample, options):
-        yield from read_outputs(given, key, options, batch_size)
+    if outputs := output_layout(sample, options):
+        yield from read_outputs(given, outputs, options, batch_size)
         return
     reader, records = _settled(path, sample, given, options)
     if n_head <= SAMPLE_RECORDS or records is not given:
@@ -122,8 +121,7 @@ def _settled(
 def _marked_field(sample: list[dict[str, Any]], options: ReadOptions) -> list[str]:
     """The field that `fields` names for the spans, if it holds text with inline markup."""
     keys = found(options.named.get("spans", ()), sample[0])
-    strings = [value for record in sample for key in keys if isinstance(value := record.get(key), str)]
-    return keys if style_of(own for own in strings if not own.startswith(("[{", "[[", "{"))) else []
+    return keys if any(holds_markup(sample, key) for key in keys) else []
 
 
 def _of_chosen_annotator(

@@ -8,9 +8,9 @@ from typing import Any
 
 from spaneval.adapters.export import OWN_KEYS, VERSION_KEY
 from spaneval.adapters.options import OFFSETS
-from spaneval.core.exceptions import TRY_INSPECT, SpanEvalError, private, suggestion
+from spaneval.core.exceptions import TRY_INSPECT, SpanEvalError, private
 from spaneval.core.field_names import FieldNames, folded, found, looks_like_id, side_of
-from spaneval.formats.options import ReadOptions
+from spaneval.formats.options import ReadOptions, no_such_field
 from spaneval.formats.records.shapes import Shape, examples_of
 
 SPANS, TAGS, RELATIONS = "spans", "tags", "relations"
@@ -45,8 +45,7 @@ def layout_of(sample: Sequence[dict[str, Any]], shape: Shape, names: FieldNames,
     examples = {key: value for key, value in examples_of(sample).items() if value is not None}
     for role in options.named.keys() & {"id", "text", "spans", "tokens", "tags"}:
         if not found([role] if shape.tasks else names[role], examples):
-            name = names[role][0]
-            raise SpanEvalError(f"`fields` names {name!r}, which is not there. {private(suggestion(name, examples))}")
+            raise no_such_field(names[role][0], examples)
 
     def key_of(role: str, kind: type) -> str | None:
         keys = [role] if shape.tasks else found(names[role], examples)

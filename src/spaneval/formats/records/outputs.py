@@ -1,64 +1,105 @@
 """Records that hold what a system returned for each document: a model's raw output, or a redacted text."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
 from spaneval.adapters.markup import style_of
 from spaneval.adapters.output.messages import is_output
 from spaneval.adapters.raw_documents import RawDocuments, of_outputs
-from spaneval.core.exceptions import file_error, located, private
+from spaneval.core.exceptions import SpanEvalError, located, private
 from spaneval.core.field_names import found
-from spaneval.formats.options import OUTPUT_FIELDS, ReadOptions
+from spaneval.formats.options import OUTPUT_FIELDS, RIVAL_OUTPUTS, ReadOptions, no_such_field
 from spaneval.formats.records.annotators import Record
 from spaneval.formats.records.batches import Batch
+from spaneval.formats.records.conversion import Fields, plain_fields
 from spaneval.formats.records.expressions import with_expressions
 from spaneval.formats.records.shapes import examples_of
 
 
-def output_field(sample: Sequence[Record], options: ReadOptions) -> str | None:
-    """The field to read as output. Unasked, that is only where the records have nothing else that could be read."""
+@dataclass(frozen=True)
+class OutputLayout:
+    """The keys of the fields in a record of output."""
+
+    output: str
+    id: str | None
+    text: str | None
+    other_columns: Sequence[str]  # the further fields that hold one plain value for each document
+
+
+def output_layout(sample: Sequence[Record], options: ReadOptions) -> OutputLayout | None:
+    """None where the records are not read as outputs. Unasked, they are only if nothing else in them could be read."""
     if not sample:
         return None
-    sample = list(with_expressions(sample, options.named))
-    examples, names = examples_of([fields for _, _, fields in sample]), options.names
-    if options.holds_outputs:
-        if keys := found(names["output"], examples):
-            return keys[0]
-        problem = f"none of the fields {private(list(examples)[:12])} is named like an output."
-        raise file_error(sample[0][0], sample[0][1], f"{problem} Name it with `fields` (spans=NAME).")
-    keys = [
-        key
-        for key in found(options.named.get("spans", OUTPUT_FIELDS), examples)
-        if is_output(_whole(key, examples[key]))
-    ]
-    if not keys or options.format or options.named.keys() - {"spans", "id", "text"}:
-        return None
-    if "spans" in options.named:  # gold with inline markup is its own text, and must be free of faults
-        strings = [own for _, _, fields in sample if isinstance(own := fields.get(keys[0]), str)]
-        return None if style_of(own for own in strings if not own.startswith(("[{", "[[", "{"))) else keys[0]
-    others = {key: own for key, own in examples.items() if key not in keys}
-    roles = [*names["start"], *names["tags"], *names["spans"], *names["tokens"]]
-    return None if found(roles, others) or any(isinstance(own, list) for own in others.values()) else keys[0]
+    path, line, _ = sample[0]
+    records = [fields for _, _, fields in with_expressions(sample, options.named)]
+    examples = examples_of(records)
+    with located(file=path, line=line):
+        keys = _asked_for(examples, options) if options.holds_outputs else _unasked(records, examples, options)
+        if not keys:
+            return None
+        _refuse_several_candidates(keys, examples)
+    options.refuse_unusable(path, ("spans", "id", "text"))
+    others = {key: value for key, value in examples.items() if key != keys[0]}
+    # In a batch's results, `id` is the service's own and `custom_id` the user's.
+    ids = found(options.named.get("id") or ["custom_id", *options.names["id"]], others)
+    # A response's `text` holds its settings.
+    texts = [key for key in found(options.names["text"], others) if not isinstance(others[key], dict)]
+    with located(file=path, line=line):
+        for role, held in (("id", ids), ("text", texts)):
+            if role in options.named and not held:
+                raise no_such_field(options.named[role][0], others)
+    id, text = next(iter(ids), None), next(iter(texts), None)
+    plain = sorted(plain_fields(others).keys() - {id, text})
+    return OutputLayout(keys[0], id, text, plain)
 
 
-def read_outputs(records: Iterator[Record], key: str, options: ReadOptions, size: int | None) -> Iterator[RawDocuments]:
-    records = iter(with_expressions(records, options.named))
-    while rows := list(islice(records, size)):
-        batch, present = Batch(rows, omits_empty=False), set(rows[0][2]) - {key}
-        # In a batch's results, `id` is the service's own and `custom_id` the user's.
-        id_names = options.named.get("id") or ["custom_id", *options.names["id"]]
-        ids, texts = found(id_names, present), found(options.names["text"], present)
+def read_outputs(
+    records: Iterable[Record], layout: OutputLayout, options: ReadOptions, batch_size: int | None
+) -> Iterator[RawDocuments]:
+    records, key = iter(with_expressions(records, options.named)), layout.output
+    while rows := list(islice(records, batch_size)):
+        batch = Batch(rows, omits_empty=False)
         raw = of_outputs([_whole(key, own) for own in batch.column(key)], options.redacted)
         raw.documents = replace(raw.documents, source=batch.source, notes={"fields": f"output={key}"})
-        texts = [own for own in texts if not isinstance(rows[0][2][own], dict)]  # a response's `text` holds settings
         with located(raw):
-            raw.documents.ids = batch.ids(ids[0]) if ids else None
-            raw.documents.texts = batch.texts(texts[0]) if texts else None
-        plain = (own for own in present - {*ids[:1], *texts[:1]} if isinstance(rows[0][2][own], str | int | float))
-        raw.documents.columns = {own: batch.column(own) for own in sorted(plain)}
+            raw.documents.ids = batch.ids(layout.id) if layout.id else None
+            raw.documents.texts = batch.texts(layout.text) if layout.text else None
+        raw.documents.columns = {name: batch.column(name) for name in layout.other_columns}
         yield raw
+
+
+def holds_markup(records: Iterable[Fields], key: str) -> bool:
+    """Whether a field holds text with inline markup. JSON has brackets too, and is none."""
+    strings = (value for record in records if isinstance(value := record.get(key), str))
+    return bool(style_of(own for own in strings if not own.startswith(("[{", "[[", "{"))))
+
+
+def _asked_for(examples: Fields, options: ReadOptions) -> list[str]:
+    if keys := found(options.names["output"], examples):
+        return keys
+    problem = f"none of the fields {private(list(examples)[:12])} is named like an output."
+    raise SpanEvalError(f"{problem} Name it with `fields` (spans=NAME).")
+
+
+def _unasked(records: Sequence[Fields], examples: Fields, options: ReadOptions) -> list[str]:
+    named = found(options.named.get("spans", OUTPUT_FIELDS), examples)
+    keys = [key for key in named if is_output(_whole(key, examples[key]))]
+    if not keys or options.format or options.named.keys() - {"spans", "id", "text"}:
+        return []
+    if "spans" in options.named:  # gold with inline markup is its own text, and must be free of faults
+        return [] if holds_markup(records, keys[0]) else keys
+    others, names = {key: own for key, own in examples.items() if key not in keys}, options.names
+    roles = [*names["start"], *names["tags"], *names["spans"], *names["tokens"]]
+    return [] if found(roles, others) or any(isinstance(own, list) for own in others.values()) else keys
+
+
+def _refuse_several_candidates(keys: Sequence[str], examples: Fields) -> None:
+    """A run is often saved beside the data set's own target, and reading that would give a perfect score."""
+    if rivals := [key for key in found(RIVAL_OUTPUTS, keys[1:]) if is_output(examples[key])]:
+        problem = f"the fields {[keys[0], *rivals]} all hold outputs."
+        raise SpanEvalError(f"{problem} Choose one with `fields` (spans={rivals[-1]}).")
 
 
 def _whole(key: str, value: Any) -> Any:

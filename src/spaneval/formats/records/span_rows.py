@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from spaneval.core.exceptions import SpanEvalError, file_error, located, private, short_repr, suggestion
+from spaneval.core.exceptions import SpanEvalError, file_error, located, short_repr
 from spaneval.core.field_names import PART_IDS, SENTENCE_IDS, FieldNames, as_offsets, first_set, folded, found, side_of
+from spaneval.formats.options import no_such_field
 from spaneval.formats.records.annotators import Record
 
 Keys: TypeAlias = dict[str, tuple[str, ...]]  # the columns that are there for each role
@@ -58,7 +59,7 @@ def grouped(records: Iterable[Record], names: FieldNames, named: Mapping[str, Se
 def _named_ids(named: Sequence[str], present: Sequence[str]) -> list[str]:
     for name in named:
         if not found([name], present):
-            raise SpanEvalError(f"`fields` names {name!r}, which is not there. {private(suggestion(name, present))}")
+            raise no_such_field(name, present)
     return [found([name], present)[0] for name in named]
 
 
