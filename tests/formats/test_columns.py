@@ -236,3 +236,22 @@ def test_document_marks_number_the_articles(tmp_path, mark):
     assert spaneval.read(tmp_path).columns == {"article": [0, 0, 1, 2, 2, 3, 3]}
     late = saved(tmp_path, "late", sentence * 4000 + mark + sentence)
     assert [set(batch.columns["article"]) for batch in read_batches(late)] == [{0}, {0}, {1}]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "spans"),
+    [
+        ("Ann B-PER\n#yes _\nmet _\nBo B-PER\n", {}, []),
+        ("Ann B-PER\n#yes OUT\nmet OUT\nBo B-PER\n", {"outside": "OUT"}, []),
+        ("Ann 1\n#yes 2\nmet 0\nBo 1\n", {"labels": ["O", "B-PER", "B-TAG"]}, [("TAG", 4, 8)]),
+    ],
+)
+def test_a_hashtag_with_any_of_the_files_tags_is_no_comment(tmp_path, content, options, spans):
+    documents = read_text(tmp_path, content, **options)
+    assert documents.texts == ["Ann #yes met Bo"]
+    assert triples(documents) == [[("PER", 0, 3), *spans, ("PER", 13, 15)]]
+
+
+def test_the_first_lines_bare_type_is_known_on_a_hashtag(tmp_path):
+    documents = read_text(tmp_path, "Oslo LOC\nor O\n#Rome LOC\nthen O\n")
+    assert triples(documents) == [[("LOC", 0, 4), ("LOC", 8, 13)]]

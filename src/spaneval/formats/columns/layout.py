@@ -54,7 +54,7 @@ class Layout:
     indexed: bool = False  # the first column numbers the tokens
     first_line: int = 1  # below any title and header
     header: str | None = None
-    known_tags: frozenset[str] = frozenset()
+    bare_tags: frozenset[str] = frozenset()  # what is a tag here though it has no marker, such as _ or an id
     unread: frozenset[str] = frozenset()  # the names, or else the numbers, of the columns that play no part
     marked: bool = False  # its tags have markers, such as B-, so that a bare word among them is a fault
 
@@ -118,7 +118,7 @@ class Layout:
         is_short = len(cells) < self.width
         if is_short and (self.separator == " " or len(cells) <= max(self.tags, default=self.width)):
             return True
-        if all(is_tag(cells[column]) or cells[column] in self.known_tags for column in self.tags):
+        if all(is_tag(cells[column]) or cells[column] in self.bare_tags for column in self.tags):
             return " " in cells[0].strip()
         return is_short or self.separator == " " or self.separator not in line or " " in cells[0]
 
@@ -151,12 +151,14 @@ def layout_of(file: TextFile, options: ReadOptions) -> Layout:
         if not table:
             raise SpanEvalError("the file has a header, and no tokens below it.")
         layout = _with_roles(layout, list(zip(*table, strict=True)), names, options)
-    tags = Counter(cells[column] for column in layout.tags for cells in table[1:])
-    typed = {tag: n for tag, n in tags.items() if tag.strip() not in ("", *OUTSIDE, *layout.outside)}
+    tags = Counter(cells[column] for column in layout.tags for cells in table[1:])  # the first may be a header
+    outside = (*OUTSIDE, *layout.outside)
+    typed = {tag: n for tag, n in tags.items() if tag.strip() not in ("", *outside)}
     is_marked = sum(n for tag, n in typed.items() if is_tag(tag)) > MIN_MARKED_SHARE * sum(typed.values())
+    seen = {*tags, *(table[0][column] for column in layout.tags)}
     layout = replace(
         layout,
-        known_tags=frozenset(filter(is_tag, tags) if is_marked else tags),
+        bare_tags=frozenset(seen.intersection(outside) if is_marked else seen.union(map(str, options.label_names))),
         marked=is_marked,
         empty_is_outside="" in tags and tags.keys().isdisjoint(OUTSIDE),  # beside an O, an empty cell is an omission
     )
