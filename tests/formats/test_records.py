@@ -86,6 +86,12 @@ def test_spans_in_token_indices(tmp_path):
     assert triples(read_records(tmp_path, records, offset_unit="tokens")) == [[BO]]
 
 
+def test_token_indices_that_count_from_one(tmp_path):
+    records = [{"tokens": TEXT.split(), "entities": [{"start": 1, "end": 2, "type": "PER"}]}]
+    documents = read_records(tmp_path, records, offset_unit="tokens", shift=-1)
+    assert (triples(documents), documents.settings["shift"]) == ([[ANN]], "-1,-1")
+
+
 def test_a_pipelines_tokens_are_joined(tmp_path):
     tokens = [{"entity": f"{marker}-PER", "index": n, "start": n, "end": n + 1} for n, marker in enumerate("BII")]
     assert triples(read_records(tmp_path, [tokens, []])) == [[ANN], []]

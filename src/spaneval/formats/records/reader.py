@@ -9,6 +9,7 @@ import numpy as np
 from spaneval.adapters.documents import DOUBT, ENDS, Documents
 from spaneval.adapters.export import VERSION_KEY
 from spaneval.adapters.inputs import SPANS
+from spaneval.adapters.offsets import shifted
 from spaneval.adapters.options import CHARACTERS, TOKENS, Offsets
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.adapters.tags.tokenized import Tokenized, TokenOffsets
@@ -78,7 +79,7 @@ class RecordReader:
         unit = shape.unit if is_fixed else options.offset_unit or shape.unit
         offsets = options.offsets._replace(unit=unit, inclusive_end=shape.inclusive_end or options.inclusive_end)
         if unit == TOKENS and (layout.tokens or shape.unit == TOKENS):
-            return self._of_token_spans(batch, offsets.inclusive_end)
+            return self._of_token_spans(batch, offsets.inclusive_end, (0, 0) if is_fixed else offsets.shift)
         raw = batch.spans(layout.annotations, options, offsets, self.names)
         is_decoded = bool(raw.documents.settings)  # from tags, or from a pipeline's tagged tokens
         if texts is None and layout.tokens and raw.mentions is None and not is_decoded:
@@ -93,15 +94,19 @@ class RecordReader:
             return raw.with_texts(texts)
         return replace(raw, documents=replace(raw.documents, texts=texts))  # the batch has checked them
 
-    def _of_token_spans(self, batch: Batch, inclusive_end: bool) -> RawDocuments:
+    def _of_token_spans(self, batch: Batch, inclusive_end: bool, shift: tuple[int, int]) -> RawDocuments:
         if not self.layout.tokens:
             raise SpanEvalError("there is no list of tokens for the spans to count. Name it with `fields`.", None, 0)
         raw = batch.spans(
             self.layout.annotations, self.options, Offsets(inclusive_end=inclusive_end), self.names, SPANS
         )
         texts, offsets, bounds = self._tokens(batch)
-        tokenized = Tokenized.from_spans(raw.documents.spans.with_columns(quote=None), bounds, offsets)
-        return self._on_tokens(batch, tokenized, texts)
+        spans = raw.documents.spans.with_columns(quote=None)
+        tokenized = Tokenized.from_spans(shifted(spans, shift) if any(shift) else spans, bounds, offsets)
+        raw = self._on_tokens(batch, tokenized, texts)
+        if any(shift):
+            raw.documents = raw.documents.with_settings(shift=",".join(map(str, shift)))
+        return raw
 
     def _tokens(self, batch: Batch, bounds: Ints | None = None) -> tuple[list[str], TokenOffsets, Ints]:
         """The texts, the tokens' offsets in them, and where each document's tokens begin."""
