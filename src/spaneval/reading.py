@@ -187,9 +187,9 @@ class Reading:
         gold, pred = self.of_gold, self.of_predictions
         choices: list[tuple[Any, Any]] = [(gold.annotator, pred.annotator)]
         choices += [(gold.named.get(role), pred.named.get(role)) for role in ("spans", "tags", "label")]
-        if any(ours and theirs and ours != theirs for ours, theirs in choices):
+        if any(None not in (ours, theirs) and str(ours) != str(theirs) for ours, theirs in choices):
             return self
-        if any(map(any, choices)) or {gold.format, pred.format} - {None, "columns"}:
+        if any(choice != (None, None) for choice in choices) or {gold.format, pred.format} - {None, "columns"}:
             raise SpanEvalError(
                 "only one file is given. Name the predictions too, or tell its two sides apart with --gold-annotator "
                 "and --pred-annotator, or with --gold-field and --pred-field."

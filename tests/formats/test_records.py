@@ -4,6 +4,7 @@ import pytest
 
 import spaneval
 from spaneval import SpanEvalError, SpanEvalWarning
+from spaneval.streaming import score_files
 from tests.formats.samples import (
     FILES,
     NUMBERED,
@@ -15,6 +16,7 @@ from tests.formats.samples import (
     objects,
     read_text,
     regions,
+    saved,
     triples,
 )
 
@@ -377,3 +379,10 @@ def test_outputs_refuse_a_choice_that_they_cannot_honour(tmp_path, options, mess
 def test_outputs_keep_their_ids_though_the_first_has_none(tmp_path):
     with pytest.raises(SpanEvalError, match=r":1: .*the id is missing"):
         read_records(tmp_path, [{"output": "[]"}, {"id": 1, "output": "[]"}], texts=[TEXT] * 2)
+
+
+def test_annotator_zero_may_be_one_side_of_a_file(tmp_path):
+    records = [{"annotator": n, "text": TEXT, "spans": objects(spans)} for n, spans in enumerate([[ANN, BO], [ANN]])]
+    path = saved(tmp_path, "both.jsonl", json_lines(records))
+    tally = score_files(path, gold_options={"annotator": 0}, pred_options={"annotator": 1})
+    assert tally.metrics().recall == 0.5
