@@ -65,3 +65,10 @@ def test_a_refused_write_loses_nothing(tmp_path, documents, name):
     with pytest.raises(SpanEvalError):
         spaneval.write(documents, path)
     assert path.read_text() == "before"
+
+
+def test_json_lines_do_not_replace_a_workbook(tmp_path):
+    path = saved(tmp_path, "gold.xlsx", b"PK\x03\x04")
+    with pytest.raises(SpanEvalError, match="would not be read back as jsonl"):
+        spaneval.write(DOCUMENTS["tokens"](), path)
+    assert path.read_bytes() == b"PK\x03\x04"

@@ -15,6 +15,7 @@ from spaneval.adapters.inputs import to_documents
 from spaneval.adapters.options import TOKENS
 from spaneval.adapters.tags.decoder import Decoding
 from spaneval.core.exceptions import SpanEvalError, SpanEvalWarning, check_choice, file_error, warn
+from spaneval.formats import spreadsheet
 from spaneval.formats.binary_file import COMPRESSED
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.registry import FORMATS, SUFFIXES, read_raw
@@ -71,7 +72,7 @@ def writer_for(path: AnyPath, format: str | None, scheme: str | None) -> type[Wr
         raise SpanEvalError(f"{kind.name} has no tags, and so no scheme. Leave that out, or write columns.")
     Decoding(scheme)
     is_plain = format is None and kind.name == "jsonl"
-    taken = {*COMPRESSED, ".ann", *((".csv", ".tsv", ".pubtator") if is_plain else SUFFIXES)}
+    taken = {*COMPRESSED, *spreadsheet.SUFFIXES, ".ann", *((".csv", ".tsv", ".pubtator") if is_plain else SUFFIXES)}
     if suffix in taken and suffix not in kind.suffixes:
         wanted = f"a {kind.suffixes[0]} file" if kind.suffixes else "a folder"
         raise file_error(path, None, f"a name in {suffix} would not be read back as {kind.name}. Name {wanted}.")
