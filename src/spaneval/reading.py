@@ -138,9 +138,8 @@ class Reading:
         def of_side(shared: Options, own: Mapping[str, Any]) -> ReadOptions:
             for name in own:
                 check_choice("option", name, READ_OPTIONS)
-            return ReadOptions(
-                **{field.name: getattr(shared, field.name) for field in fields_of(InputOptions)} | {**own}
-            )
+            inherited = {field.name: getattr(shared, field.name) for field in fields_of(InputOptions)}
+            return ReadOptions(**{**inherited, **own})
 
         return cls(of_side(options.for_gold(), gold), of_side(options, pred), options)
 
@@ -221,9 +220,8 @@ def raw_batches(path: Any, options: ReadOptions, batch_size: int | None) -> Iter
         if not len(raw):
             yield n_read, raw
         size = batch_size or len(raw) or 1
-        yield from (
-            (n_read + first, raw.take(range(len(raw))[first : first + size])) for first in range(0, len(raw), size)
-        )
+        for first in range(0, len(raw), size):
+            yield n_read + first, raw.take(range(first, min(first + size, len(raw))))
         n_read += len(raw)
 
 

@@ -34,15 +34,8 @@ class Input:
 
     @property
     def may_be_hub_name(self) -> bool:
-        return bool(_HUB_NAME.fullmatch(self.path)) and self.suffix_of_path not in {
-            *self.known_suffixes,
-            ".txt",
-            ".ann",
-        }
-
-    @property
-    def suffix_of_path(self) -> str:
-        return suffix_of(Path(self.path))
+        names_a_file = suffix_of(Path(self.path)) in {*self.known_suffixes, ".txt", ".ann"}
+        return bool(_HUB_NAME.fullmatch(self.path)) and not names_a_file
 
     @cached_property
     def contents(self) -> tuple[Path | None, list[Path]]:
@@ -78,12 +71,6 @@ class Input:
     def first_lines(self) -> list[str]:
         """Enough of the text to tell its format."""
         return [line[:10_000] for _, line in self.first_file.head(20)]
-
-    @cached_property
-    def first_bytes(self) -> bytes:
-        """Enough of the decompressed bytes to tell a format that need not be text."""
-        with self.first_file.binary.open() as binary:
-            return binary.read(4096)
 
     def text_files(self) -> Iterator[TextFile]:
         """Each file in turn."""

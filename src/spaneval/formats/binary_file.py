@@ -30,6 +30,17 @@ class BinaryFile:
         with self.open_stored() as stored, self.decompressed(stored) as binary:
             yield binary
 
+    @cached_property
+    def first_bytes(self) -> bytes:
+        """Enough of the decompressed bytes to tell a format that need not be text."""
+        with self.open() as binary:
+            return binary.read(4096)
+
+    @property
+    def first_ascii(self) -> str:
+        """The ASCII characters among them, which are the same in UTF-8 and in UTF-16."""
+        return self.first_bytes.decode("ascii", "ignore").replace("\0", "")
+
     def open_stored(self) -> IO[bytes]:
         """The bytes as they are stored."""
         if self.path != STANDARD_INPUT and (os.path.isfile(self.path) or not os.path.exists(self.path)):

@@ -66,7 +66,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
         for document in documents:
             document.text = document.text or ""
     with located(file=given.path):
-        notes = _set_labels(documents, options.named.get("label", [""])[0])
+        notes = _set_labels(documents, options.name_for("label"))
     notes |= skipped_note(skipped) | check_quotes(documents, options)
     yield raw_documents(documents, options, options.offsets, notes)
 
@@ -79,8 +79,7 @@ def _load(file: TextFile) -> list[Any]:
     with needs_extra("bioc"):
         from bioc import biocxml
         from bioc.biocjson.decoder import parse_doc
-    with file.binary.open() as binary:
-        is_xml = binary.read(4096).decode("ascii", "ignore").replace("\0", "").lstrip().startswith("<")
+    is_xml = file.binary.first_ascii.lstrip().startswith("<")
     with library_reading(file.path, "BioC"):
         if is_xml:
             return biocxml.load(io.BytesIO(checked_xml(file))).documents

@@ -16,10 +16,11 @@ from spaneval.adapters.relations import Relation, relations_of
 from spaneval.core.exceptions import file_error, short_repr
 from spaneval.core.spans import Spans
 from spaneval.formats.base import Format, Input, read_lines
+from spaneval.formats.binary_file import BinaryFile
 from spaneval.formats.brat_writer import BratWriter
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.standoff import skipped_note
-from spaneval.formats.text_file import BOM, exact_text, open_text
+from spaneval.formats.text_file import BOM, TextFile, exact_text
 
 MAX_EQUIVALENT = 300  # spans on one * line, each two of which make a relation
 _TYPE, _OFFSETS = r"\S++(?: \S++){0,8}?", r"\d{1,12} ++\d{1,12}"
@@ -114,20 +115,18 @@ def _record(span: _Span, text: str | None) -> dict[str, Any]:
 def _lines(path: Path, options: ReadOptions) -> tuple[list[_Span], list[str]]:
     """The spans of a file, and its other lines."""
     spans, others = [], []
-    with open_text(str(path), options.encoding) as file:
-        for number, line in file:
-            if match := _SPAN_LINE.fullmatch(line.rstrip("\r\n")):
-                offsets = list(map(int, re.findall(r"\d+", match["fragments"])))
-                ends = [end + 1 for end in offsets[1::2]] if options.inclusive_end else offsets[1::2]
-                fragments = list(zip(offsets[::2], ends, strict=True))
-                spans.append(_Span(number, match["id"], match["type"], fragments, match["quote"] or "", {}, []))
-            elif _OTHER_LINE.match(line):
-                others.append(line)
-            elif line.strip():
-                problem = (
-                    f"{short_repr(line.rstrip())} is no line of brat's. A span is written 'T1<tab>PER 0 4<tab>Anna'."
-                )
-                raise file.error(number, problem)
+    file = TextFile(BinaryFile(str(path)), options.encoding)
+    for number, line in file:
+        if match := _SPAN_LINE.fullmatch(line.rstrip("\r\n")):
+            offsets = list(map(int, re.findall(r"\d+", match["fragments"])))
+            ends = [end + 1 for end in offsets[1::2]] if options.inclusive_end else offsets[1::2]
+            fragments = list(zip(offsets[::2], ends, strict=True))
+            spans.append(_Span(number, match["id"], match["type"], fragments, match["quote"] or "", {}, []))
+        elif _OTHER_LINE.match(line):
+            others.append(line)
+        elif line.strip():
+            problem = f"{short_repr(line.rstrip())} is no line of brat's. A span is written 'T1<tab>PER 0 4<tab>Anna'."
+            raise file.error(number, problem)
     return spans, others
 
 
@@ -160,10 +159,8 @@ def _in_code_points(spans: list[_Span], text: str | None, file: Path, options: R
     if text is None or options.offset_unit in (None, "characters"):
         return spans
     fragments = [{"label": "_", "start": start, "end": end} for span in spans for start, end in span.fragments]
-    known, lines = (
-        Documents(Spans.empty(1), [text], source=Source(str(file))),
-        [s.line for s in spans for _ in s.fragments],
-    )
+    known = Documents(Spans.empty(1), [text], source=Source(str(file)))
+    lines = [span.line for span in spans for _ in span.fragments]
     plain = ReadOptions(offset_unit=options.offset_unit)
     converted = iter(read_lines([fragments], known, [lines], plain, plain.offsets).finished(plain)[0])
     return [

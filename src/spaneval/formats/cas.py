@@ -49,8 +49,7 @@ FORMAT = Format(("cas",), detect, read, (".xmi",), aliases=("xmi", "uima"))
 
 def _load(file: TextFile) -> tuple[str, list[Annotation], set[str]]:
     """The text, the annotations of every layer, and the names of the layers."""
-    with file.binary.open() as binary:
-        is_json = binary.read(4096).decode("ascii", "ignore").replace("\0", "").lstrip().startswith("{")
+    is_json = file.binary.first_ascii.lstrip().startswith("{")
     content = "".join(file.pieces()) if is_json else checked_xml(file)
     if isinstance(content, str) and '"_referenced_fss"' in content:
         with library_reading(file.path, "a UIMA CAS"):

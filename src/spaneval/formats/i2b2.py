@@ -47,7 +47,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
             document = Document(file.path, id_of_file(given, file.path) if record is root else record.get("ID"))
             _read_record(record, document, skipped)
             documents.append(document)
-    notes = {"label": _set_labels(documents, options.named.get("label", [""])[0], given.path)}
+    notes = {"label": _set_labels(documents, options.name_for("label"), given.path)}
     notes |= skipped_note(skipped) | check_quotes(documents, options)
     yield raw_documents(documents, options, options.offsets, notes)
 

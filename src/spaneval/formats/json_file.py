@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -35,7 +34,7 @@ def detect(given: Input) -> bool:
 def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     path, options = given.first_file.path, given.options
     chooser = options.named.get("records", [None])[0]
-    options = replace(options, fields={role: own for role, own in options.named.items() if role != "records"})
+    options = options.without_field("records")
     if chooser is None and _is_lines(given.first_file) and (len(given.paths) == 1 or given.suffix != ".json"):
         return read_chunks(path, chain.from_iterable(map(_chunks, given.text_files())), options, batch_size)
     records = (_records(file, chooser, options) for file in given.text_files())

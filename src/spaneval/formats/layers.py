@@ -79,8 +79,8 @@ def read_layers(layered: Sequence[Layered], options: ReadOptions, path: str, dec
     """The spans of the layer that `fields` names, or of the only one with annotations. `declared` ones may be empty."""
     counts = Counter(own.layer for each in layered for own in each.annotations)
     with located(file=path):
-        layers = _chosen_layers(counts, declared, options.named.get("spans", [""])[0])
-        label_of = _labels(layered, layers, options.named.get("label", [""])[0])
+        layers = _chosen_layers(counts, declared, options.name_for("spans"))
+        label_of = _labels(layered, layers, options.name_for("label"))
     skipped, unlabelled = Counter[str](), 0
     for each in layered:
         for own in each.annotations:

@@ -51,7 +51,7 @@ def saying_what_it_is(given: Input) -> Iterator[None]:
     except SpanEvalError as error:
         if error.line is None or error.file != given.paths[0]:
             raise
-        start = given.first_bytes.removeprefix(b"\xef\xbb\xbf")
+        start = given.first_file.binary.first_bytes.removeprefix(b"\xef\xbb\xbf")
         for pattern, kind, cure in LOOKALIKES if given.options.holds_outputs else LOOKALIKES + OUTPUT_TABLES:
             if re.match(pattern, start):
                 raise file_error(error.file, None, f"this looks like {kind}. {cure}") from None

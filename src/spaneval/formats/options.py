@@ -2,8 +2,8 @@
 
 import io
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from spaneval.adapters.offsets import OFFSET_UNITS
 from spaneval.adapters.options import CHARACTERS, TOKENS, InputOptions, Offsets, checked_shift
@@ -55,6 +55,14 @@ class ReadOptions(InputOptions):
         self.names = FieldNames({**FIELD_NAMES, **self.named, **(outputs if self.holds_outputs else {})}, in_file=True)
         self.offsets = Offsets(self.offset_unit or CHARACTERS, self.inclusive_end, self.trim, checked_shift(self.shift))
         self.fixed_offsets = Offsets(trim=self.trim)  # where the format itself says how offsets count
+
+    def name_for(self, role: str) -> str:
+        """The name that `fields` gives for a role, or "" where it gives none."""
+        return self.named.get(role, [""])[0]
+
+    def without_field(self, role: str) -> Self:
+        """For the later steps of reading, once what `fields` says of this role has been acted on."""
+        return replace(self, fields={own: names for own, names in self.named.items() if own != role})
 
     def refuse_unusable(
         self, path: object, roles: Iterable[str] = (), *, has_annotators: bool = False, joins_ids: bool = False

@@ -19,7 +19,7 @@ ENTS = "ents"
 def detect(given: Input) -> bool:
     """A DocBin is a compressed map whose first keys are always the same."""
     with suppress(zlib.error):
-        if b"\xa5attrs" in zlib.decompressobj().decompress(given.first_bytes, 32):
+        if b"\xa5attrs" in zlib.decompressobj().decompress(given.first_file.binary.first_bytes, 32):
             return True
     return given.suffix == ".spacy"
 
@@ -42,7 +42,7 @@ def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
     counts = Counter[str]()
     for own in groups:
         counts.update({name: len(spans) for name, spans in own.items()})
-    chosen = _chosen_group(groups, counts, options.named.get("spans", [""])[0], given.path)
+    chosen = _chosen_group(groups, counts, options.name_for("spans"), given.path)
     for document, own in zip(documents, groups, strict=True):
         document.spans = [span | {"label": span["label"] or chosen} for span in own.get(chosen, [])]
     others = ", ".join(f"{name} ({n:,})" for name, n in counts.items() if n and name != chosen)

@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeAlias
@@ -32,7 +32,8 @@ class TextFile:
 
     def head(self, n: int) -> list[Line]:
         """The first lines."""
-        if n > self._n_asked == len(self._head):
+        may_have_more = len(self._head) == self._n_asked
+        if n > self._n_asked and may_have_more:
             lines = chain.from_iterable(split_lines(without_marks(piece)) for piece in self._pieces(None))
             self._head, self._n_asked = list(enumerate(islice(lines, n), 1)), n
         return self._head[:n]
@@ -94,10 +95,6 @@ def split_lines(text: str) -> io.StringIO:
 def without_marks(text: str) -> str:
     """Without the byte-order marks that joining files leaves at the start of lines."""
     return _BOM_OF_A_LINE.sub("", text) if BOM in text else text
-
-
-def open_text(path: str, encoding: str) -> AbstractContextManager[TextFile]:
-    return nullcontext(TextFile(BinaryFile(path), encoding))
 
 
 def exact_text(path: Path, encoding: str) -> str:

@@ -32,7 +32,7 @@ class _Layer(NamedTuple):
 
 
 def detect(given: Input) -> bool:
-    return bool(_FORMAT_LINE.match(given.first_bytes.decode("ascii", "ignore").replace("\0", "")))
+    return bool(_FORMAT_LINE.match(given.first_file.binary.first_ascii))
 
 
 def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
@@ -128,9 +128,8 @@ class _Reader:
         if not self.token_start <= start <= end <= self.token_end:
             raise SpanEvalError(f"the sub-token {short_repr(written)} does not lie within the token above it.")
         edges, origin = _utf16_edges(self.token), self.length - len(self.token)
-        return origin + bisect_left(edges, start - self.token_start), origin + bisect_left(
-            edges, end - self.token_start
-        )
+        first, stop = (bisect_left(edges, at - self.token_start) for at in (start, end))
+        return origin + first, origin + stop
 
     def _add_cells(self, cells: list[str], unit: str, start: int, end: int, line: int) -> None:
         # Relation layers come last, and some writers leave out their empty cells.

@@ -5,7 +5,7 @@ import unicodedata
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -106,9 +106,8 @@ class Writer(ABC):
 
     def _own_places(self, record: Record) -> list[tuple[int, int]]:
         tokens = record.get("tokens") or []
-        if not all(token == " " or (token and token == token.strip(" ")) for token in tokens) or re.search(
-            "[\t\r\n]", record["text"] if tokens else ""
-        ):
+        are_plain = all(token == " " or (token and token == token.strip(" ")) for token in tokens)
+        if not are_plain or (tokens and re.search("[\t\r\n]", record["text"])):
             self.losses["documents with empty tokens, or tabs or line ends in them (they are split anew)"] += 1
             return []
         return [(start, after - 1) for start, after in pairwise(accumulate((len(t) + 1 for t in tokens), initial=0))]
@@ -150,9 +149,5 @@ def save_json_array(items: Iterable[Any], path: Path) -> None:
 
 
 def _split(record: Record, token: re.Pattern[str]) -> list[tuple[int, int]]:
-    def places() -> Iterator[tuple[int, int]]:
-        edges = sorted({0, len(record["text"]), *(edge for span in record["spans"] for edge in bounds(span))})
-        for start, end in pairwise(edges):
-            yield from (match.span() for match in token.finditer(record["text"], start, end))
-
-    return list(places())
+    edges = sorted({0, len(record["text"]), *(edge for span in record["spans"] for edge in bounds(span))})
+    return [match.span() for start, end in pairwise(edges) for match in token.finditer(record["text"], start, end)]

@@ -19,8 +19,7 @@ _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
 
 def opening(given: Input) -> str:
     """The first file from its root element on, as far as is needed to tell its format. Of UTF-16 too."""
-    head = given.first_bytes.decode("ascii", "ignore").replace("\0", "")
-    return _PROLOG.sub("", head, count=1)
+    return _PROLOG.sub("", given.first_file.binary.first_ascii, count=1)
 
 
 def checked_xml(file: TextFile) -> bytes:

@@ -260,7 +260,7 @@ def _with_roles(layout: Layout, columns: Sequence[Sequence[str]], names: list[st
     sentence = named("id") or headed(SENTENCE_NAMES) or ([0] if _numbers_sentences(columns) else [])
     indexed = layout.width > 2 and 0 not in sentence and all(_INDEX.fullmatch(value) for value in set(columns[0]))
     # A sentence's id may start anew in each document. Other columns, such as the sentence's text, say nothing more.
-    sentence = sentence[:1] + [column for column in headed(FIELD_NAMES["id"][1:3]) if column in sentence[1:]]
+    sentence = sentence[:1] + [column for column in headed(("doc_id", "document_id")) if column in sentence[1:]]
     others = [own for own in range(1 if indexed else 0, layout.width) if own not in {*tags, *tagged, *sentence}]
     token = next(iter(named("tokens") or headed(FIELD_NAMES["tokens"]) or others), None)
     unread = {*range(1 if indexed else 0, layout.width)} - {*tags, token, *sentence}

@@ -139,11 +139,8 @@ def holds_tags(values: Sequence[str], is_first: bool) -> bool:
 
 def _holds_sparse_tags(values: Sequence[str]) -> bool:
     """Whether a column has _, -, nothing or one other word outside entities, and tags with markers in them."""
-    marked = {value for value, n in Counter(values).items() if 2 * n < len(values) or has_marker(value)} - {
-        "_",
-        "-",
-        "",
-    }
+    marked = {value for value, n in Counter(values).items() if 2 * n < len(values) or has_marker(value)}
+    marked -= {"_", "-", ""}
     return bool(marked) and all(_type_of(value) not in (None, UNTYPED) for value in marked)
 
 

@@ -43,10 +43,12 @@ class ColumnsWriter(Writer):
             file.writelines(self._lines())
 
     def _lines(self) -> Iterator[str]:
-        article = None
+        last_article = None
         for record in self.records:
-            if article != (article := record.get("columns", {}).get("article")):
+            article = record.get("columns", {}).get("article")
+            if article != last_article:
                 yield "-DOCSTART-\tO\n\n"
+            last_article = article
             if "id" in record:
                 yield f"# sent_id = {record['id']}\n"
             tags = self._tags(record)

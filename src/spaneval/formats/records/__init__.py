@@ -87,7 +87,7 @@ def _settled(
     marked = _marked_field(_fields(sample), options)
     if marked:
         shape = SHAPES["marked"]
-        options = replace(options, fields={role: own for role, own in options.named.items() if role != "spans"})
+        options = options.without_field("spans")
     by_role = {role: [*shape.names.get(role, ()), *usual] for role, usual in FIELD_NAMES.items()} | options.named
     by_role["markup"] = marked or list(MARKED_FIELDS)
     names = FieldNames(by_role, in_file=True)
@@ -95,7 +95,7 @@ def _settled(
         sample, records = sampled(with_split_sentences(records, keys, names, bool(options.label_names)))
     elif shape is PLAIN and are_token_rows(_fields(sample), names):
         sample, records = sampled(grouped_tokens(records, names, options.named))
-        options = replace(options, fields={role: own for role, own in options.named.items() if role != "id"})
+        options = options.without_field("id")
     elif shape is PLAIN and lack_a_field_of_spans(_fields(sample), names, options):
         sample, records = sampled((path, line, with_field_of_spans(own)) for path, line, own in records)
     are_rows = are_span_rows(sample, names)
@@ -132,11 +132,9 @@ def _of_chosen_annotator(
     keys, names = set(chain.from_iterable(_fields(sample))), context.names
     people, tasks = found(names["annotator"], keys), found([*names["id"], *names["text"]], keys)
     options.refuse_unusable(path, FIELD_NAMES, has_annotators=bool(people))
-    return (
-        sampled(of_one_annotator(records, options.annotator, people, tasks, context.skipped))
-        if people
-        else (sample, records)
-    )
+    if not people:
+        return sample, records
+    return sampled(of_one_annotator(records, options.annotator, people, tasks, context.skipped))
 
 
 def _fields(records: list[Record]) -> list[dict[str, Any]]:

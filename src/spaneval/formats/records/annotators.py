@@ -32,10 +32,10 @@ def of_one_annotator(
     person_of: dict[str, str] = {}
     people: set[str] = set()
     for path, line, record in records:
-        own = aliases(first_set(record, tuple(person_keys)))
+        own = aliases(first_set(record, person_keys))
         people.update(own[:1] if annotator == NOBODY else own)
         if annotator is None and own:
-            task = first_set(record, tuple(task_keys))
+            task = first_set(record, task_keys)
             if task is not None and person_of.setdefault(str(task), own[0]) != own[0]:
                 raise file_error(
                     path,

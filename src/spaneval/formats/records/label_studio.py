@@ -54,7 +54,7 @@ def _task_fields(task: Fields, context: Context) -> Fields:
     data, names = task["data"], context.names
     # A task's number differs from one project to the next, so `fields` can name an id in its data.
     is_named = len(names["id"]) == 1
-    task_id = first_set(data, tuple(found(names["id"], data))) if is_named else task.get("id")
+    task_id = first_set(data, found(names["id"], data)) if is_named else task.get("id")
     text = only_text(data, names)
     others = {key: value for key, value in plain_fields(data).items() if value is not text}
     return {key: others[key] for key in others if not found(names["annotator"], [key])} | {"id": task_id, "text": text}

@@ -2,14 +2,23 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from spaneval.core.exceptions import SpanEvalError, file_error, located, short_repr
-from spaneval.core.field_names import PART_IDS, SENTENCE_IDS, FieldNames, as_offsets, first_set, folded, found, side_of
+from spaneval.core.field_names import (
+    PART_IDS,
+    SENTENCE_IDS,
+    FieldNames,
+    Keys,
+    as_offsets,
+    first_set,
+    folded,
+    found,
+    side_of,
+)
 from spaneval.formats.options import no_such_field
 from spaneval.formats.records.annotators import Record
 
-Keys: TypeAlias = dict[str, tuple[str, ...]]  # the columns that are there for each role
 LINES_KEY = "\0lines"  # no file has such a field
 _ID_NAME = re.compile(r"[\W_](?i:id)$|[a-z]I[dD]$")
 _SAVED_AS_FLOAT = re.compile(r"\d+\.0")
@@ -26,7 +35,7 @@ def grouped(records: Iterable[Record], names: FieldNames, named: Mapping[str, Se
     """Documents in order of their first rows. A row with no start, end or label stands for one without spans."""
     rows = list(records)
     present = list(dict.fromkeys(key for _, _, row in rows for key in row))
-    keys = {role: tuple(found(names[role], present)) for role in names.by_role}
+    keys = {role: found(names[role], present) for role in names.by_role}
     text = next((key for key in keys["text"] if _holds_whole_texts(rows, key, keys)), None)
     with located(file=rows[0][0], line=rows[0][1]):
         ids = _named_ids(named["id"], present) if "id" in named else _usual_id(rows, keys, present, text)
