@@ -165,6 +165,13 @@ def test_the_leaks_command_prints_both_tables(tmp_path):
     assert (len(found["leaks"]), found["protection"][0]["share"]) == (9, 0.6)
 
 
+def test_the_leaks_command_holds_each_mask_to_the_cutoff_of_its_type(tmp_path):
+    masks = [{"label": "PER", "start": 0, "end": 4, "score": 0.3}, {"label": "X", "start": 12, "end": 17, "score": 0.3}]
+    paths = files(tmp_path, gold=[[("PER", 0, 4), ("PER", 12, 17)]], run=[masks])
+    done = CliRunner().invoke(main, ["leaks", *paths, "--min-score", "0.5,PER=0.1", "--json"])
+    assert [leak["visible"] for leak in json.loads(done.stdout)["leaks"]] == ["Smith"]
+
+
 GOLD = [[("PER", 0, 4), ("LOC", 12, 17)]] * 100
 LAST, LEAKIER = [[*own, ("PER", 5, 11)] for own in GOLD], [GOLD[0][:1]] * 20 + GOLD[20:]
 

@@ -1,6 +1,7 @@
 """`spaneval leaks`."""
 
 import json
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -61,6 +62,9 @@ def command(
     """
     check_open_share("confidence", confidence)
     true, masks = reading.pair(gold, pred)
+    if isinstance(cutoffs := options.get("min_score"), dict):
+        # The masks are held to their own types' cut-offs as they lose those types, so "*" must not apply to them again.
+        options = options | {"min_score": cutoffs | {NO_TYPE: -math.inf}}
     results = evaluate(true, _without_types(masks, reading), **options)
     redaction = Redaction(results.scored, ignore="punctuation" if ignore_punctuation else None)
     if not as_json and format != "csv":
