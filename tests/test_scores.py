@@ -90,6 +90,19 @@ def test_a_mistyped_type_is_pointed_out(options):
         spaneval.evaluate([("PER", 0, 1)], [("MISC", 2, 3)], **options)
 
 
+def test_a_cutoff_for_a_type_that_is_renamed_is_pointed_out():
+    sides, renamed = ([("PER", 0, 3)], [{"label": "NAME", "start": 0, "end": 3, "score": 0.3}]), {"NAME": "PER"}
+    with pytest.warns(SpanEvalWarning, match="`min_score` names the type 'NAME', which `label_map` renames"):
+        spaneval.evaluate(*sides, label_map=renamed, min_score={"NAME": 0.9})
+    assert spaneval.evaluate(*sides, label_map=renamed, min_score={"PER": 0.9}).metrics().actual == 0
+
+
+@pytest.mark.parametrize("name", ["minimum_overlap_0_1", "partial_0_01"])
+def test_an_underscore_is_no_decimal_point(results, name):
+    with pytest.raises(SpanEvalError, match="there is no strategy"):
+        results.metrics(name)
+
+
 def test_a_filter_that_leaves_nothing_is_pointed_out():
     with pytest.warns(SpanEvalWarning, match="leaves nothing"):
         spaneval.evaluate(TRUE, PRED, ignore_all_types_but=["Disease"])

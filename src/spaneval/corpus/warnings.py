@@ -161,13 +161,8 @@ def _has_shuffled_types(stats: CorpusStats) -> bool:
 
 def unknown_names(stats: CorpusStats, options: Options) -> Iterator[str]:
     """Signs of a mistyped filter or label map."""
-    for name in (
-        sorted(set(options.min_score) - {*stats.given_types, *stats.true_types})
-        if isinstance(options.min_score, dict)
-        else ()
-    ):
-        if meant := closest(name, stats.pred_types.keys() - options.min_score.keys()):
-            yield f"`min_score` names the type {name!r}, which neither side has. Did you mean {meant!r}?"
+    if isinstance(options.min_score, dict):
+        yield from _unused_cutoffs(set(options.min_score), stats, options.label_map or {})
     if not (options.label_map or options.true_label_map or options.ignore_types or options.ignore_all_types_but):
         return
     renamed = [*(options.label_map or {}).items(), *(options.true_label_map or {}).items()]
@@ -179,6 +174,15 @@ def unknown_names(stats: CorpusStats, options: Options) -> Iterator[str]:
             return
     if options.ignore_all_types_but and stats.given_types and not (stats.true_types or stats.pred_types):
         yield f"the filter leaves nothing to score. The types present are {sorted(stats.given_types)}."
+
+
+def _unused_cutoffs(named: set[str], stats: CorpusStats, label_map: Mapping[str, str | None]) -> Iterator[str]:
+    present = {*stats.given_types, *stats.true_types}
+    for name in sorted(named - set(label_map.values())):
+        if (new := label_map.get(name)) and new not in named:
+            yield f"`min_score` names the type {name!r}, which `label_map` renames first. Name {new!r} in its place."
+        elif name not in present and (meant := closest(name, stats.pred_types.keys() - named)):
+            yield f"`min_score` names the type {name!r}, which neither side has. Did you mean {meant!r}?"
 
 
 def long_predictions_warning(strategy_name: str, counts: Floats) -> str | None:

@@ -46,7 +46,7 @@ NAMED: dict[str, Strategy] = {
         TextCoverage(require_type_match=True),
     )
 }
-_NUMBER = r"\d*\.?\d+"
+_NUMBER = r"(?!0\d)\d*\.?\d+"  # not 01, which is what is left of 0_1
 _PARTIAL = rf"partial({_NUMBER})"
 _MINIMUM_OVERLAP = rf"minimumoverlap({_NUMBER})(pred|jaccard)?(exclusive)?(?:score({_NUMBER}))?(typed)?"
 _OVERLAPS = {None: TrueEntityOverlap(), "pred": PredEntityOverlap(), "jaccard": JaccardOverlap()}
