@@ -44,10 +44,9 @@ def slips(stats: CorpusStats, options: Options) -> Iterator[tuple[str, str]]:
     for rule in _rules_for(options):
         if rule.subject not in heard and (message := rule.explain(stats, options)):
             heard.add(rule.subject)
-            yield (
-                rule.subject,
-                f"{message} These figures leave `require` out." if options.require and "F1" in message else message,
-            )
+            if options.require and "F1" in message:
+                message += " These figures leave `require` out."
+            yield rule.subject, message
 
 
 def _rules_for(options: Options) -> list[Rule]:

@@ -19,6 +19,8 @@ from spaneval.corpus.statistics import CorpusStats
 Evidence: TypeAlias = Mapping[str, tuple[int, ...]]
 Row: TypeAlias = tuple[int, int, int, int]  # document, start, end, type
 
+# A cure that moves every span loses all that are right, so it can help only where fewer than this share are.
+FEW_RIGHT = 1 / 3
 SAMPLE_SIZE = 32
 # Multiples of the golden ratio spread a sample evenly, and follow no period in the data.
 _SPREAD = np.sort(np.arange(SAMPLE_SIZE) * 0.6180339887 % 1)
@@ -33,7 +35,7 @@ class Batch:
     pairs: Pairs
     stats: CorpusStats
     options: Options
-    is_by_position: bool  # and no texts or tokens vouch for the order
+    is_blind: bool  # the order of the documents is all that pairs them
 
     def spans(self, side: str) -> Spans:
         return self.pairs.true if side == GOLD else self.pairs.pred
@@ -115,6 +117,11 @@ def f1_change(before: float, after: float, strategy: str = "strict", hedge: str 
     """The end of a message. `hedge` is "about " or "at least " where the figure is not exact."""
     digits = next((digits for digits in (2, 3) if f"{after:.{digits}f}" != f"{before:.{digits}f}"), 4)
     return f"{strategy} F1 would be {hedge}{after:.{digits}f}, not {before:.{digits}f}."
+
+
+def f1_with(correct: int, stats: CorpusStats, hedge: str = "") -> str:
+    """The same, for a cure that keeps every span and makes this many predictions correct."""
+    return f1_change(f1(stats.correct, stats.n_spans), f1(correct, stats.n_spans), hedge=hedge)
 
 
 def f1(correct: int, n_spans: int) -> float:

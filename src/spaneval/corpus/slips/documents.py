@@ -8,10 +8,11 @@ from spaneval.core.exceptions import GOLD, PREDICTIONS, for_side
 from spaneval.core.spans import Spans
 from spaneval.corpus.options import Options
 from spaneval.corpus.realignment import moved_onto
-from spaneval.corpus.slips.batch import Batch, Evidence, explains_most, f1, f1_change, is_ragged, n_shared, rows_of
+from spaneval.corpus.slips.batch import FEW_RIGHT, Batch, Evidence, explains_most, f1_with, is_ragged, n_shared, rows_of
 from spaneval.corpus.statistics import CorpusStats
 
 ORDER_CURE = "Put both sides in one order, or give both of them ids."
+MOST_RIGHT = 0.6  # with this share of the spans matched, the order is not in doubt
 MIN_RECALL_CHANGE = 0.02  # below this, the sides may as well be swapped
 UNSPACED = "\u0e00"  # from Thai on, most scripts let a name end between two letters
 MANY = 20  # spans on each side, before a run is said not to fit at all
@@ -19,9 +20,9 @@ MANY = 20  # spans on each side, before a run is said not to fit at all
 
 def measure_order(batch: Batch) -> Evidence:
     """The predictions in documents that equal some true document, and as many as chance alone would give."""
-    if not batch.is_by_position:
+    if not batch.is_blind:
         return {}
-    if batch.share_matched >= 0.6 or batch.stats.n_docs < 2:
+    if batch.share_matched >= MOST_RIGHT or batch.stats.n_docs < 2:
         return {"order": (batch.stats.n_spans, batch.stats.correct, 0)}
     true, pred = batch.pairs.true, batch.pairs.pred
     # Short documents coincide by chance, and just as often when each prediction is moved along a little.
@@ -37,7 +38,7 @@ def explain_order(stats: CorpusStats, options: Options) -> str | None:
     beats_chance = is_perfect or gain >= 3 * by_chance + 5
     if not (judged and beats_chance and explains_most(stats.correct, found, stats.n_spans)):
         return None
-    change = f1_change(f1(stats.correct, stats.n_spans), f1(found, stats.n_spans), hedge="at least ")
+    change = f1_with(found, stats, hedge="at least ")
     return f"the documents seem to be in another order. Paired with their equals in the gold, {change} {ORDER_CURE}"
 
 
@@ -46,7 +47,7 @@ def measure_strays(batch: Batch) -> Evidence:
 
     This shows the order of a weak run, which has few documents that are wholly right.
     """
-    if not batch.is_by_position or batch.stats.n_docs < 2 or batch.share_matched >= 0.6:
+    if not batch.is_blind or batch.stats.n_docs < 2 or batch.share_matched >= MOST_RIGHT:
         return {}
     strays, *beside = (_in_other_documents(batch.pairs.true, batch.pairs.pred, shift) for shift in (0, -1, 1))
     return {"strays": (strays, sum(beside))}
@@ -57,7 +58,7 @@ def explain_strays(stats: CorpusStats, options: Options) -> str | None:
     gain = strays - beside // 2
     if gain < MANY + 4 * beside**0.5 or gain < stats.correct / 2:
         return None
-    change = f1_change(f1(stats.correct, stats.n_spans), f1(stats.correct + gain, stats.n_spans), hedge="at least ")
+    change = f1_with(stats.correct + gain, stats, hedge="at least ")
     return (
         f"the documents seem to be in another order: {strays:,} predictions equal a true entity of another document. "
         f"In the right one, {change} {ORDER_CURE}"
@@ -101,7 +102,7 @@ def _fingerprints(spans: Spans, shift: int) -> tuple[Ints, Ints]:
 def measure_misfit(batch: Batch) -> Evidence:
     """Of a sample of each side's unmatched spans, how many are ragged. Tags and mentions cannot miss their words."""
     is_excused = batch.pred.settings.keys() & {"repair", "occurrences"} or DOUBT in batch.pred.notes
-    if batch.share_matched >= 1 / 3 or is_excused:
+    if batch.share_matched >= FEW_RIGHT or is_excused:
         return {}
     pairs, texts = batch.pairs, batch.pairs.texts
     evidence: dict[str, tuple[int, ...]] = {"touched": (len(np.unique(pairs.true_index[pairs.same_type])),)}
@@ -174,9 +175,8 @@ def explain_own_texts(stats: CorpusStats, options: Options) -> str | None:
     for name, (gain, *_) in stats.evidence.items():
         if name.startswith("text ") and gain > 0:
             key = name.removeprefix("text ")
-            change = f1_change(f1(stats.correct, stats.n_spans), f1(stats.correct + gain, stats.n_spans))
             return (
                 f"the predictions seem to count in {key!r}, and the gold is read as its tokens joined by spaces. "
-                f"With {for_side(GOLD, fields={'text': key})}, {change}"
+                f"With {for_side(GOLD, fields={'text': key})}, {f1_with(stats.correct + gain, stats)}"
             )
     return None

@@ -7,13 +7,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from spaneval.adapters.options import OFFSETS
 from spaneval.adapters.tags.decoder import UNTYPED
 from spaneval.core.entity import NO_TYPE
 from spaneval.core.exceptions import GOLD, PREDICTIONS, name_repr
 from spaneval.core.pairs import join
-from spaneval.corpus.options import RELATIONS, Options
-from spaneval.corpus.slips.batch import Batch, Evidence, correct_pairs, f1, f1_change
+from spaneval.corpus.options import Options
+from spaneval.corpus.slips.batch import Batch, Evidence, correct_pairs, f1, f1_change, f1_with
 from spaneval.corpus.statistics import CorpusStats
 
 _NO_ENTITY = (
@@ -117,7 +116,7 @@ def explain_case(stats: CorpusStats, options: Options) -> str | None:
         "true_label_map": _extended(options.true_label_map, usual, stats.true_types),
     }
     cure = " and ".join(f"`{option}={renamed!r}`" for option, renamed in maps.items() if renamed)
-    change = f1_change(f1(stats.correct, stats.n_spans), f1(stats.correct + gain, stats.n_spans))
+    change = f1_with(stats.correct + gain, stats)
     odd = next(iter(usual))
     return f"some types differ only in letter case, such as {odd!r} and {usual[odd]!r}. With {cure}, {change}"
 
@@ -148,9 +147,8 @@ def measure_dropped(batch: Batch) -> Evidence:
         for name, count in documents.spans.type_counts().items()
         if renamed.get(name, name) not in (*only, NO_TYPE, None)
     }
-    if options.match_on == OFFSETS and options.target != RELATIONS:
-        under_any = join(batch.pairs.true, batch.pred.spans)
-        evidence["under any type"] = (len(np.unique(under_any.true_index[under_any.shared == under_any.true_length])),)
+    under_any = join(batch.pairs.true, batch.pred.spans)
+    evidence["under any type"] = (len(np.unique(under_any.true_index[under_any.shared == under_any.true_length])),)
     return evidence
 
 

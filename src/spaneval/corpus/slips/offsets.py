@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,20 @@ from spaneval.adapters.offsets import NO_PLACE, in_code_points, words_of
 from spaneval.core.exceptions import GOLD, PREDICTIONS, for_side
 from spaneval.core.spans import PIECE
 from spaneval.corpus.options import Options
-from spaneval.corpus.slips.batch import Batch, Evidence, Row, explains_most, f1, f1_change, n_shared, rows_in, rows_of
+from spaneval.corpus.slips.batch import (
+    FEW_RIGHT,
+    Batch,
+    Evidence,
+    Row,
+    explains_most,
+    f1,
+    f1_change,
+    n_shared,
+    rows_in,
+    rows_of,
+)
 from spaneval.corpus.statistics import CorpusStats
 
-# A cure that moves every span loses all that are right, so it can help only where fewer than this share are.
-FEW_RIGHT = 1 / 3
 MIN_SAMPLE_SHARE = 1 / 16  # of the sample that a cure must match before it is tried on all the spans
 
 
@@ -25,7 +34,7 @@ class Slip(NamedTuple):
 
     cause: str
     inclusive_end: bool = False
-    shift: Any = 0
+    shift: int | tuple[int, int] = 0
     trim: bool = False
     offset_unit: str = ""
     tokens: int = 0
