@@ -69,6 +69,7 @@ class Corpus:
         true, pred, aligned = self.pairs.true, self.pairs.pred, self.aligned
         unread = self.pred.unread - self.true.unread
         near = self.nearly_placed.entities(self.true.texts) if LISTED_AS in self.pred.spans.columns else []
+        first_near = (near[0].attributes["listed_as"], str(near[0].original_text)) if near else None
         same_bounds = int(np.count_nonzero(self.pairs.same_bounds))
         stats = CorpusStats(
             n_docs=true.n_docs,
@@ -93,9 +94,7 @@ class Corpus:
             without_value=(self.without_value[0], self.without_value[1]),
             attributes=self._attribute_counts(),
             nearly_placed=len(near),
-            first_nearly_placed=(near[0].attributes["listed_as"], str(near[0].original_text))
-            if near and self.options.show_text
-            else None,
+            first_nearly_placed=first_near if self.options.show_text else None,
         )
         batch = Batch(self.true, self.pred, self.pairs, stats, self.options, aligned.is_blind)
         stats.evidence = evidence_of(batch)

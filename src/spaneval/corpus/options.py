@@ -130,9 +130,8 @@ class Options(InputOptions):
     @property
     def keywords(self) -> dict[str, Any]:
         """The options that are set, as plain keyword arguments."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)} | {
-            "labels": self.label_names or None
-        }
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values["labels"] = self.label_names or None
         return {field.name: values[field.name] for field in fields(self) if values[field.name] != field.default}
 
     def scored_name(self, name: str, label_map: Mapping[str, str | None] | None) -> str | None:
@@ -165,39 +164,30 @@ class Options(InputOptions):
     @cached_property
     def settings(self) -> dict[str, str]:
         """The options that move a score, for the signature."""
-        maps = {"label_map": self.label_map, "true_label_map": self.true_label_map}
         parts = {
             "matching": self.matching,
             "ignore": ",".join(sorted(self.ignore_types or ())),
             "only": ",".join(sorted(self.ignore_all_types_but or ())),
-            **{
-                name: ",".join(f"{a}={b or ''}" for a, b in sorted((pairs or {}).items()))
-                for name, pairs in maps.items()
-            },
+            "label_map": _map_setting(self.label_map),
+            "true_label_map": _map_setting(self.true_label_map),
             "outside": ",".join(self.decoding.outside),
             "pair_by": self.pair_by,
             "documents": "common" if self.common_only else None,
-            "min_score": ",".join(f"{name}={own}" for name, own in self.min_score.items())
-            if isinstance(self.min_score, dict)
-            else None
-            if self.min_score is None
-            else str(self.min_score),
+            "min_score": None if self.min_score is None else _cutoffs_setting(self.min_score),
             "target": None if self.target == ENTITIES else self.target,
             "symmetric": ",".join(sorted(self.symmetric or ())),
             "require": ",".join(self.require or ()),
             "match_on": None if self.match_on == OFFSETS else self.match_on,
-            "normalize": None
-            if self.normalize == DEFAULT
-            else (self.normalize and _function_name(self.normalize)) or "none",
+            "normalize": None if self.normalize == DEFAULT else _normalize_setting(self.normalize),
             "repeats": "counted" if self.count_repeats else None,
         }
         return {name: value for name, value in parts.items() if value}
 
 
 def _names(option: str, names: Any, kind: str) -> frozenset[str]:
-    listed = (
-        [] if names is None else [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
-    )
+    if names is None:
+        return frozenset()
+    listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
     if not all(isinstance(name, str) for name in listed):
         raise SpanEvalError(f"{option}={name_repr(names)} must be a list of {kind} names.")
     return frozenset(name.strip() for name in listed)
@@ -213,8 +203,18 @@ def _checked_cutoffs(given: Any) -> float | dict[str, float]:
     return {name: float(by_type[name]) for name in sorted(by_type)} if hasattr(given, "items") else float(given)
 
 
-def _function_name(function: Any) -> str:
-    """Lambdas all have one name, so their code has to tell them apart."""
+def _map_setting(label_map: Mapping[str, str | None] | None) -> str:
+    return ",".join(f"{old}={new or ''}" for old, new in sorted((label_map or {}).items()))
+
+
+def _cutoffs_setting(cutoffs: float | dict[str, float]) -> str:
+    return ",".join(f"{name}={own}" for name, own in cutoffs.items()) if isinstance(cutoffs, dict) else str(cutoffs)
+
+
+def _normalize_setting(function: Any) -> str:
+    """A function's name. Lambdas all have the same one, so their code has to tell them apart."""
+    if function is None:
+        return "none"
     name = getattr(function, "__qualname__", type(function).__name__).rpartition("<locals>.")[2]
     if name != "<lambda>":
         return name

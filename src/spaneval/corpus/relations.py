@@ -12,7 +12,7 @@ from spaneval.adapters.documents import OUTPUT, Documents
 from spaneval.adapters.options import OFFSETS
 from spaneval.adapters.raw_spans import RawSpans, links_of
 from spaneval.adapters.relations import Relations
-from spaneval.core.arrays import Ints, Mask, bounds_of, combined, index_in, ranges_of
+from spaneval.core.arrays import Ints, bounds_of, combined, index_in, ranges_of
 from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
 from spaneval.core.pairs import join
 from spaneval.core.relations import ANY_TYPE, RelationPairs, join_relations
@@ -34,7 +34,7 @@ from spaneval.corpus.values import SIDES, numbered, valued, with_required, with_
 
 ENTITY = "entity"  # the column that numbers a side's entities, so that relations find them after sorting and filters
 NO_ENTITY = -1
-MANY = 20
+MANY = 20  # arguments, before it is odd that none of them is a listed entity
 
 
 @dataclass
@@ -75,7 +75,7 @@ def _side(
     documents: Documents, texts: Sequence[str] | None, label_map: Mapping[str, Any] | None, options: Options
 ) -> _Side:
     spans, listed = documents.spans, documents.relations
-    entities = spans.with_columns(**{ENTITY: np.arange(len(spans), dtype=float)})
+    entities, bare = spans.with_columns(**{ENTITY: np.arange(len(spans), dtype=float)}), Spans.empty(len(documents))
     if listed is None:
         nothing = spans.doc[:0]
         relations = Spans.empty(len(documents)).with_columns(head=nothing, tail=nothing, symmetric=nothing > 0)
@@ -93,7 +93,7 @@ def _side(
     (relations,) = with_shared_types([relations], [options.scored_names(relations, label_map)])
     if options.match_on != OFFSETS:
         entities = valued(entities, texts, options).spans
-    return _Side(merged([entities, bare]) if listed and len(bare) else entities, relations)
+    return _Side(merged([entities, bare]) if len(bare) else entities, relations)
 
 
 def _resolved(listed: Relations, spans: Spans, options: Options, is_output: bool) -> tuple[Spans, Spans]:
@@ -114,8 +114,8 @@ def _resolved(listed: Relations, spans: Spans, options: Options, is_output: bool
     elif options.match_on == OFFSETS and len(missing) == len(ends) >= MANY:
         warn("no argument of any predicted relation is a listed entity. To score strings, set `match_on='text'`.")
 
-    values = [[str(value)] for value in ends[missing].tolist()]
-    values = [list(links_of(value) or ()) for (value,) in values] if options.match_on == LINK else values
+    strings = map(str, ends[missing].tolist())
+    values = [(links_of(own) or ()) if options.match_on == LINK else (own,) for own in strings]
     origin = np.arange(len(missing)).repeat(list(map(len, values)))
     entity[missing], at = len(spans) + np.arange(len(missing)), doc[missing][origin]
     bare = Spans(spans.n_docs, at, at * 0, at * 0, at * 0, (ANY_TYPE,), {ENTITY: len(spans) + origin.astype(float)})
@@ -218,10 +218,8 @@ def _between(side: _Side, row_of: Ints, entities: Spans) -> tuple[Spans, int]:
             relations = relations.take(np.arange(len(relations)).repeat(np.diff(bounds)))
         relations = relations.with_columns(**{role: rows[chosen]})
     head, tail = relations.columns[HEAD], relations.columns[TAIL]
-    start, end = (
-        np.minimum(entities.start[head], entities.start[tail]),
-        np.maximum(entities.end[head], entities.end[tail]),
-    )
+    start = np.minimum(entities.start[head], entities.start[tail])
+    end = np.maximum(entities.end[head], entities.end[tail])
     if VALUE in entities.columns:
         relations = relations.with_columns(**{VALUE: entities.columns[VALUE][head]})
     return replace(relations, start=start, end=np.maximum(end, 1)), n_lacking
@@ -233,10 +231,10 @@ def _finished(sides: list[Spans], options: Options) -> list[Spans]:
     sides = [own.with_columns(symmetric=own.columns[SYMMETRIC] | is_named[own.type]) for own in sides]
     if options.match_on == OFFSETS or options.count_repeats:
         return sides
-    return [_as_set(own, own.columns[SYMMETRIC]) for own in sides]
+    return list(map(_as_set, sides))
 
 
-def _as_set(relations: Spans, is_symmetric: Mask) -> Spans:
+def _as_set(relations: Spans) -> Spans:
     head, tail = relations.columns[HEAD], relations.columns[TAIL]
-    turned = is_symmetric & (head > tail)
+    turned = relations.columns[SYMMETRIC] & (head > tail)
     return without_repeats(relations, np.where(turned, tail, head), np.where(turned, head, tail))

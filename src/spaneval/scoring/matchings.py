@@ -72,9 +72,8 @@ class Nervaluate(OneToOne):
     pairs_each_type_apart = True
 
     def match(self, pairs: Pairs, strategy: EntityCountStrategy) -> MatchResult:
-        return super().match(
-            pairs.take(100 * pairs.shared / pairs.true_length >= self.min_overlap_percentage), strategy
-        )
+        covers_enough = 100 * pairs.shared / pairs.true_length >= self.min_overlap_percentage
+        return super().match(pairs.take(covers_enough), strategy)
 
     def _choose(self, pairs: Pairs, credit: Floats, strategy: EntityCountStrategy) -> Mask:
         if self.optimal:

@@ -71,9 +71,8 @@ class Scorer:
         strategies = mixed.of_types(self.types)
         types_by_strategy: dict[Hashable, tuple[Strategy, Mask]] = {}
         for code, strategy in enumerate(strategies):
-            types_by_strategy.setdefault(_key(strategy), (strategy, np.zeros(len(self.types), dtype=bool)))[1][code] = (
-                True
-            )
+            _, types = types_by_strategy.setdefault(_key(strategy), (strategy, np.zeros(len(self.types), dtype=bool)))
+            types[code] = True
         rows = [
             entry._replace(amount=np.where(types[entry.row], entry.amount, 0))
             for strategy, types in types_by_strategy.values()
