@@ -270,3 +270,8 @@ def test_the_faiss_example(faiss_example, capsys):
 def test_banking77(faiss_example, data):
     table = faiss_example([data / "banking77/train.csv", data / "banking77/test.csv"])
     assert table.loc["all-MiniLM-L6-v2"].round(4).tolist() == [0.9205, 0.9220, 0.9205, 0.9203]
+
+
+def test_a_missing_hit_does_not_spoil_labels_that_are_numbers():
+    rows = pd.DataFrame({"ground_truth_label": [1, 2, 3, 4], "doc_label": [1, 2, 2, None]})
+    assert parse_metrics(["accuracy"])["accuracy"].evaluate(rows).value == 0.5

@@ -41,7 +41,7 @@ def as_labels(values: Iterable[Any]) -> list[str | None]:
 
 def as_corpus(rows: pd.DataFrame, texts: Sequence[str] | None = None) -> Corpus:
     """Each row as a document whose label is a span over its whole text. A row without a hit has no prediction."""
-    true, pred = as_labels(rows["ground_truth_label"]), as_labels(rows["doc_label"])
+    true, pred = (as_labels(map(_without_point, rows[name])) for name in ("ground_truth_label", "doc_label"))
     if None in true:
         raise SpanEvalError(f"row {true.index(None)} has no 'ground_truth_label'. Label it, or leave it out.")
     texts = [text or " " for text in texts or [""] * len(rows)]  # a span cannot be empty
@@ -50,6 +50,11 @@ def as_corpus(rows: pd.DataFrame, texts: Sequence[str] | None = None) -> Corpus:
         return [[(label, 0, len(text))] if label else [] for label, text in zip(labels, texts, strict=True)]
 
     return prepare(spans(true), spans(pred), texts, Options(), many=True)
+
+
+def _without_point(label: Any) -> Any:
+    """In a column that has a null, pandas has turned the label 2 into 2.0."""
+    return int(label) if isinstance(label, float) and label.is_integer() else label
 
 
 def _input_class(store: Any) -> Callable[[dict[str, list[str]]], Any]:
