@@ -56,10 +56,9 @@ def command(
         print_rows(columns, format, limit)
         return
     for _, name, kind, start, end, text, chose, others, context in list(zip(*columns.values(), strict=True))[:limit]:
-        lines = [
-            f"{name}{'' if start is None else f' at {start}:{end}'}  {kind}" + (f' "{shortened(text)}"' if text else "")
-        ]
-        lines.append(f"  chosen by {', '.join(chose)}; not by {', '.join(others)}")
+        place = "" if start is None else f" at {start}:{end}"
+        quote = f' "{shortened(text)}"' if text else ""
+        lines = [f"{name}{place}  {kind}{quote}", f"  chosen by {', '.join(chose)}; not by {', '.join(others)}"]
         lines += [f"  in {shortened(context, 400)}"] if context else []
         click.echo("\n".join([*map(for_terminal, lines), ""]))
     click.echo(found.render())

@@ -15,7 +15,7 @@ from spaneval.analysis.mistakes import Mistakes
 from spaneval.analysis.quoting import CONTEXT
 from spaneval.cli.help import Command
 from spaneval.cli.options import ONE_SIDE_HELP, comma_separated, input_options
-from spaneval.cli.output import Stream, check_not_input
+from spaneval.cli.output import ROWS_VERSION, Stream, check_not_input
 from spaneval.core.arrays import Ints
 from spaneval.core.exceptions import SpanEvalError, check_choice, name_repr, suggestion
 from spaneval.reading import Reading
@@ -24,7 +24,6 @@ from spaneval.reports.table import Table
 from spaneval.results import Results, evaluate
 from spaneval.support.files import check_kind, replacing
 
-FORMAT_VERSION = 1
 FORMAT_BY_SUFFIX = {".txt": "text", ".csv": "csv", ".jsonl": "jsonl"}
 KIND_NAMES = [name for name in (*KINDS, *DETAILS) if name]
 # How each output of this command begins. --output replaces no other file.
@@ -154,4 +153,4 @@ def _table_lines(table: Table, format: str) -> Iterator[str]:
         return
     keys = ["format_version", *(heading.lower() for heading in table.headings)]
     for row in table.rows:
-        yield json.dumps(dict(zip(keys, (FORMAT_VERSION, *row), strict=True)), ensure_ascii=False)
+        yield json.dumps(dict(zip(keys, (ROWS_VERSION, *row), strict=True)), ensure_ascii=False)

@@ -15,12 +15,12 @@ from spaneval.analysis.significance import METRICS, Resampling
 from spaneval.cli.help import Command
 from spaneval.cli.html import check_html, file_name, html_options, page_shows_text
 from spaneval.cli.options import Callback, input_options, pairs, strategy_option
-from spaneval.cli.output import check_not_input
+from spaneval.cli.output import UNMET, check_not_input
 from spaneval.comparison import FORMATS, Comparison, check_gate
 from spaneval.core.exceptions import SpanEvalError
 from spaneval.hf.cards import check_card, update_dataset_card
 from spaneval.reports.escaping import lines_for_terminal
-from spaneval.runs import RunComparison
+from spaneval.runs import RUN_OPTIONS, RunComparison
 
 
 class RecordedCommand(Command):
@@ -53,19 +53,16 @@ def leaderboard_options(command: Callable[..., Comparison | RunComparison]) -> C
     def reporting(
         options: dict[str, Any], strategies: Any, format: str, as_json: bool, card: str | None, **given: Any
     ) -> None:
-        own = {
-            name: given.pop(name)
-            for name in ("label_maps", "resamples", "permutations", "confidence", "seed", "metric", "baseline")
-        }
+        own = {name: given.pop(name) for name in ("label_maps", *RUN_OPTIONS)}
         is_gate, margin = given.pop("fail_if_worse"), given.pop("margin")
         if is_gate:
             check_gate(own["baseline"], margin, 2)
         elif margin:
             raise click.UsageError("--margin is for --fail-if-worse. Give that too.")
-        groups, no_groups = given.pop("groups"), given.pop("no_groups")
-        if groups is not None and no_groups:
-            raise click.UsageError("--groups and --no-groups contradict each other. Give one of them.")
-        own["groups"] = False if no_groups else groups
+        if given.pop("no_groups"):
+            if own["groups"] is not None:
+                raise click.UsageError("--groups and --no-groups contradict each other. Give one of them.")
+            own["groups"] = False
         html, max_documents = given.pop("html"), given.pop("max_documents")
         check_html(html, max_documents, _paths_among(given))
         title = f"Systems on {file_name(_only_gold(given))}" if html else ""
@@ -91,7 +88,7 @@ def leaderboard_options(command: Callable[..., Comparison | RunComparison]) -> C
                 raise click.UsageError("--fail-if-worse compares single runs on one data set. Give GOLD and the RUNs.")
             click.echo(lines_for_terminal(comparison.verdict(margin)), err=as_json or format != "text")
             if comparison.regressions(margin):
-                raise click.exceptions.Exit(1)
+                raise click.exceptions.Exit(UNMET)
 
     for flag in reversed(_FLAGS):
         reporting = flag(reporting)

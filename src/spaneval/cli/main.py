@@ -11,12 +11,11 @@ import click
 
 from spaneval._version import __version__
 from spaneval.cli.messages import HIDES_TEXT, with_advice, with_flags
-from spaneval.cli.output import Stream
+from spaneval.cli.output import FAILED, INTERRUPTED, Stream
 from spaneval.core.exceptions import SpanEvalError, SpanEvalWarning
 from spaneval.reports.escaping import for_terminal, lines_for_terminal
 
 COMMANDS = ("score", "errors", "diff", "leaks", "compare", "benchmark", "agree", "audit", "inspect", "convert")
-FAILED, INTERRUPTED = 2, 130  # 1 is kept for goals that are unmet
 
 
 class Commands(click.Group):

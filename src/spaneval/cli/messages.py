@@ -25,7 +25,7 @@ _OPTIONS = re.compile(f"(?P<options>{_OPTION}(?: and {_OPTION})*)(?P<for_side>{_
 
 def with_flags(message: str, command: click.Command) -> str:
     """For example, "`trim=True` for the gold" becomes "--gold-trim". An option that has no flag stays as it is."""
-    flags = {option.name: option.opts[0] for option in command.params if isinstance(option, click.Option)}
+    flags = _flags_of(command)
     # `format` is read()'s option in messages, since click itself checks the format of the output.
     flags["format"] = flags.get("input_format", "`format`")
 
@@ -40,7 +40,7 @@ def with_flags(message: str, command: click.Command) -> str:
 
 def with_advice(problem: SpanEvalError | SpanEvalWarning, command: click.Command) -> str:
     """`with_flags`, and for a problem of one side, that side's own flags, which leave the other side be."""
-    flags = {option.name: option.opts[0] for option in command.params if isinstance(option, click.Option)}
+    flags = _flags_of(command)
     message, prefix = str(problem), SIDE_PREFIXES.get(problem.read_as or getattr(problem, "side", None) or "")
 
     def for_this_side(option: re.Match[str]) -> str:
@@ -62,6 +62,10 @@ def with_advice(problem: SpanEvalError | SpanEvalWarning, command: click.Command
     if isinstance(problem, SpanEvalError) and problem.read_as and problem.file and problem.line:
         parts.append(f"To see the lines, run: spaneval inspect {shlex.quote(problem.file)}")
     return " ".join(parts)
+
+
+def _flags_of(command: click.Command) -> dict[str | None, str]:
+    return {option.name: option.opts[0] for option in command.params if isinstance(option, click.Option)}
 
 
 def _as_flag(option: re.Match[str], flag: str | None) -> str:

@@ -1,7 +1,7 @@
 """The flags that the commands share, and what they become in Python."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any, TypeAlias
 
@@ -66,10 +66,10 @@ def _shift(_context: click.Context, _option: click.Parameter, value: str | None)
     return numbers[0] if len(numbers) == 1 else numbers
 
 
-def _strategies(_context: click.Context, _option: click.Parameter, values: Sequence[str]) -> list[Strategy] | None:
+def _strategies(context: click.Context, option: click.Parameter, values: Sequence[str]) -> list[Strategy] | None:
     chosen: list[Any] = []
     by_type: dict[str, str] = {}
-    for item in comma_separated(_context, _option, values) or ():
+    for item in comma_separated(context, option, values) or ():
         entity_type, equals, name = map(str.strip, item.rpartition("="))
         if not equals:
             chosen.append(name)
@@ -266,7 +266,7 @@ format_option = click.option(
 )
 
 
-def _taken(given: dict[str, Any], names: Any, prefix: str = "") -> dict[str, Any]:
+def _taken(given: dict[str, Any], names: Iterable[str], prefix: str = "") -> dict[str, Any]:
     """Remove these options from `given`, and return those that were set."""
     values = {name: given.pop(prefix + name, None) for name in names}
     return {

@@ -1,4 +1,4 @@
-"""Where the commands' output goes: the standard streams, and files that must not be inputs."""
+"""Where the commands' output goes: the standard streams, the exit code, and files that must not be inputs."""
 
 import io
 import json
@@ -15,6 +15,7 @@ from spaneval.reports.escaping import lines_for_terminal
 from spaneval.reports.table import Table
 
 ROWS_VERSION = 1
+UNMET, FAILED, INTERRUPTED = 1, 2, 130  # exit codes. The first is only for a goal or a gate.
 
 
 class Stream(io.TextIOBase):

@@ -11,6 +11,7 @@ from spaneval.analysis.scored import Scored
 from spaneval.cli.help import Command
 from spaneval.cli.html import check_html, file_name, html_options, page_shows_text
 from spaneval.cli.options import ONE_SIDE_HELP, format_option, input_options, strategy_option
+from spaneval.cli.output import UNMET
 from spaneval.reading import Reading
 from spaneval.reports.escaping import lines_for_terminal
 from spaneval.reports.scores import data_table, goals_table, overview_table, ratio_text, strategy_table
@@ -21,7 +22,6 @@ from spaneval.strategies import Strategy
 from spaneval.streaming import streamed
 from spaneval.tally import Tally
 
-GOALS_UNMET = 1
 OVERVIEW = ("strict", "exact", "any_overlap")
 EPILOG = f"""{ONE_SIDE_HELP}
 
@@ -101,7 +101,7 @@ def command(
         click.echo(f"The goals are not met: the score is {ratio_text(score)}.", err=True)
         if isinstance(scores, Results):
             click.echo(lines_for_terminal(scores.feedback(goals)), err=True)
-        raise click.exceptions.Exit(GOALS_UNMET)
+        raise click.exceptions.Exit(UNMET)
 
 
 def _tables(
