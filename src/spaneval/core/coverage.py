@@ -53,6 +53,14 @@ def _inside(group: Ints, pieces: _Pieces, cover_group: Ints, cover: _Pieces, str
     return covered_before(pieces.end) - covered_before(pieces.start)
 
 
+def _kinds(true: Spans, pred: Spans) -> Ints:
+    """For the spans of both sides, a number that those of one document share where their required attributes agree."""
+    doc = np.append(true.doc, pred.doc)
+    if REQUIRED not in true.columns:
+        return doc
+    return combined(doc, np.append(true.columns[REQUIRED], pred.columns[REQUIRED]))
+
+
 def character_counts(true: Spans, pred: Spans, typed: bool) -> ItemCounts:
     """Count each character once overall or, when `typed`, each pair of type and character.
 
@@ -75,7 +83,7 @@ def character_counts(true: Spans, pred: Spans, typed: bool) -> ItemCounts:
         return _inside(ours.group, pieces, theirs.group, theirs.pieces, stride)
 
     doc, requires = np.append(true.doc, pred.doc), REQUIRED in true.columns
-    kind = combined(doc, np.append(true.columns[REQUIRED], pred.columns[REQUIRED])) if requires else doc
+    kind = _kinds(true, pred)
     by_document = grouped(doc)
     by_kind = grouped(kind) if requires else by_document
     by_type = grouped(np.unique(kind * len(true.types) + np.append(true.type, pred.type), return_inverse=True)[1])
@@ -106,17 +114,19 @@ def uncounted_characters(true: Spans, pred: Spans, typed: Mask) -> Ints:
     Say that PER's row requires it and LOC's does not. A predicted LOC on a true PER is then in neither row.
     """
     fragments, true, pred = pred.fragments, true.by_fragment(), pred.by_fragment()
-    stride = document_stride(true.n_docs, true, pred)
-    blind = ~typed[pred.type]
-    own = _pieces(pred.doc[blind], pred.start[blind], pred.end[blind], stride)
+    stride = document_stride(max(true.n_docs, len(true) + len(pred)), true, pred)
+    kind, start, end = _kinds(true, pred), np.append(true.start, pred.start), np.append(true.end, pred.end)
+    is_true, is_typed = np.arange(len(kind)) < len(true), typed[np.append(true.type, pred.type)]
+    blind, typed_pred = ~is_true & ~is_typed, ~is_true & is_typed
 
-    def covered_by(*parts: Spans) -> Ints:
-        doc, start, end = (np.concatenate([getattr(p, column) for p in parts]) for column in ("doc", "start", "end"))
-        return _inside(pred.doc[blind], own, doc, _pieces(doc, start, end, stride), stride)
+    def pieces(chosen: Mask) -> _Pieces:
+        return _pieces(kind[chosen], start[chosen], end[chosen], stride)
+
+    def covered_by(chosen: Mask) -> Ints:
+        return _inside(kind[blind], pieces(blind), kind[chosen], pieces(chosen), stride)
 
     uncounted = np.zeros(len(pred), dtype=np.int64)
-    typed_pred = pred.take(~blind)
-    uncounted[blind] = covered_by(typed_pred, true) - covered_by(typed_pred, true.take(~typed[true.type]))
+    uncounted[blind[len(true) :]] = covered_by(typed_pred | is_true) - covered_by(typed_pred | (is_true & ~is_typed))
     return fragments.summed(uncounted)
 
 
