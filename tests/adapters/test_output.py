@@ -415,3 +415,26 @@ def test_relations_that_follow_the_entities_do_not_replace_them():
 )
 def test_every_key_of_an_answer_is_read(answer, found):
     assert outcome(json.dumps(answer), "Apple sells no apple") == (found, "read")
+
+
+@pytest.mark.parametrize("text", ["Ann met Bo.", None])
+def test_several_calls_in_raw_text_are_one_answer(text):
+    calls = [{"name": "extract", "arguments": {"PER": [name]}} for name in ("Ann", "Bo")]
+    output = "\n".join(f"<tool_call>\n{json.dumps(call)}\n</tool_call>" for call in calls)
+    results = evaluate([{"PER": ["Ann", "Bo"]}], [output], texts=text and [text], match_on="text")
+    assert results.metrics("strict").f1 == 1
+
+
+@pytest.mark.parametrize("wrapped", ["{}", "<answer>{}</answer>", "<result>{}</result>"])
+def test_a_type_may_be_named_as_a_wrapper_is(wrapped):
+    output = wrapped.format("<test>Sodium</test> is <result>low</result>.")
+    assert outcome(output, "Sodium is low.") == ([("test", 0, 6), ("result", 10, 13)], "read")
+
+
+def test_a_wrapped_copy_without_marks_is_an_empty_answer():
+    assert outcome(f"Here: <text>{TEXT}</text>", TEXT)[0] == []
+
+
+@pytest.mark.parametrize("first", ["Oslo", "LOC"])
+def test_a_string_with_offsets_under_its_type(first):
+    assert outcome(json.dumps({"LOC": [[first, 18, 22]]})) == ([("LOC", 18, 22)], "read")

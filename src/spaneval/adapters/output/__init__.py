@@ -9,7 +9,7 @@ from spaneval.adapters.documents import READ, REPAIRED_OUTPUT, UNREADABLE
 from spaneval.adapters.markup import LETTER_TAGS, parse_markup, style_of
 from spaneval.adapters.mentions.records import Mention
 from spaneval.adapters.output.data import data_in, whole_json
-from spaneval.adapters.output.items import Answer, answer_of, as_one, unusable
+from spaneval.adapters.output.items import Answer, answer_of, as_one, is_call, unusable
 from spaneval.adapters.output.messages import content_of, without_wrapping
 from spaneval.adapters.text_alignment import shared_runs, tokens_of
 from spaneval.core.entity import LONE_SURROGATE
@@ -53,7 +53,7 @@ def _read_part(content: Any, text: str | None) -> tuple[Answer, str]:
     if len(content) > MAX_CHARACTERS:
         raise SpanEvalError(f"the output has {len(content):,} characters, past the limit of {MAX_CHARACTERS:,}.")
     if (value := whole_json(content)) is None:
-        content = without_wrapping(content)
+        content = without_wrapping(content, text)
         value = whole_json(content)
     if value is not None:
         return _or_fail(answer_of(value, text), content), READ
@@ -70,6 +70,8 @@ def _readings(content: str, text: str | None) -> Iterator[tuple[Answer, str]]:
     state = REPAIRED_OUTPUT if any(own.is_repaired for _, own in found) else READ
     if len(answers) > 1 and all(answer.is_one_item for answer, _ in answers):  # a line for each
         yield _or_fail(answer_of([own.value for _, own in answers], text), content), state
+    if len(answers) > 1 and all(is_call(own.value) for _, own in answers):  # as a message's calls are joined
+        yield as_one([answer for answer, _ in answers]), state
     if len(answers) > 1 and text is not None:  # a model may run on, with a text of its own and that one's entities
         answers = [pair for pair in answers if _is_about(pair[0], text)] or answers
         if _are_parts(parts := [answer for answer, _ in answers]):

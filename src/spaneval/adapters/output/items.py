@@ -41,7 +41,7 @@ def answer_of(value: Any, text: str | None) -> Answer | None:
         return None
     if _is_lone_pair(value, text):
         return Answer(list(_mentions(value, None, text)), [], is_one_item=True)
-    if value and all(map(_is_call, value)):
+    if value and all(map(is_call, value)):
         answers = [answer for call in value if (answer := answer_of(_arguments(call), text))]
         return as_one(answers) if answers else None
     mentions = [own for item in value if not is_relation(item) for own in _mentions(item, None, text)]
@@ -75,7 +75,7 @@ def unusable(item: Any, label: Any) -> Mention:
 
 
 def _of_object(record: dict[Any, Any], text: str | None) -> Answer | None:
-    if _is_call(record):
+    if is_call(record):
         return answer_of(_arguments(record), text)
     if is_relation(record):
         return Answer([], _relations([record], []), is_one_item=True)
@@ -154,6 +154,8 @@ def _mentions(item: Any, label: Any, text: str | None) -> Iterator[Mention]:
         is_turned = is_turned and (" " in item[1] or item[1] in str(text))
         numbers = dict(zip(("start", "end"), (own for own in item[2:] if type(own) is int), strict=False))
         yield _mention({"text": item[is_turned], "label": item[not is_turned], **numbers}, None, text)
+    elif label is not None and _is_quote_with_offsets(item, text):
+        yield _mention(dict(zip(("text", "start", "end"), item, strict=True)), label, text)
     elif (record := item if type(item) is dict else as_record(item, IN_MEMORY)) is None:
         yield unusable(item, label)
     elif (
@@ -166,6 +168,11 @@ def _mentions(item: Any, label: Any, text: str | None) -> Iterator[Mention]:
         yield from _by_label(record, text)
     else:
         yield _mention(record, label, text)
+
+
+def _is_quote_with_offsets(item: Any, text: str | None) -> bool:
+    """["Ann", 0, 3] looks like ["PER", 0, 3], so only the text can tell."""
+    return isinstance(item, list | tuple) and list(map(type, item)) == [str, int, int] and item[0] in (text or "")
 
 
 def _mention(record: dict[Any, Any], label: Any, text: str | None) -> Mention:
@@ -263,7 +270,7 @@ def _is_lone_pair(value: list[Any], text: str | None) -> bool:
     return list(map(type, value)) == [str, str] and value[1].isupper() and value[1] not in (text or "")
 
 
-def _is_call(value: Any) -> bool:
+def is_call(value: Any) -> bool:
     return isinstance(value, dict) and "name" in value and ("arguments" in value or "parameters" in value)
 
 

@@ -8,7 +8,8 @@ from spaneval.core.exceptions import SpanEvalError, short_repr
 
 _THOUGHT = "think|thinking|reasoning|thought"
 _THOUGHT_ENDS, _THOUGHT_BEGINS = (re.compile(rf"<{slash}(?:{_THOUGHT})>", re.IGNORECASE) for slash in ("/", ""))
-_WRAPPING = re.compile(r"</?(?:answer|output|result|response|json|entities|text|tool_call|s)>|<\|\w{1,30}\|>")
+_WRAPPER = "answer|output|result|response|json|entities|text|tool_call|s"
+_WRAPPING = re.compile(rf"<(?P<tag>{_WRAPPER})>(?P<inside>[^<]++)</(?P=tag)>|</?(?:{_WRAPPER})>|<\|\w{{1,30}}\|>")
 
 
 def is_output(row: Any) -> bool:
@@ -54,12 +55,19 @@ def content_of(output: Any) -> list[Any]:
     ]
 
 
-def without_wrapping(content: str) -> str:
+def without_wrapping(content: str, text: str | None) -> str:
     """Without the model's reasoning, and without the tags that only say where its answer is."""
     content = _THOUGHT_ENDS.split(content)[-1]
     if _THOUGHT_BEGINS.search(content):
         raise SpanEvalError("the output ends while the model is still reasoning. Allow it more tokens.")
-    return _WRAPPING.sub("", content).strip()
+
+    def unwrapped(tags: re.Match[str]) -> str:
+        """In "Sodium is <result>low</result>." the tags mark an entity: a part of the text, within a longer copy."""
+        inside = (tags["inside"] or "").strip()
+        is_part = bool(text and inside and inside != text.strip() and inside in text)
+        return tags[0] if is_part and tags[0] != content.strip() else tags["inside"] or ""
+
+    return _WRAPPING.sub(unwrapped, content).strip()
 
 
 def _is_message(value: Any) -> bool:
