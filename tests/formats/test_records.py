@@ -386,3 +386,17 @@ def test_annotator_zero_may_be_one_side_of_a_file(tmp_path):
     path = saved(tmp_path, "both.jsonl", json_lines(records))
     tally = score_files(path, gold_options={"annotator": 0}, pred_options={"annotator": 1})
     assert tally.metrics().recall == 0.5
+
+
+def test_relations_that_the_first_records_lack(tmp_path):
+    spans = [{"label": "A", "start": 0, "end": 1}, {"label": "A", "start": 2, "end": 3}]
+    records = [{"spans": spans}] * 2500 + [{"spans": spans, "relations": [{"head": 0, "tail": 1, "label": "R"}]}]
+    documents = spaneval.read(saved(tmp_path, "gold.jsonl", json_lines(records)))
+    assert spaneval.evaluate(documents, documents, target="relations").metrics("strict").possible == 1
+
+
+def test_shift_applies_where_offsets_cannot_be_repaired(tmp_path):
+    path = saved(tmp_path, "run.jsonl", json_lines([{"spans": [{"label": "A", "start": 1, "end": 4, "text": "Ann"}]}]))
+    with pytest.warns(SpanEvalWarning, match="needs the texts"):
+        ((span,),) = spaneval.read(path, shift=-1, repair_offsets=True)
+    assert (span.start, span.end) == (0, 3)

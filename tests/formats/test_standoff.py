@@ -87,3 +87,10 @@ def test_pubtator_checks_quotes_and_survives_trailing_spaces(tmp_path):
 def test_pubtator_without_texts(tmp_path):
     documents = read_text(tmp_path, "7\t0\t3\tflu\tDisease\tD1\t0.5\n", format="pubtator")
     assert (triples(documents), documents.ids, documents[0][0].score) == ([[("Disease", 0, 3)]], ["7"], 0.5)
+
+
+@pytest.mark.parametrize("text", [TEXT, None])
+def test_shift_moves_brats_offsets(tmp_path, text):
+    documents = brat(tmp_path, "T1\tPER 1 5\tMåra\n", text, shift=-1)
+    assert [(own.start, own.end) for own in documents[0]] == [(0, 4)]
+    assert "shift:-1,-1" in spaneval.evaluate(documents, documents).signature()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -158,8 +158,8 @@ class RawDocuments:
 
     def _placed(self, mentions: Sequence[list[Mention]], options: MentionOptions, quiet: bool) -> Documents:
         texts = self.documents.texts
-        if texts is not None and (self.offsets.unit != CHARACTERS or any(self.offsets.shift)):
-            rows = zip(mentions, texts, strict=True)
+        if any(self.offsets.shift) or (texts is not None and self.offsets.unit != CHARACTERS):
+            rows = zip(mentions, texts or repeat(None), strict=False)
             mentions = [[_in_code_points(own, text, self.offsets) for own in row] for row, text in rows]
         if options.match_on == OFFSETS and texts is not None:
             spans = place(mentions, texts, options, quiet, self.is_by_label)
@@ -211,13 +211,14 @@ def as_texts(texts: Any, cure: str = "Give one text for each document.") -> list
     return listed
 
 
-def _in_code_points(mention: Mention, text: str, offsets: Offsets) -> Mention:
+def _in_code_points(mention: Mention, text: str | None, offsets: Offsets) -> Mention:
     """Offsets that have no place in the text stay as they are, for placing to repair or to refuse."""
     if not type(mention.start) is type(mention.end) is int:
         return mention
 
     def converted(start: int, end: int) -> tuple[int, int]:
-        return in_code_points(text, max(start + offsets.shift[0], 0), end + offsets.shift[1], offsets.unit)
+        start, end = max(start + offsets.shift[0], 0), end + offsets.shift[1]
+        return (start, end) if text is None else in_code_points(text, start, end, offsets.unit)
 
     (start, end), fragments = converted(mention.start, mention.end), [converted(*own) for own in mention.fragments]
     return mention if NO_PLACE in (start, end) else mention._replace(start=start, end=end, fragments=fragments)

@@ -89,8 +89,10 @@ def _with_texts(
     texts = _as_quoted(files, documents, texts, options.repair_offsets)
     records = [[_record(span, text) for span in spans] for spans, text in zip(documents, texts, strict=True)]
     lines = [[span.line for span in spans] for spans in documents]
+    if any(options.offsets.shift):
+        known = known.with_settings(shift=",".join(map(str, options.offsets.shift)))
     if None in texts:
-        return read_lines(records, known, lines, options, options.offsets._replace(inclusive_end=False))
+        return read_lines(records, known, lines, options, options.offsets._replace(inclusive_end=False, shift=(0, 0)))
     return read_lines(
         records, replace(known, texts=[text or "" for text in texts]), lines, options, options.fixed_offsets
     )
@@ -115,12 +117,14 @@ def _record(span: _Span, text: str | None) -> dict[str, Any]:
 def _lines(path: Path, options: ReadOptions) -> tuple[list[_Span], list[str]]:
     """The spans of a file, and its other lines."""
     spans, others = [], []
+    shift_start, shift_end = options.offsets.shift
     file = TextFile(BinaryFile(str(path)), options.encoding)
     for number, line in file:
         if match := _SPAN_LINE.fullmatch(line.rstrip("\r\n")):
             offsets = list(map(int, re.findall(r"\d+", match["fragments"])))
-            ends = [end + 1 for end in offsets[1::2]] if options.inclusive_end else offsets[1::2]
-            fragments = list(zip(offsets[::2], ends, strict=True))
+            starts = [max(start + shift_start, 0) for start in offsets[::2]]
+            ends = [end + shift_end + options.inclusive_end for end in offsets[1::2]]
+            fragments = list(zip(starts, ends, strict=True))
             spans.append(_Span(number, match["id"], match["type"], fragments, match["quote"] or "", {}, []))
         elif _OTHER_LINE.match(line):
             others.append(line)

@@ -5,6 +5,7 @@ The table takes only what is plainly in order. Anything else is read again as ob
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
+from operator import contains
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -81,6 +82,9 @@ class Batch:
     def records(self) -> Sequence[dict[str, Any]]:
         return self._records
 
+    def has(self, key: str) -> bool:
+        return any(map(contains, self._records, repeat(key)))
+
     def column(self, key: str) -> list[Any]:
         return list(map(dict.get, self._records, repeat(key)))
 
@@ -149,8 +153,11 @@ class TableBatch(Batch):
     def records(self) -> Sequence[dict[str, Any]]:
         raise NeedsObjects
 
+    def has(self, key: str) -> bool:
+        return key in self._table.schema.names
+
     def column(self, key: str) -> list[Any]:
-        if key not in self._table.schema.names:
+        if not self.has(key):
             return [None] * len(self)
         values, names = plain_values(self._table[key]), self._labels.get(key)
         if names and not set(map(type, values)) <= {int, type(None)}:
@@ -179,11 +186,11 @@ class TableBatch(Batch):
         return joined
 
     def _holds_strings(self, key: str) -> bool:
-        column = self._table[key] if key in self._table.schema.names else None
+        column = self._table[key] if self.has(key) else None
         return column is not None and str(column.type) in ("string", "large_string") and not column.null_count
 
     def _only(self, keys: Sequence[str]) -> Any:
-        if len(keys) > 1 or keys[0] not in self._table.schema.names:
+        if len(keys) > 1 or not self.has(keys[0]):
             raise NeedsObjects
         return self._table[keys[0]]
 

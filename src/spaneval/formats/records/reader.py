@@ -15,13 +15,13 @@ from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.adapters.tags.tokenized import Tokenized, TokenOffsets
 from spaneval.core.arrays import Ints
 from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
-from spaneval.core.field_names import FieldNames
+from spaneval.core.field_names import FieldNames, side_of
 from spaneval.core.spans import QUOTE, Spans
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.records import stored
 from spaneval.formats.records.batches import Batch
 from spaneval.formats.records.doubts import may_count_tokens, may_count_utf16
-from spaneval.formats.records.layout import RecordLayout
+from spaneval.formats.records.layout import RELATIONS, RecordLayout
 from spaneval.formats.records.shapes import Shape
 from spaneval.formats.records.span_rows import LINES_KEY
 
@@ -44,7 +44,7 @@ class RecordReader:
         span_lines = batch.column(LINES_KEY) if LINES_KEY in self.first else None
         with located(RawDocuments(Documents(Spans.empty(len(batch)), source=source), span_lines=span_lines)):
             raw = self._of_tags(batch) if layout.holds_tags else self._of_spans(batch)
-            raw = raw.with_relations(batch.column(layout.relations) if layout.relations else None)
+            raw = raw.with_relations(self._relations(batch))
             ids = batch.ids(layout.id) if layout.id else None
         columns = {**raw.documents.columns, **{key: batch.column(key) for key in layout.other_columns}}
         for key, inner in layout.nested_ids:
@@ -52,6 +52,13 @@ class RecordReader:
         documents = replace(raw.documents, ids=ids, source=source, unread=layout.unread, columns=columns)
         self._warn_of_other_units(documents, batch)
         return replace(raw, documents=documents.with_notes(**self._notes()), span_lines=span_lines)
+
+    def _relations(self, batch: Batch) -> list[Any] | None:
+        """Where only some documents have relations, the first records may all lack the field."""
+        layout = self.layout
+        may_come_late = not (layout.holds_tags or VERSION_KEY in self.first or side_of(layout.annotations[0]))
+        key = layout.relations or (RELATIONS if may_come_late else None)
+        return batch.column(key) if key and batch.has(key) else None
 
     def _of_tags(self, batch: Batch) -> RawDocuments:
         if len(self.options.named.get("tags", ())) > 1:
