@@ -83,3 +83,9 @@ def test_a_models_figures_are_replaced(tmp_path):
     shutil.copy(STORED / "eval_results.v1.yaml", tmp_path / ".eval_results/owner_news.yaml")
     entries = yaml.safe_load(write_eval_results(results, tmp_path, dataset="owner/news").read_text())
     assert [entry["value"] for entry in entries] == [0]
+
+
+@pytest.mark.parametrize("suffix", [".zip", ".xlsx", ".spacy", ".xml"])
+def test_documents_that_were_written_under_another_formats_name(tmp_path, suffix):
+    path = shutil.copy(STORED / "mentions.v1.jsonl", tmp_path / f"run{suffix}")
+    assert spaneval.read(path) == spaneval.read(STORED / "mentions.v1.jsonl")

@@ -14,7 +14,7 @@ from spaneval.adapters.options import Offsets
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import file_error, located
 from spaneval.formats import spreadsheet
-from spaneval.formats.binary_file import STANDARD_INPUT, BinaryFile
+from spaneval.formats.binary_file import STANDARD_INPUT, BinaryFile, is_misnamed_json
 from spaneval.formats.folders import files_in, suffix_of
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.text_file import TextFile
@@ -63,7 +63,7 @@ class Input:
         return self._text_file(self.paths[0], progress)
 
     def _text_file(self, path: str, progress: Callable[[float], None] | None = None) -> TextFile:
-        if path.lower().endswith(spreadsheet.SUFFIXES):
+        if path.lower().endswith(spreadsheet.SUFFIXES) and not is_misnamed_json(path):
             return TextFile(spreadsheet.Spreadsheet(path, self.options.split), "utf-8", progress)
         return TextFile(BinaryFile(path), self.options.encoding, progress)
 

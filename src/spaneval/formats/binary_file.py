@@ -19,10 +19,18 @@ STANDARD_INPUT = "-"
 COMPRESSED = (".gz", ".bz2", ".xz", ".lzma", ".zip", ".zst", ".lz4")
 
 
+def is_misnamed_json(path: str) -> bool:
+    """Version 0.1 wrote JSON Lines under names such as run.zip too, and those files must still open."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(2) == b'{"'
+
+
 class BinaryFile:
     def __init__(self, path: str) -> None:
         self.path = path
-        self.is_compressed = path.lower().endswith(COMPRESSED)
+        self.is_compressed = path.lower().endswith(COMPRESSED) and not is_misnamed_json(path)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:

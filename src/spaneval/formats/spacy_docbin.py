@@ -9,6 +9,7 @@ from typing import Any
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.core.exceptions import file_error, short_repr, suggestion
 from spaneval.formats.base import Format, Input
+from spaneval.formats.binary_file import is_misnamed_json
 from spaneval.formats.spacy_writer import SpacyWriter
 from spaneval.formats.standoff import Document, library_reading, no_documents, raw_documents
 from spaneval.support.extras import needs_extra
@@ -21,7 +22,7 @@ def detect(given: Input) -> bool:
     with suppress(zlib.error):
         if b"\xa5attrs" in zlib.decompressobj().decompress(given.first_file.binary.first_bytes, 32):
             return True
-    return given.suffix == ".spacy"
+    return given.suffix == ".spacy" and not is_misnamed_json(given.paths[0])
 
 
 def read(given: Input, batch_size: int | None) -> Iterator[RawDocuments]:
