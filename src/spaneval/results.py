@@ -83,6 +83,7 @@ def evaluate(
         fuzzy: The same, for the predictions alone.
         repair_offsets: The same, for the predictions alone.
         min_score: The least confidence that a prediction needs: one, or one for each type, as `best_thresholds` gives.
+            Types are named as they are after `label_map`.
         require: Attributes in which a pair must agree to earn anything. "link" is one.
         match_on: "text", "link" or an attribute, to compare each document's set of such values in place of offsets.
         count_repeats: With `match_on`, count a value as often as it is listed.

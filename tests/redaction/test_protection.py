@@ -215,3 +215,9 @@ def test_the_drop_that_it_says_it_can_detect_is_mostly_detected():
         )
         caught.append(comparison.regressions() == ["new"])
     assert 0.65 <= np.mean(caught) <= 0.92
+
+
+def test_two_cutoffs_for_one_type_are_refused(tmp_path):
+    paths = files(tmp_path, gold=GOLD, run=LAST)
+    done = CliRunner().invoke(main, ["leaks", *paths, "--min-score", "PER=0.5", "--min-score", "PER=0.1"])
+    assert (done.exit_code, "given two cut-offs" in done.stderr) == (2, True)

@@ -1,6 +1,7 @@
 """Fragments, attributes, links and strings without offsets."""
 
 import dataclasses
+import functools
 import json
 import pickle
 
@@ -289,3 +290,14 @@ def test_systems_are_compared_only_on_the_same_values():
         spaneval.compare(None, {"a": ours, "b": evaluate(gold, run, match_on="text", count_repeats=True)})
     with pytest.raises(SpanEvalError, match="not scored on the same gold"):
         spaneval.compare(None, {"a": ours, "b": evaluate([GOLD | {"LOC": ["Rome"]}] * 2, run, match_on="text")})
+
+
+def test_mixed_coverage_counts_a_character_with_a_wrong_attribute_once():
+    gold, pred = ([[{"label": label, "start": 0, "end": 4, "a": value}]] for label, value in ("Px", "Ly"))
+    strategy = {"P": "text_coverage_typed", "*": "text_coverage"}
+    assert counts(evaluate(gold, pred, require="a"), strategy) == (0, 4, 4)
+
+
+def test_a_partial_normalizer_signs_with_its_functions_name():
+    results = evaluate(GOLD, RUN, match_on="text", normalize=functools.partial(str.lower))
+    assert "normalize:partial(str.lower)" in results.signature()

@@ -57,7 +57,11 @@ def _fields(_context: click.Context, _option: click.Parameter, values: Sequence[
 
 def _cutoffs(context: click.Context, option: click.Parameter, values: Sequence[str]) -> dict[str, float] | float | None:
     listed = (item.rpartition("=") for item in comma_separated(context, option, values) or ())
-    by_type = {name.strip() or "*": click.FLOAT(number) for name, _, number in listed}
+    by_type: dict[str, float] = {}
+    for name, cutoff in ((name.strip() or "*", click.FLOAT(number)) for name, _, number in listed):
+        if name in by_type and by_type[name] != cutoff:
+            raise click.BadParameter(f"the type {name!r} is given two cut-offs.")
+        by_type[name] = cutoff
     return by_type["*"] if by_type.keys() == {"*"} else by_type or None
 
 

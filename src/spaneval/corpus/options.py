@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from inspect import signature
 from numbers import Real
 from typing import Any
@@ -215,6 +215,8 @@ def _normalize_setting(function: Any) -> str:
     """A function's name. Lambdas all have the same one, so their code has to tell them apart."""
     if function is None:
         return "none"
+    if isinstance(function, partial):  # its arguments may print differently in each process
+        return f"partial({_normalize_setting(function.func)})"
     name = getattr(function, "__qualname__", type(function).__name__).rpartition("<locals>.")[2]
     if name != "<lambda>":
         return name
