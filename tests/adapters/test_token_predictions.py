@@ -303,7 +303,7 @@ def test_pre_split_characters_are_not_taken_for_running_text(family):
         from_token_predictions([[1] * len(encoding["input_ids"][0])], encoding, LABELS)
 
 
-@pytest.mark.parametrize(("padding", "side"), [(0, "right"), (0, "left"), (-100, "right")])
+@pytest.mark.parametrize(("padding", "side"), [(0, "right"), (0, "left"), (-100, "right"), (-100, "left")])
 def test_padded_probabilities_keep_their_confidence(padding, side):
     lines, offsets = [[0.1, 0.9], [0.8, 0.2]], [(0, 3), (4, 7)]
     at = 0 if side == "left" else 2

@@ -75,12 +75,15 @@ def test_other_data_does_not_replace_the_saved_predictions_or_join_their_curve(t
 
 
 @pytest.mark.parametrize("as_given", [torch.Tensor.numpy, torch.Tensor.clone])
-def test_probabilities_give_the_confidences_that_logits_do(as_given):
+@pytest.mark.parametrize("padding", [None, 0, -100])
+def test_probabilities_give_the_confidences_that_logits_do(as_given, padding):
     data = windows()
     labels = torch.tensor(perfect(data)[1])
     logits = torch.randn(*labels.shape, len(LABELS), generator=torch.Generator().manual_seed(0))
     confidences = []
     for values in (logits, logits.softmax(-1)):
+        if padding is not None:
+            values[:, -1] = padding  # where no row has a word
         metrics = SpanMetrics(LABELS, data)
         metrics.add_batch(as_given(values), labels)
         with warnings.catch_warnings(action="ignore"):  # of a model that knows nothing

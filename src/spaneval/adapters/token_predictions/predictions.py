@@ -136,17 +136,21 @@ def check_logits(shape: tuple[int, ...], labels: Mapping[int, str]) -> None:
 
 def are_probabilities(values: Any) -> bool:
     """For an array or a tensor. A second softmax would keep each tag, and spoil its confidence."""
-    return 0 not in values.shape and bool(values.min() >= 0) and bool(abs(values.sum(-1) - 1).max() < 0.02)
+    filled = values[~_is_padding(values)]
+    return 0 not in filled.shape and bool(filled.min() >= 0) and bool(abs(filled.sum(-1) - 1).max() < 0.02)
+
+
+def _is_padding(values: Any) -> Any:
+    """Which lines hold only zeros or only -100."""
+    return (values == 0).all(-1) | (values == SKIPPED).all(-1)
 
 
 def _as_logits(values: NDArray[Any]) -> NDArray[Any]:
-    """Probabilities become their logarithms. A line of zeros or of -100 is padding, and stays as it is."""
-    if values[:1].any() and not are_probabilities(values[:1]):  # which spares logits a pass over them all
+    """Probabilities become their logarithms. Padding stays as it is."""
+    first = values[:1]  # which spares most logits a pass over them all
+    if not (_is_padding(first).all() or are_probabilities(first)) or not are_probabilities(values):
         return values
-    is_padding = (values == 0).all(axis=1) | (values == SKIPPED).all(axis=1)
-    if not are_probabilities(values[~is_padding]):
-        return values
-    logits = np.log(np.maximum(values, 1e-30, dtype=np.float32))
+    logits, is_padding = np.log(np.maximum(values, 1e-30, dtype=np.float32)), _is_padding(values)
     logits[is_padding] = values[is_padding]
     return logits
 
