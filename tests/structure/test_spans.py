@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import json
 import pickle
+import unicodedata
 
 import pydantic
 import pytest
@@ -301,3 +302,11 @@ def test_mixed_coverage_counts_a_character_with_a_wrong_attribute_once():
 def test_a_partial_normalizer_signs_with_its_functions_name():
     results = evaluate(GOLD, RUN, match_on="text", normalize=functools.partial(str.lower))
     assert "normalize:partial(str.lower)" in results.signature()
+
+
+def test_partial_normalizers_with_other_arguments_sign_differently():
+    signatures = [
+        evaluate(GOLD, RUN, match_on="text", normalize=functools.partial(unicodedata.normalize, form)).signature()
+        for form in ("NFC", "NFKC", "NFC")
+    ]
+    assert signatures[0] == signatures[2] != signatures[1]

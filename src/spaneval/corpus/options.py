@@ -215,8 +215,12 @@ def _normalize_setting(function: Any) -> str:
     """A function's name. Lambdas all have the same one, so their code has to tell them apart."""
     if function is None:
         return "none"
-    if isinstance(function, partial):  # its arguments may print differently in each process
-        return f"partial({_normalize_setting(function.func)})"
+    if isinstance(function, partial):
+        given = [*enumerate(function.args), *sorted(function.keywords.items())]
+        # Any other argument may print differently in each process.
+        plain = [(key, value) for key, value in given if isinstance(value, str | int | float | None)]
+        digest = f"#{zlib.crc32(repr(plain).encode()):08x}" if plain else ""
+        return f"partial({_normalize_setting(function.func)}){digest}"
     name = getattr(function, "__qualname__", type(function).__name__).rpartition("<locals>.")[2]
     if name != "<lambda>":
         return name
