@@ -172,6 +172,18 @@ def test_the_leaks_command_holds_each_mask_to_the_cutoff_of_its_type(tmp_path):
     assert [leak["visible"] for leak in json.loads(done.stdout)["leaks"]] == ["Smith"]
 
 
+def test_the_leaks_command_warns_of_a_cutoff_for_a_mistyped_type(tmp_path):
+    masks = [{"label": "PERSON", "start": 0, "end": 4, "score": 0.3}]
+    paths = files(tmp_path, gold=[[("NAME", 0, 4)]], run=[masks])
+    mistyped, cured = (
+        CliRunner().invoke(main, ["leaks", *paths, "--min-score", f"{name}=0.5", "--json"])
+        for name in ("PERSN", "PERSON")
+    )
+    assert "Did you mean 'PERSON'?" in mistyped.stderr
+    assert "Did you mean" not in cured.stderr
+    assert len(json.loads(cured.stdout)["leaks"]) == 1
+
+
 GOLD = [[("PER", 0, 4), ("LOC", 12, 17)]] * 100
 LAST, LEAKIER = [[*own, ("PER", 5, 11)] for own in GOLD], [GOLD[0][:1]] * 20 + GOLD[20:]
 

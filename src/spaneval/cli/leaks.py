@@ -13,6 +13,7 @@ from spaneval.cli.help import Command
 from spaneval.cli.options import ONE_SIDE_HELP, format_option, input_options
 from spaneval.core.entity import NO_TYPE
 from spaneval.core.spans import with_shared_types
+from spaneval.corpus.warnings import warn_of_mistyped
 from spaneval.reading import Reading
 from spaneval.reports.leaks import leaks_table, protection_table
 from spaneval.reports.table import Table
@@ -65,7 +66,7 @@ def command(
     if isinstance(cutoffs := options.get("min_score"), dict):
         # The masks are held to their own types' cut-offs as they lose those types, so "*" must not apply to them again.
         options = options | {"min_score": cutoffs | {NO_TYPE: -math.inf}}
-    results = evaluate(true, _without_types(masks, reading), **options)
+    results = evaluate(true, _without_types(masks, true, reading), **options)
     redaction = Redaction(results.scored, ignore="punctuation" if ignore_punctuation else None)
     if not as_json and format != "csv":
         tables = leaks_table(redaction, limit), protection_table(redaction, group_by, per_type, confidence)
@@ -82,9 +83,11 @@ def command(
         click.echo(Table(list(columns), rows).render(format))
 
 
-def _without_types(masks: Documents, reading: Reading) -> Documents:
-    """Types play no part here, so no warning should be about them."""
+def _without_types(masks: Documents, true: Documents, reading: Reading) -> Documents:
+    """Types only choose a mask's cut-off here, so no other warning should be about them."""
     unfiltered = replace(reading.options, ignore_types=None, ignore_all_types_but=None)
     (spans,) = with_shared_types([masks.spans], [unfiltered.scored_names(masks.spans, unfiltered.label_map)])
+    if isinstance(unfiltered.min_score, dict):
+        warn_of_mistyped("a cut-off", unfiltered.min_score, {*spans.types, *masks.spans.types, *true.spans.types})
     spans = unfiltered.confident(spans)
     return replace(masks, spans=spans.recoded(dict.fromkeys(spans.types, NO_TYPE), (NO_TYPE,)))
