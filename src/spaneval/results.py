@@ -306,22 +306,7 @@ class Results(Summary):
         """
         from spaneval.analysis.thresholds import best_cutoffs
 
-        chosen = self.scored.checked(strategy)
-        by_type, shared = best_cutoffs(self.scored.scorer, chosen, [] if goals is None else as_goals(goals))
-
-        def scored_at(cutoffs: dict[str, float]) -> ScoredCorpus:
-            options = replace(self.scored.options, min_score=cutoffs, pair_by=None)
-            return ScoredCorpus(prepare(self._corpus.true, self.predictions, None, options))
-
-        def overall_f1(scored: ScoredCorpus) -> float:
-            return metrics_of(scored.raw_counts(chosen).overall.tolist()).f1
-
-        # Each type's own best cut-off may not be best for all together, since a goal for "*" and a strategy that
-        # ignores types both mix them. So the choice is scored afresh.
-        if goals is None:
-            return by_type if overall_f1(scored_at(by_type)) >= overall_f1(self.scored) else shared
-        self.score(goals)  # refuses a goal for an absent type
-        return max(by_type, shared, key=lambda own: scored_at(own).goal_score(goals, require_all_types=False))
+        return best_cutoffs(self.scored, self.predictions, self.scored.checked(strategy), goals)
 
     def calibration(self, strategy: Strategy | str = "strict", *, bins: int = 10) -> "pd.DataFrame":
         """For equally wide bins of confidence: the `predictions`, their mean `confidence`, and their `accuracy`.

@@ -1,19 +1,23 @@
 """Precision and recall against the confidence cut-off."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from spaneval.adapters.documents import Documents
+from spaneval.analysis.scored import ScoredCorpus
 from spaneval.analysis.slices import whole_where_possible
 from spaneval.analysis.sweep import sweep
 from spaneval.analysis.units import share_counts
 from spaneval.core.arrays import Floats, Ints
-from spaneval.core.counts import POSSIBLE, SPURIOUS, Metrics, precision_recall_f1, ratio
+from spaneval.core.counts import POSSIBLE, SPURIOUS, Metrics, metrics_of, precision_recall_f1, ratio
 from spaneval.core.exceptions import SpanEvalError, name_repr
+from spaneval.corpus import prepare
 from spaneval.scoring.backstop import Backstop
-from spaneval.scoring.goals import ALL_TYPES, Goal, GoalResult, needs_shares
+from spaneval.scoring.goals import ALL_TYPES, Goal, GoalResult, GoalsLike, as_goals, needs_shares
 from spaneval.scoring.matchings import MATCHINGS
 from spaneval.scoring.scorer import Scorer
 from spaneval.scoring.shares import shares_in
@@ -80,7 +84,30 @@ def threshold_curves(
     return curves
 
 
-def best_cutoffs(scorer: Scorer, strategy: Strategy, goals: Sequence[tuple[str, Goal]]) -> list[dict[str, float]]:
+def best_cutoffs(
+    scored: ScoredCorpus, predictions: Documents, strategy: Strategy, goals: GoalsLike | None
+) -> dict[str, float]:
+    """A cut-off for each predicted type.
+
+    Each type's own best may not be best for all together, since a goal for "*" and a strategy that ignores types both
+    mix them. So the choice is scored afresh.
+    """
+    by_type, shared = _candidates(scored.scorer, strategy, [] if goals is None else as_goals(goals))
+
+    def scored_at(cutoffs: dict[str, float]) -> ScoredCorpus:
+        options = replace(scored.options, min_score=cutoffs, pair_by=None)
+        return ScoredCorpus(prepare(scored.corpus.true, predictions, None, options))
+
+    def overall_f1(run: ScoredCorpus) -> float:
+        return metrics_of(run.raw_counts(strategy).overall.tolist()).f1
+
+    if goals is None:
+        return by_type if overall_f1(scored_at(by_type)) >= overall_f1(scored) else shared
+    scored.goal_score(goals, require_all_types=True)  # refuses a goal for an absent type
+    return max(by_type, shared, key=lambda own: scored_at(own).goal_score(goals, require_all_types=False))
+
+
+def _candidates(scorer: Scorer, strategy: Strategy, goals: Sequence[tuple[str, Goal]]) -> list[dict[str, float]]:
     """Two choices of a cut-off for each predicted type: its own best, and the best one for all types alike."""
     overall, *by_type = threshold_curves(scorer, strategy, goals)
     shared = dict.fromkeys(scorer.pairs.pred.type_counts(), float(overall.threshold[overall.best]))
