@@ -130,6 +130,10 @@ class Documents(Sequence[list[Entity]]):
     def with_settings(self, **settings: str) -> "Documents":
         return replace(self, settings={**self.settings, **settings})
 
+    def with_shift_setting(self, shift: tuple[int, int]) -> "Documents":
+        """Where the offsets were shifted, the signature must say so."""
+        return self.with_settings(shift=f"{shift[0]},{shift[1]}") if any(shift) else self
+
     def place_of(self, document: int, entity: int | None = None) -> dict[str, Any]:
         """The file, line and id of a document, for an error about it."""
         place = self.source.place_of(document) if self.source else {}

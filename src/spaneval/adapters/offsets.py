@@ -141,6 +141,11 @@ def shifted(spans: Spans, shift: tuple[int, int]) -> Spans:
     return spans.with_fragments(Fragments(table.bounds, start, end))
 
 
+def shifted_pair(start: int, end: int, shift: tuple[int, int]) -> tuple[int, int]:
+    """As `shifted`, for offsets that are not yet in a table."""
+    return max(start + shift[0], 0), end + shift[1]
+
+
 def joined_across_spaces(spans: Spans, texts: Sequence[str] | None) -> Spans:
     """Fragments with only white space between them as one, where the texts show that."""
     table = spans.fragment_table

@@ -16,6 +16,7 @@ from spaneval.adapters.offsets import (
     in_code_points,
     joined_across_spaces,
     shifted,
+    shifted_pair,
     to_code_points,
     trimmed,
 )
@@ -175,7 +176,7 @@ class RawDocuments:
         unit, trim, shift = self.offsets.unit, self.offsets.trim, self.offsets.shift
         if any(shift) and not self.mentions:
             documents = replace(documents, spans=shifted(documents.spans, shift), tokenized=None)
-            documents = documents.with_settings(shift=",".join(map(str, shift)))
+        documents = documents.with_shift_setting(shift)
         if documents.texts is None:
             if unit != CHARACTERS or trim:
                 raise self._lacks_texts("`offset_unit` and `trim` need", "Pass `texts`")
@@ -217,7 +218,7 @@ def _in_code_points(mention: Mention, text: str | None, offsets: Offsets) -> Men
         return mention
 
     def converted(start: int, end: int) -> tuple[int, int]:
-        start, end = max(start + offsets.shift[0], 0), end + offsets.shift[1]
+        start, end = shifted_pair(start, end, offsets.shift)
         return (start, end) if text is None else in_code_points(text, start, end, offsets.unit)
 
     (start, end), fragments = converted(mention.start, mention.end), [converted(*own) for own in mention.fragments]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spaneval.adapters.documents import Documents, Source
-from spaneval.adapters.offsets import mismatch
+from spaneval.adapters.offsets import mismatch, shifted_pair
 from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.adapters.relations import Relation, relations_of
 from spaneval.core.exceptions import file_error, short_repr
@@ -89,8 +89,7 @@ def _with_texts(
     texts = _as_quoted(files, documents, texts, options.repair_offsets)
     records = [[_record(span, text) for span in spans] for spans, text in zip(documents, texts, strict=True)]
     lines = [[span.line for span in spans] for spans in documents]
-    if any(options.offsets.shift):
-        known = known.with_settings(shift=",".join(map(str, options.offsets.shift)))
+    known = known.with_shift_setting(options.offsets.shift)
     if None in texts:
         return read_lines(records, known, lines, options, options.offsets._replace(inclusive_end=False, shift=(0, 0)))
     return read_lines(
@@ -117,14 +116,14 @@ def _record(span: _Span, text: str | None) -> dict[str, Any]:
 def _lines(path: Path, options: ReadOptions) -> tuple[list[_Span], list[str]]:
     """The spans of a file, and its other lines."""
     spans, others = [], []
-    shift_start, shift_end = options.offsets.shift
     file = TextFile(BinaryFile(str(path)), options.encoding)
     for number, line in file:
         if match := _SPAN_LINE.fullmatch(line.rstrip("\r\n")):
             offsets = list(map(int, re.findall(r"\d+", match["fragments"])))
-            starts = [max(start + shift_start, 0) for start in offsets[::2]]
-            ends = [end + shift_end + options.inclusive_end for end in offsets[1::2]]
-            fragments = list(zip(starts, ends, strict=True))
+            pairs = zip(offsets[::2], offsets[1::2], strict=True)
+            fragments = [
+                shifted_pair(start, end + options.inclusive_end, options.offsets.shift) for start, end in pairs
+            ]
             spans.append(_Span(number, match["id"], match["type"], fragments, match["quote"] or "", {}, []))
         elif _OTHER_LINE.match(line):
             others.append(line)
