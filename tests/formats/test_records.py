@@ -4,6 +4,7 @@ import pytest
 
 import spaneval
 from spaneval import SpanEvalError, SpanEvalWarning
+from spaneval.formats import read_batches
 from spaneval.streaming import score_files
 from tests.formats.samples import (
     FILES,
@@ -395,8 +396,25 @@ def test_relations_that_the_first_records_lack(tmp_path):
     assert spaneval.evaluate(documents, documents, target="relations").metrics("strict").possible == 1
 
 
+@pytest.mark.parametrize("field", ["id", "Annotator"])
+def test_an_id_or_annotator_that_the_first_records_lack_is_not_passed_over_in_silence(tmp_path, field):
+    records = [{"text": f"Ann, {n}", "spans": []} for n in range(2500)]
+    named = [record | {field: f"a{n}"} for n, record in enumerate(records)]
+    late = saved(tmp_path, "late.jsonl", json_lines(records[:1500] + named[1500:]))
+    with pytest.warns(SpanEvalWarning, match=f"the field '{field}' is not in the first") as caught:
+        list(read_batches(late, batch_size=500))
+    assert len(caught) == 1
+    assert len(spaneval.read(saved(tmp_path, "cured.jsonl", json_lines(named)))) == 2500
+
+
 def test_shift_applies_where_offsets_cannot_be_repaired(tmp_path):
     path = saved(tmp_path, "run.jsonl", json_lines([{"spans": [{"label": "A", "start": 1, "end": 4, "text": "Ann"}]}]))
     with pytest.warns(SpanEvalWarning, match="needs the texts"):
         ((span,),) = spaneval.read(path, shift=-1, repair_offsets=True)
     assert (span.start, span.end) == (0, 3)
+
+
+def test_shift_is_in_the_signature_where_offsets_are_repaired(tmp_path):
+    record = {"text": "Ann met Ann", "spans": [{"label": "A", "start": 1, "end": 4, "text": "Ann"}]}
+    documents = spaneval.read(saved(tmp_path, "run.jsonl", json_lines([record])), shift=-1, repair_offsets=True)
+    assert "shift:-1,-1" in spaneval.evaluate([[("A", 0, 3)]], documents).signature()

@@ -115,7 +115,8 @@ def _settled(
         layout = layout_of(_fields(sample), shape, names, options)
     unusable = {"spans", "start", "end", "label"} if layout.holds_tags else {"tags"}
     options.refuse_unusable(path, FIELD_NAMES.keys() - unusable, has_annotators=True)
-    return RecordReader(layout, shape, names, options, sample[0][2], context.skipped), records
+    seen_keys = set(chain.from_iterable(_fields(sample)))
+    return RecordReader(layout, shape, names, options, sample[0][2], seen_keys, context.skipped), records
 
 
 def _marked_field(sample: list[dict[str, Any]], options: ReadOptions) -> list[str]:

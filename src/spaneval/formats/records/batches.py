@@ -4,8 +4,8 @@ The table takes only what is plainly in order. Anything else is read again as ob
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import chain, repeat
-from operator import contains
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -82,8 +82,10 @@ class Batch:
     def records(self) -> Sequence[dict[str, Any]]:
         return self._records
 
-    def has(self, key: str) -> bool:
-        return any(map(contains, self._records, repeat(key)))
+    @cached_property
+    def keys(self) -> set[str]:
+        """The fields that any of the records has."""
+        return set().union(*self._records)
 
     def column(self, key: str) -> list[Any]:
         return list(map(dict.get, self._records, repeat(key)))
@@ -153,11 +155,12 @@ class TableBatch(Batch):
     def records(self) -> Sequence[dict[str, Any]]:
         raise NeedsObjects
 
-    def has(self, key: str) -> bool:
-        return key in self._table.schema.names
+    @cached_property
+    def keys(self) -> set[str]:
+        return set(self._table.schema.names)
 
     def column(self, key: str) -> list[Any]:
-        if not self.has(key):
+        if key not in self.keys:
             return [None] * len(self)
         values, names = plain_values(self._table[key]), self._labels.get(key)
         if names and not set(map(type, values)) <= {int, type(None)}:
@@ -186,11 +189,11 @@ class TableBatch(Batch):
         return joined
 
     def _holds_strings(self, key: str) -> bool:
-        column = self._table[key] if self.has(key) else None
+        column = self._table[key] if key in self.keys else None
         return column is not None and str(column.type) in ("string", "large_string") and not column.null_count
 
     def _only(self, keys: Sequence[str]) -> Any:
-        if len(keys) > 1 or not self.has(keys[0]):
+        if len(keys) > 1 or keys[0] not in self.keys:
             raise NeedsObjects
         return self._table[keys[0]]
 

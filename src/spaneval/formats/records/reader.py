@@ -15,11 +15,12 @@ from spaneval.adapters.raw_documents import RawDocuments
 from spaneval.adapters.tags.tokenized import Tokenized, TokenOffsets
 from spaneval.core.arrays import Ints
 from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
-from spaneval.core.field_names import FieldNames, side_of
+from spaneval.core.field_names import FieldNames, found, side_of
 from spaneval.core.spans import QUOTE, Spans
 from spaneval.formats.options import ReadOptions
 from spaneval.formats.records import stored
 from spaneval.formats.records.batches import Batch
+from spaneval.formats.records.conversion import SAMPLE_RECORDS
 from spaneval.formats.records.doubts import may_count_tokens, may_count_utf16
 from spaneval.formats.records.layout import RELATIONS, RecordLayout
 from spaneval.formats.records.shapes import Shape
@@ -35,6 +36,7 @@ class RecordReader:
     names: FieldNames
     options: ReadOptions
     first: dict[str, Any]
+    seen_keys: set[str]  # those of the first records, and later ones that have been warned of
     skipped: Counter[str]  # so far, by what they are
     doubt: str | None = None  # about the unit of the offsets
     has_seen_spans: bool = False
@@ -51,6 +53,7 @@ class RecordReader:
             columns[f"{key}.{inner}"] = [own.get(inner) if isinstance(own, dict) else None for own in batch.column(key)]
         documents = replace(raw.documents, ids=ids, source=source, unread=layout.unread, columns=columns)
         self._warn_of_other_units(documents, batch)
+        self._warn_of_late_fields(batch)
         return replace(raw, documents=documents.with_notes(**self._notes()), span_lines=span_lines)
 
     def _relations(self, batch: Batch) -> list[Any] | None:
@@ -58,7 +61,7 @@ class RecordReader:
         layout = self.layout
         may_come_late = not (layout.holds_tags or VERSION_KEY in self.first or side_of(layout.annotations[0]))
         key = layout.relations or (RELATIONS if may_come_late else None)
-        return batch.column(key) if key and batch.has(key) else None
+        return batch.column(key) if key in batch.keys else None
 
     def _of_tags(self, batch: Batch) -> RawDocuments:
         if len(self.options.named.get("tags", ())) > 1:
@@ -111,9 +114,7 @@ class RecordReader:
         spans = raw.documents.spans.with_columns(quote=None)
         tokenized = Tokenized.from_spans(shifted(spans, shift) if any(shift) else spans, bounds, offsets)
         raw = self._on_tokens(batch, tokenized, texts)
-        if any(shift):
-            raw.documents = raw.documents.with_settings(shift=",".join(map(str, shift)))
-        return raw
+        return replace(raw, documents=raw.documents.with_shift_setting(shift))
 
     def _tokens(self, batch: Batch, bounds: Ints | None = None) -> tuple[list[str], TokenOffsets, Ints]:
         """The texts, the tokens' offsets in them, and where each document's tokens begin."""
@@ -147,6 +148,16 @@ class RecordReader:
         self.has_seen_spans = True
         if self.doubt:
             warn(f"{batch.source.place_of(0)['file']}: {self.doubt}")
+
+    def _warn_of_late_fields(self, batch: Batch) -> None:
+        """Unread ids leave the documents to be paired by order, and unread annotators' work counts as one person's."""
+        names = [*self.names["annotator"], *(() if self.layout.id else self.names["id"])]
+        for key in found(names, batch.keys - self.seen_keys):
+            self.seen_keys.add(key)
+            warn(
+                f"{batch.source.place_of(0)['file']}: the field {key!r} is not in the first {SAMPLE_RECORDS:,} "
+                "records, and is passed over. Give it in every record."
+            )
 
     def _notes(self) -> dict[str, str]:
         notes = {
