@@ -1,5 +1,7 @@
 """JSON and tables: fields, annotators, offsets and mentions."""
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import spaneval
@@ -405,6 +407,21 @@ def test_an_id_or_annotator_that_the_first_records_lack_is_not_passed_over_in_si
         list(read_batches(late, batch_size=500))
     assert len(caught) == 1
     assert len(spaneval.read(saved(tmp_path, "cured.jsonl", json_lines(named)))) == 2500
+
+
+@pytest.mark.parametrize("name", ["late.jsonl", "late.parquet"])
+def test_an_id_that_is_null_in_the_first_records_is_not_passed_over_in_silence(tmp_path, name):
+    def written(ids):
+        records = [{"id": id, "text": "Ann", "spans": [{"label": "PER", "start": 0, "end": 3}]} for id in ids]
+        if name.endswith(".parquet"):
+            pq.write_table(pa.Table.from_pylist(records), tmp_path / name)
+            return tmp_path / name
+        return saved(tmp_path, name, json_lines(records))
+
+    with pytest.warns(SpanEvalWarning, match="the field 'id' is not in the first 1,000 records or is null there"):
+        spaneval.read(written([None] * 1500 + ["a", "b"]))
+    assert len(spaneval.read(written([None] * 1502))) == 1502
+    assert spaneval.read(written(range(1502))).ids[-1] == 1501
 
 
 def test_shift_applies_where_offsets_cannot_be_repaired(tmp_path):

@@ -22,7 +22,7 @@ from spaneval.formats.records.json_lines import schema_of
 from spaneval.formats.records.layout import lack_a_field_of_spans, layout_of, with_field_of_spans
 from spaneval.formats.records.outputs import holds_markup, output_layout, read_outputs
 from spaneval.formats.records.reader import RecordReader
-from spaneval.formats.records.shapes import MARKED_FIELDS, PLAIN, SHAPES, shape_of
+from spaneval.formats.records.shapes import MARKED_FIELDS, PLAIN, SHAPES, examples_of, shape_of
 from spaneval.formats.records.span_rows import are_span_rows, grouped
 from spaneval.formats.records.tag_rows import are_token_rows, grouped_tokens, sentence_fields, with_split_sentences
 
@@ -115,7 +115,9 @@ def _settled(
         layout = layout_of(_fields(sample), shape, names, options)
     unusable = {"spans", "start", "end", "label"} if layout.holds_tags else {"tags"}
     options.refuse_unusable(path, FIELD_NAMES.keys() - unusable, has_annotators=True)
-    seen_keys = set(chain.from_iterable(_fields(sample)))
+    examples = examples_of(_fields(sample))
+    # An annotator's field is read even where it is null at first. An id's is not.
+    seen_keys = {key for key, value in examples.items() if value is not None}.union(found(names["annotator"], examples))
     return RecordReader(layout, shape, names, options, sample[0][2], seen_keys, context.skipped), records
 
 

@@ -36,7 +36,7 @@ class RecordReader:
     names: FieldNames
     options: ReadOptions
     first: dict[str, Any]
-    seen_keys: set[str]  # those of the first records, and later ones that have been warned of
+    seen_keys: set[str]  # those that the first records settle, and later ones that have been warned of
     skipped: Counter[str]  # so far, by what they are
     doubt: str | None = None  # about the unit of the offsets
     has_seen_spans: bool = False
@@ -153,11 +153,12 @@ class RecordReader:
         """Unread ids leave the documents to be paired by order, and unread annotators' work counts as one person's."""
         names = [*self.names["annotator"], *(() if self.layout.id else self.names["id"])]
         for key in found(names, batch.keys - self.seen_keys):
-            self.seen_keys.add(key)
-            warn(
-                f"{batch.source.place_of(0)['file']}: the field {key!r} is not in the first {SAMPLE_RECORDS:,} "
-                "records, and is passed over. Give it in every record."
-            )
+            if any(value is not None for value in batch.column(key)):
+                self.seen_keys.add(key)
+                warn(
+                    f"{batch.source.place_of(0)['file']}: the field {key!r} is not in the first {SAMPLE_RECORDS:,} "
+                    "records or is null there, and is passed over. Give it in every record."
+                )
 
     def _notes(self) -> dict[str, str]:
         notes = {
