@@ -315,3 +315,24 @@ def test_offsets_that_are_listed_by_label_count_as_the_options_say(offsets, opti
         assert spaneval.to_documents([{"X": [listed]}], texts=["Kim paid Lee"], **options) == [
             [Entity("X", 4, 8, "paid")]
         ]
+
+
+@pytest.mark.parametrize("triple", [["Ann", 8, 11], (8, 11, "Ann")])
+def test_a_triple_under_a_type_warns_that_its_string_is_taken_for_the_type(triple):
+    with pytest.warns(SpanEvalWarning) as caught:
+        spaneval.evaluate([[("PER", 8, 11)]] * 2, [{"PER": [triple]}] * 2, texts=["Ann met Ann"] * 2)
+    assert sum("each string is read as the span's type" in str(own.message) for own in caught) == 1
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"PER": [{"text": "Ann", "start": 8, "end": 11}]},
+        {"PER": [("PER", 8, 11)]},
+        {"spans": [("PER", 8, 11)]},
+        {"ents": [("PER", 8, 11)]},
+        {"predictions": [("PER", 8, 11)]},
+    ],
+)
+def test_spans_under_a_key_with_one_meaning_give_no_warning(document):
+    assert spaneval.evaluate([[("PER", 8, 11)]], [document], texts=["Ann met Ann"]).metrics("strict").f1 == 1

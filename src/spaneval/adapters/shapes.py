@@ -10,7 +10,7 @@ import numpy as np
 
 from spaneval.adapters.tags.column import SKIPPED
 from spaneval.core.entity import Entity
-from spaneval.core.exceptions import SpanEvalError, located, short_repr
+from spaneval.core.exceptions import SpanEvalError, located, short_repr, warn
 from spaneval.core.field_names import (
     FIELD_NAMES,
     IN_MEMORY,
@@ -19,6 +19,7 @@ from spaneval.core.field_names import (
     as_offsets,
     first_set,
     folded,
+    side_of,
 )
 
 LISTS = (list, tuple, np.ndarray)
@@ -43,6 +44,8 @@ MENTION_SHAPES = "Give a list of {'text': ..., 'label': ...} dicts, or {label: [
 
 class ByLabel(list[Any]):
     """The items of a document that came as {label: [strings]}."""
+
+    has_rival_types = False  # as in {"PER": [["Ann", 0, 3]]}, where the key or the string may be the type
 
 
 def is_span(item: Any) -> bool:
@@ -83,6 +86,11 @@ def as_lists(documents: Sequence[Any], names: FieldNames = IN_MEMORY) -> Sequenc
     for doc, document in enumerate(documents):
         with located(document=doc):
             lists.append(_as_list(document, names))
+    if any(isinstance(own, ByLabel) and own.has_rival_types for own in lists):
+        warn(
+            "in a document such as {key: [[string, start, end]]}, each string is read as the span's type. If the keys "
+            "are the types, write each span as {'text': ..., 'start': ..., 'end': ...}. If not, name the key 'spans'."
+        )
     return lists
 
 
@@ -189,7 +197,13 @@ def _of_mapping(document: Mapping[str, Any], names: FieldNames) -> Sequence[Any]
             items.append(
                 item if record is None else record if _has_label(record) else record | {names.first("label"): label}
             )
+            if record and type(item) in LISTS and record.get(names.first("label"), label) != label:
+                items.has_rival_types |= not _names_a_field_of_spans(str(label))
     return items
+
+
+def _names_a_field_of_spans(key: str) -> bool:
+    return folded(key) in FIELD_NAMES["spans"] or bool(side_of(key))
 
 
 def _holds_columns(document: Mapping[str, Any], names: FieldNames) -> bool:
