@@ -5,6 +5,8 @@ import os
 import sys
 from pathlib import Path
 
+import torch
+
 from spaneval.hf import SpanMetrics, attach, tokenize_spans
 from tests.hf.trainers import GROUPED, own_loop, trainer_for
 from tests.token_models import LABELS, sentences, span_data, tokenizer
@@ -31,3 +33,5 @@ def main(folder):
 
 if __name__ == "__main__":
     main(sys.argv[1])
+    # Gloo's threads can abort a process that exits while they still run.
+    torch.distributed.destroy_process_group()
